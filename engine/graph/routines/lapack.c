@@ -32,6 +32,9 @@ trsm_fn strsm_, dtrsm_, ctrsm_, ztrsm_;
 
 enum { MAX_OPERANDS = 4 };
 
+/* No deadline can end a call of LAPACK, and this many take the reference build a minute or two. */
+enum { LOG2_MAX_OPERATIONS = 38 };
+
 typedef struct {
   int m, n;       /* the main matrix's rows and columns, both at least 1 */
   int reflectors; /* REFLECT */
@@ -186,6 +189,24 @@ static size_t lapack_scratch_size(const td_node *node, size_t threads) {
   return threads * seat_bytes(node->attributes);
 }
 
+/* Roughly, for one matrix. */
+static double count_operations(const lapack_settings *s) {
+  static const double weights[TD_LAPACK_KIND_COUNT] = {[TD_LAPACK_LU] = 1,
+                                                       [TD_LAPACK_QR] = 2,
+                                                       [TD_LAPACK_REFLECT] = 2,
+                                                       [TD_LAPACK_CHOLESKY] = 0.5,
+                                                       [TD_LAPACK_EIGH] = 4,
+                                                       [TD_LAPACK_SVD] = 8,
+                                                       [TD_LAPACK_TRIANGULAR_SOLVE] = 1,
+                                                       [TD_LAPACK_TRIDIAGONAL_SOLVE] = 8};
+  double m = s->m, n = s->n, sweeps = s->options.job == 'A' ? fmax(m, n) : fmin(m, n);
+  if (s->kind == TD_LAPACK_TRIANGULAR_SOLVE)
+    sweeps = s->options.side == 'L' ? m : n;
+  if (s->kind == TD_LAPACK_TRIDIAGONAL_SOLVE)
+    sweeps = 1;
+  return weights[s->kind] * m * n * sweeps * (td_dtype_is(s->dtype, TD_COMPLEX) ? 4 : 1);
+}
+
 static void solve_item(const td_routine_call *call, const void *context, size_t item, size_t seat) {
   const lapack_settings *s = call->settings;
   const method *how = &methods[s->kind];
@@ -214,8 +235,8 @@ static bool run_lapack(const td_routine_call *call, td_error *err) {
   const lapack_settings *s = call->settings;
   td_type batch = call->outputs->type;
   batch.rank = s->batch_rank;
-  size_t count = td_type_elements(&batch), m = (size_t)s->m, n = (size_t)s->n;
-  return td_for_each_item(call, count, 4 * m * n * td_min(m, n), solve_item, &count, err);
+  size_t count = td_type_elements(&batch);
+  return td_for_each_item(call, count, (size_t)count_operations(s), solve_item, &count, err);
 }
 
 /* ---- Building -------------------------------------------------------------------------------- */
@@ -282,6 +303,9 @@ static bool measure(td_graph *graph, td_node *const *operands, lapack_settings *
                          td_type_text(matrix).text);
   s->m = (int)m, s->n = (int)n, s->work_count = (int)work_needed(s->kind, m, n);
   s->dtype = matrix->dtype, s->batch_rank = matrix->rank - 2;
+  if (count_operations(s) > ldexp(1, LOG2_MAX_OPERATIONS))
+    return td_build_fail(graph, TD_LIMIT, "%s of %s is over the limit of 2^%d operations a matrix",
+                         how->routine.name, td_type_text(matrix).text, LOG2_MAX_OPERATIONS);
   if (s->kind == TD_LAPACK_REFLECT && operands[1]->type.rank)
     s->reflectors = (int)fmin((double)operands[1]->type.dims[operands[1]->type.rank - 1], n);
   for (size_t i = 0; i < td_lapack_operand_count(s->kind); i++) {

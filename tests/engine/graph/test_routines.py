@@ -146,6 +146,21 @@ def test_bad_arguments_are_refused(tmp_path, module, cause):
     assert cause in refusal(tmp_path, module)
 
 
+@pytest.mark.parametrize(("rows", "is_refused"), [(8192, False), (8193, True)])
+def test_a_factorisation_too_long_for_any_deadline_is_refused(tmp_path, rows, is_refused):
+    """An unused result is verified, but not computed."""
+    matrix = f"tensor<{rows}x{rows}xf32>"
+    module = f"""func.func @main() {{
+      %a = stablehlo.iota dim = 0 : {matrix}
+      %unused = stablehlo.cholesky %a, lower = true : {matrix}
+      return
+    }}"""
+    if is_refused:
+        assert "over the limit of 2^38 operations" in refusal(tmp_path, module)
+    else:
+        assert_hold(tmp_path, [module])
+
+
 def random_bits(algorithm, state, next_state, expected):
     states = [np.array(words, np.uint64) for words in (state, next_state)]
     attribute = f"rng_algorithm = #stablehlo<rng_algorithm {algorithm}>"
