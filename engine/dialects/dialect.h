@@ -58,7 +58,7 @@ struct td_op_def {
   unsigned traits;
   td_parse_fn *parse;
   td_lower_fn *verify;  /* optional; sees only the op, whose sizes may be dynamic */
-  const char *contract; /* for a verify function that many rows share */
+  const char *contract; /* for td_verify_contract */
 };
 
 typedef struct {
@@ -68,6 +68,15 @@ typedef struct {
 
 #define TD_OP_TABLE(rows) \
   { rows, TD_COUNT_OF(rows) }
+
+/* A verify function. A contract such as "fff? -> f: stride pad" gives the operands, the results and
+ * the attributes.
+ *
+ * A letter says what a value holds: floats, integers, booleans, s for MLIR's signless integers (i
+ * or b), x for f or s, complex numbers, or anything. After it, ? makes it optional and + repeats
+ * it. An attribute that is not listed is an error, since it would otherwise leave a default in
+ * force; * stands for any. */
+bool td_verify_contract(td_site *site);
 
 /* ---- Finishing ------------------------------------------------------------------------------- */
 

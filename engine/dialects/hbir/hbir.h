@@ -5,13 +5,7 @@
 #include "engine/dialects/length.h"
 #include "engine/dialects/registry.h"
 
-/* ---- Contracts ------------------------------------------------------------------------------- */
-
-/* A contract such as "fff? -> f: stride pad" gives the operands, the results and the attributes.
- *
- * A letter is a tensor of floats, integers, booleans, or x for any of them. After it, ? makes it
- * optional and + repeats it. An attribute that is not listed is an error, since it would otherwise
- * leave a default in force; * stands for any. */
+/* As td_verify_contract, and every operand and result must be a tensor. */
 bool td_hbir_verify(td_site *site);
 
 /* The start of a row. More fields may follow it. */

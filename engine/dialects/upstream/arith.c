@@ -5,11 +5,12 @@
 
 #include "engine/dialects/registry.h"
 
-bool td_verify_rounding(td_site *site) {
+bool td_verify_scalar_op(td_site *site) {
   static const char *const modes[] = {"to_nearest_even", "downward",        "upward",
                                       "toward_zero",     "to_nearest_away", NULL};
   int mode = td_get_enum(site, "roundingmode", modes, 0);
-  return mode == 0 || td_unsupported(site, "unsupported rounding %s", modes[mode]);
+  return mode == 0 ? td_verify_contract(site)
+                   : td_unsupported(site, "unsupported rounding %s", modes[mode]);
 }
 
 /* ---- Integers -------------------------------------------------------------------------------- */
@@ -197,17 +198,17 @@ static bool parse_select(td_parser *parser, td_op *op) {
          td_add_result(parser, op, types.items[types.count - 1]);
 }
 
-#define FLOAT(name, op)                                                                        \
-  {                                                                                            \
-    "arith." name, NULL, 2, 1, 0, td_lower_scalar_op, TD_OP_##op, .parse = td_parse_alike,     \
-                                                                  .verify = td_verify_rounding \
-  }
-#define SIGNED(name, op) TD_ALIKE_ROW("arith." name, 2, lower_signed, TD_OP_##op)
-#define UNSIGNED(name, op) TD_ALIKE_ROW("arith." name, 2, lower_unsigned, TD_OP_##op)
-#define CAST(name, operands, lower, variant)                                          \
-  {                                                                                   \
-    "arith." name, NULL, operands, 1, 0, lower, variant, .parse = td_parse_cast,      \
-                                                         .verify = td_verify_rounding \
+#define FLOAT(name, op) TD_PLAIN_ROW("arith." name, 2, "f", op)
+#define SIGNED(name, op) TD_ALIKE_ROW("arith." name, 2, "s", lower_signed, TD_OP_##op)
+#define UNSIGNED(name, op) TD_ALIKE_ROW("arith." name, 2, "s", lower_unsigned, TD_OP_##op)
+#define CAST(name, from, to, signedness) \
+  TD_SCALAR_ROW("arith." name, 1, from, to, td_parse_cast, lower_cast, signedness)
+#define SCALING_CAST(name, op) \
+  TD_SCALAR_ROW("arith." name, 2, "f", "f", td_parse_cast, lower_scaling_cast, TD_OP_##op)
+#define EXTENDED(name, format, syntax, lower, variant)                             \
+  {                                                                                \
+    "arith." name, format, 2, 2, 0, lower, variant,                                \
+        .parse = (syntax), .verify = td_verify_contract, .contract = "ss -> ss: *" \
   }
 
 static const td_op_def rows[] = {
@@ -222,14 +223,14 @@ static const td_op_def rows[] = {
     FLOAT("minimumf", MIN),
     FLOAT("maxf", MAX),
     FLOAT("minf", MIN),
-    TD_PLAIN_ROW("arith.negf", 1, NEGATE),
-    TD_ALIKE_ROW("arith.maxnumf", 2, lower_ignoring_nan, TD_OP_MAX),
-    TD_ALIKE_ROW("arith.minnumf", 2, lower_ignoring_nan, TD_OP_MIN),
-    TD_ALIKE_ROW("arith.flush_denormals", 1, lower_flush_denormals, 0),
+    TD_PLAIN_ROW("arith.negf", 1, "f", NEGATE),
+    TD_ALIKE_ROW("arith.maxnumf", 2, "f", lower_ignoring_nan, TD_OP_MAX),
+    TD_ALIKE_ROW("arith.minnumf", 2, "f", lower_ignoring_nan, TD_OP_MIN),
+    TD_ALIKE_ROW("arith.flush_denormals", 1, "f", lower_flush_denormals, 0),
 
-    TD_PLAIN_ROW("arith.andi", 2, AND),
-    TD_PLAIN_ROW("arith.ori", 2, OR),
-    TD_PLAIN_ROW("arith.xori", 2, XOR),
+    TD_PLAIN_ROW("arith.andi", 2, "s", AND),
+    TD_PLAIN_ROW("arith.ori", 2, "s", OR),
+    TD_PLAIN_ROW("arith.xori", 2, "s", XOR),
     SIGNED("addi", ADD),
     SIGNED("subi", SUBTRACT),
     SIGNED("muli", MULTIPLY),
@@ -244,34 +245,32 @@ static const td_op_def rows[] = {
     UNSIGNED("remui", REMAINDER),
     UNSIGNED("maxui", MAX),
     UNSIGNED("minui", MIN),
-    TD_ALIKE_ROW("arith.floordivsi", 2, lower_floor_divide, 0),
-    TD_ALIKE_ROW("arith.ceildivsi", 2, lower_ceil_divide, TD_AS_SIGNED),
-    TD_ALIKE_ROW("arith.ceildivui", 2, lower_ceil_divide, TD_AS_UNSIGNED),
-    {"arith.addui_extended", WITH_CARRY, 2, 2, 0, lower_with_carry, .variant = TD_OP_ADD},
-    {"arith.subui_extended", WITH_CARRY, 2, 2, 0, lower_with_carry, .variant = TD_OP_SUBTRACT},
-    {"arith.mulsi_extended", NULL, 2, 2, 0, lower_wide_product, TD_AS_SIGNED,
-     .parse = parse_wide_product},
-    {"arith.mului_extended", NULL, 2, 2, 0, lower_wide_product, TD_AS_UNSIGNED,
-     .parse = parse_wide_product},
+    TD_ALIKE_ROW("arith.floordivsi", 2, "s", lower_floor_divide, 0),
+    TD_ALIKE_ROW("arith.ceildivsi", 2, "s", lower_ceil_divide, TD_AS_SIGNED),
+    TD_ALIKE_ROW("arith.ceildivui", 2, "s", lower_ceil_divide, TD_AS_UNSIGNED),
+    EXTENDED("addui_extended", WITH_CARRY, NULL, lower_with_carry, TD_OP_ADD),
+    EXTENDED("subui_extended", WITH_CARRY, NULL, lower_with_carry, TD_OP_SUBTRACT),
+    EXTENDED("mulsi_extended", NULL, parse_wide_product, lower_wide_product, TD_AS_SIGNED),
+    EXTENDED("mului_extended", NULL, parse_wide_product, lower_wide_product, TD_AS_UNSIGNED),
 
-    CAST("bitcast", 1, td_lower_scalar_op, TD_OP_BITCAST),
-    CAST("convertf", 1, lower_cast, TD_AS_SIGNED),
-    CAST("extf", 1, lower_cast, TD_AS_SIGNED),
-    CAST("truncf", 1, lower_cast, TD_AS_SIGNED),
-    CAST("trunci", 1, lower_cast, TD_AS_SIGNED),
-    CAST("extsi", 1, lower_cast, TD_AS_SIGNED),
-    CAST("extui", 1, lower_cast, TD_AS_UNSIGNED),
-    CAST("sitofp", 1, lower_cast, TD_AS_SIGNED),
-    CAST("uitofp", 1, lower_cast, TD_AS_UNSIGNED),
-    CAST("fptosi", 1, lower_cast, TD_AS_SIGNED),
-    CAST("fptoui", 1, lower_cast, TD_AS_UNSIGNED),
-    CAST("index_cast", 1, lower_cast, TD_AS_SIGNED),
-    CAST("index_castui", 1, lower_cast, TD_AS_UNSIGNED),
-    CAST("scaling_extf", 2, lower_scaling_cast, TD_OP_MULTIPLY),
-    CAST("scaling_truncf", 2, lower_scaling_cast, TD_OP_DIVIDE),
+    TD_SCALAR_ROW("arith.bitcast", 1, "x", "x", td_parse_cast, td_lower_scalar_op, TD_OP_BITCAST),
+    CAST("convertf", "f", "f", TD_AS_SIGNED),
+    CAST("extf", "f", "f", TD_AS_SIGNED),
+    CAST("truncf", "f", "f", TD_AS_SIGNED),
+    CAST("trunci", "s", "s", TD_AS_SIGNED),
+    CAST("extsi", "s", "s", TD_AS_SIGNED),
+    CAST("extui", "s", "s", TD_AS_UNSIGNED),
+    CAST("sitofp", "s", "f", TD_AS_SIGNED),
+    CAST("uitofp", "s", "f", TD_AS_UNSIGNED),
+    CAST("fptosi", "f", "s", TD_AS_SIGNED),
+    CAST("fptoui", "f", "s", TD_AS_UNSIGNED),
+    CAST("index_cast", "s", "s", TD_AS_SIGNED),
+    CAST("index_castui", "s", "s", TD_AS_UNSIGNED),
+    SCALING_CAST("scaling_extf", MULTIPLY),
+    SCALING_CAST("scaling_truncf", DIVIDE),
 
-    {"arith.cmpi", NULL, 2, 1, 0, lower_compare_integers, .parse = parse_compare},
-    {"arith.cmpf", NULL, 2, 1, 0, lower_compare_floats, .parse = parse_compare},
+    TD_SCALAR_ROW("arith.cmpi", 2, "s", "b", parse_compare, lower_compare_integers, 0),
+    TD_SCALAR_ROW("arith.cmpf", 2, "f", "b", parse_compare, lower_compare_floats, 0),
     {"arith.select", NULL, 3, 1, 0, td_lower_scalar_op, TD_OP_SELECT, .parse = parse_select},
 };
 

@@ -38,14 +38,21 @@ bool td_parse_part(td_parser *parser, td_op *op);
 
 TD_NODISCARD bool td_add_index_result(td_parser *parser, td_op *op);
 
-/* Refuses a rounding mode other than the usual one. */
-bool td_verify_rounding(td_site *site);
+/* As td_verify_contract, and refuses a rounding mode other than the usual one. */
+bool td_verify_scalar_op(td_site *site);
 
-/* The row of an op that is a td_scalar_op, and of one that has its own function. */
-#define TD_PLAIN_ROW(name, arity, op) \
-  { name, NULL, arity, 1, 0, td_lower_scalar_op, TD_OP_##op, .parse = td_parse_alike }
-#define TD_ALIKE_ROW(name, arity, lower, variant) \
-  { name, NULL, arity, 1, 0, lower, variant, .parse = td_parse_alike }
+/* The row of an op with one result. takes and gives are a contract's letters. */
+#define TD_SCALAR_ROW(name, arity, takes, gives, syntax, lower, variant)                       \
+  {                                                                                            \
+    name, NULL, arity, 1, 0, lower, variant, .parse = (syntax), .verify = td_verify_scalar_op, \
+                                             .contract = takes "+ -> " gives ": *"             \
+  }
+
+/* The same where all values have one type: with its own function, and as a td_scalar_op. */
+#define TD_ALIKE_ROW(name, arity, holds, lower, variant) \
+  TD_SCALAR_ROW(name, arity, holds, holds, td_parse_alike, lower, variant)
+#define TD_PLAIN_ROW(name, arity, holds, op) \
+  TD_ALIKE_ROW(name, arity, holds, td_lower_scalar_op, TD_OP_##op)
 
 /* ---- Lists of indices, in which some are numbers and the others operands --------------------- */
 

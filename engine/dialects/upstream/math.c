@@ -107,14 +107,15 @@ static bool lower_complex_constant(td_site *site) {
                                        td_lower_constant(site, parts->list.items[1])));
 }
 
-#define MATH(name, op) TD_PLAIN_ROW("math." name, 1, op)
-#define COMPLEX(name, arity, op) TD_PLAIN_ROW("complex." name, arity, op)
-#define RETYPED(name, arity, op, syntax) \
-  { name, NULL, arity, 1, 0, td_lower_scalar_op, TD_OP_##op, .parse = (syntax) }
+#define MATH(name, op) TD_PLAIN_ROW("math." name, 1, "f", op)
+#define COMPLEX(name, arity, op) TD_PLAIN_ROW("complex." name, arity, "c", op)
+#define TEST(name, arity, takes, lower, variant) \
+  TD_SCALAR_ROW(name, arity, takes, "b", td_parse_test, lower, variant)
+#define PART(name, lower, variant) \
+  TD_SCALAR_ROW("complex." name, 1, "c", "f", td_parse_part, lower, variant)
 
 static const td_op_def rows[] = {
     MATH("absf", ABS),
-    MATH("absi", ABS),
     MATH("acos", ACOS),
     MATH("acosh", ACOSH),
     MATH("asin", ASIN),
@@ -125,8 +126,6 @@ static const td_op_def rows[] = {
     MATH("ceil", CEIL),
     MATH("cos", COS),
     MATH("cosh", COSH),
-    MATH("ctlz", LEADING_ZEROS),
-    MATH("ctpop", POPCOUNT),
     MATH("erf", ERF),
     MATH("erfc", ERFC),
     MATH("exp", EXP),
@@ -144,20 +143,23 @@ static const td_op_def rows[] = {
     MATH("sqrt", SQRT),
     MATH("tan", TAN),
     MATH("tanh", TANH),
-    TD_PLAIN_ROW("math.atan2", 2, ATAN2),
-    TD_PLAIN_ROW("math.ipowi", 2, POWER),
-    TD_PLAIN_ROW("math.powf", 2, POWER),
-    TD_ALIKE_ROW("math.copysign", 2, lower_copy_sign, 0),
-    TD_ALIKE_ROW("math.cttz", 1, lower_trailing_zeros, 0),
-    TD_ALIKE_ROW("math.exp2", 1, lower_exp2, 0),
-    {"math.fma", NULL, 3, 1, 0, td_lower_scalar_op, TD_OP_FMA, .parse = td_parse_alike,
-     .verify = td_verify_rounding},
-    TD_ALIKE_ROW("math.trunc", 1, lower_truncate, 0),
-    {"math.clampf", NULL, 3, 1, 0, lower_clamp, .parse = parse_clamp},
-    {"math.fpowi", NULL, 2, 1, 0, lower_whole_power, .parse = parse_mixed},
-    {"math.isinf", NULL, 1, 1, 0, lower_is_infinite, .parse = td_parse_test},
-    {"math.isnan", NULL, 1, 1, 0, lower_is_nan, .parse = td_parse_test},
-    RETYPED("math.isfinite", 1, IS_FINITE, td_parse_test),
+    TD_PLAIN_ROW("math.atan2", 2, "f", ATAN2),
+    TD_PLAIN_ROW("math.fma", 3, "f", FMA),
+    TD_PLAIN_ROW("math.powf", 2, "f", POWER),
+    TD_ALIKE_ROW("math.copysign", 2, "f", lower_copy_sign, 0),
+    TD_ALIKE_ROW("math.exp2", 1, "f", lower_exp2, 0),
+    TD_ALIKE_ROW("math.trunc", 1, "f", lower_truncate, 0),
+    TD_SCALAR_ROW("math.clampf", 3, "f", "f", parse_clamp, lower_clamp, 0),
+    TD_SCALAR_ROW("math.fpowi", 2, "fs", "f", parse_mixed, lower_whole_power, 0),
+    TEST("math.isfinite", 1, "f", td_lower_scalar_op, TD_OP_IS_FINITE),
+    TEST("math.isinf", 1, "f", lower_is_infinite, 0),
+    TEST("math.isnan", 1, "f", lower_is_nan, 0),
+
+    TD_PLAIN_ROW("math.absi", 1, "s", ABS),
+    TD_PLAIN_ROW("math.ctlz", 1, "s", LEADING_ZEROS),
+    TD_PLAIN_ROW("math.ctpop", 1, "s", POPCOUNT),
+    TD_PLAIN_ROW("math.ipowi", 2, "s", POWER),
+    TD_ALIKE_ROW("math.cttz", 1, "s", lower_trailing_zeros, 0),
 
     COMPLEX("add", 2, ADD),
     COMPLEX("cos", 1, COS),
@@ -176,13 +178,13 @@ static const td_op_def rows[] = {
     COMPLEX("sub", 2, SUBTRACT),
     COMPLEX("tan", 1, TAN),
     COMPLEX("tanh", 1, TANH),
-    RETYPED("complex.abs", 1, ABS, td_parse_part),
-    RETYPED("complex.re", 1, REAL, td_parse_part),
-    RETYPED("complex.im", 1, IMAG, td_parse_part),
-    RETYPED("complex.eq", 2, EQ, td_parse_test),
-    RETYPED("complex.neq", 2, NE, td_parse_test),
-    TD_ALIKE_ROW("complex.conj", 1, lower_conjugate, 0),
-    {"complex.angle", NULL, 1, 1, 0, lower_angle, .parse = td_parse_part},
+    TD_ALIKE_ROW("complex.conj", 1, "c", lower_conjugate, 0),
+    PART("abs", td_lower_scalar_op, TD_OP_ABS),
+    PART("angle", lower_angle, 0),
+    PART("im", td_lower_scalar_op, TD_OP_IMAG),
+    PART("re", td_lower_scalar_op, TD_OP_REAL),
+    TEST("complex.eq", 2, "c", td_lower_scalar_op, TD_OP_EQ),
+    TEST("complex.neq", 2, "c", td_lower_scalar_op, TD_OP_NE),
     {"complex.constant", "$value {} : @results", 0, 1, 0, .lower = lower_complex_constant},
     {"complex.create", "% , % {} : @results", 2, 1, 0, td_lower_scalar_op,
      .variant = TD_OP_COMPLEX},

@@ -41,7 +41,7 @@ def misspell_an_attribute(line):
         (lambda line: re.sub(r"(-> \(?tensor<)", r"\g<1>1x", line), "is declared as", []),
         (
             lambda line: re.sub(r"(-> \(?tensor<(\d+x)*)[^>]+", r"\1complex<f32>", line),
-            "must be",
+            "must hold",
             [],
         ),
         # The names of these two ops' attributes are not known.

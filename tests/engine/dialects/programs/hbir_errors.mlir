@@ -31,7 +31,7 @@ func.func @net(%a: tensor<2xf32>, %b: tensor<2xf32>) {
 // -----
 
 func.func @net(%a: tensor<2xf32>, %b: tensor<2xf32>) {
-  // refused: hbir.less: result 0 must be a tensor of booleans
+  // refused: hbir.less: result 0 must hold booleans
   %y = "hbir.less"(%a, %b) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
   return
 }
@@ -39,7 +39,7 @@ func.func @net(%a: tensor<2xf32>, %b: tensor<2xf32>) {
 // -----
 
 func.func @net(%a: tensor<2xsi8>, %b: tensor<2xf32>, %c: tensor<2xf32>) {
-  // refused: hbir.where: operand 0 must be a tensor of booleans
+  // refused: hbir.where: operand 0 must hold booleans
   %y = "hbir.where"(%a, %b, %c) : (tensor<2xsi8>, tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
   return
 }
@@ -103,7 +103,7 @@ func.func @net(%a: tensor<2x3xf32>) {
 // -----
 
 func.func @net(%a: tensor<1x8x8x4xsi8>, %b: tensor<2x1x1x4xsi8>) {
-  // refused: hbir.conv2d: operand 0 must be a tensor of floats
+  // refused: hbir.conv2d: operand 0 must hold floats
   %y = "hbir.conv2d"(%a, %b) : (tensor<1x8x8x4xsi8>, tensor<2x1x1x4xsi8>) -> tensor<1x8x8x2xsi8>
   return
 }
@@ -311,7 +311,7 @@ func.func @net(%a: tensor<8xf32>, %b: tensor<3xf32>) {
 // -----
 
 func.func @net(%a: tensor<4xf32>, %b: tensor<2xf32>) {
-  // refused: hbir.index: operand 1 must be a tensor of integers
+  // refused: hbir.index: operand 1 must hold integers
   %y = "hbir.index"(%a, %b) : (tensor<4xf32>, tensor<2xf32>) -> tensor<2xf32>
   return
 }

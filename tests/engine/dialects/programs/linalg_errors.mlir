@@ -438,3 +438,53 @@ util.global private @g = dense<1.0> : tensor<f32>
 func.func @main() {
   return
 }
+
+// -----
+
+func.func @main(%x: tensor<2xi32>) {
+  // refused: arith.divf: operand 0 must hold floats, but is tensor<2xi32>
+  %y = arith.divf %x, %x : tensor<2xi32>
+  return
+}
+
+// -----
+
+func.func @main(%x: f32) {
+  // refused: arith.maxui: operand 0 must hold integers or booleans, but is f32
+  %y = arith.maxui %x, %x : f32
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<?xi32>) {
+  // refused: arith.uitofp: result 0 must hold floats
+  %y = arith.uitofp %x : tensor<?xi32> to tensor<?xi64>
+  return
+}
+
+// -----
+
+func.func @main(%x: f32) {
+  // refused: math.fpowi: operand 1 must hold integers
+  %y = math.fpowi %x, %x : f32, f32
+  return
+}
+
+// -----
+
+func.func @main(%x: f32) {
+  // refused: complex.mul: operand 0 must hold complex numbers
+  %y = complex.mul %x, %x : f32
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<1x2x4xf32>) {
+  // refused: tm_tensor.attention: unknown attribute is_causal; the op has: scale
+  %y = tm_tensor.attention {is_causal = true}
+    ins(%x, %x, %x : tensor<1x2x4xf32>, tensor<1x2x4xf32>, tensor<1x2x4xf32>)
+    outs(%x : tensor<1x2x4xf32>) -> tensor<1x2x4xf32>
+  return
+}

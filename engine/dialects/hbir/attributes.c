@@ -1,7 +1,6 @@
-/* Checking an op against its row's contract, and reading the kinds of attribute that HBIR has. */
+/* The kinds of type and attribute that HBIR has. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "engine/dialects/hbir/hbir.h"
 
@@ -10,70 +9,22 @@ const td_ir_type *td_parse_hbir_boolean(td_parser *parser) {
   return td_make_type(parser->module, &model, parser->err);
 }
 
-/* ---- Contracts ------------------------------------------------------------------------------- */
-
-static const struct {
-  td_dtype_class classes;
-  const char *name;
-} letters[] = {
-    ['f'] = {TD_FLOAT, "floats"},
-    ['i'] = {TD_INTEGER, "integers"},
-    ['b'] = {TD_BOOLEAN, "booleans"},
-    ['x'] = {TD_ORDERED, "real numbers or booleans"},
-};
-
-static bool check_value(td_site *site, const char *role, size_t index, const td_ir_type *type,
-                        unsigned char letter) {
-  bool is_expressed = type->quantisation && !(site->def->traits & TD_STORAGE);
-  td_dtype dtype = is_expressed ? type->quantisation->expressed : type->shape.dtype;
-  if (type->kind != TD_IR_TENSOR || !td_dtype_is(dtype, letters[letter].classes))
-    return td_invalid(site, "%s %zu must be a tensor of %s, not %s", role, index,
-                      letters[letter].name, td_ir_type_text(type).text);
-  return td_bounded_axes(type, &(uint32_t){0}) ||
-         td_invalid(site, "the dynamic_dims of %s %zu must list axes of %s", role, index,
-                    td_ir_type_text(type).text);
-}
-
-static bool check_values(td_site *site, const char *role, const td_values *values,
-                         const char *terms) {
-  size_t next = 0;
-  for (; *terms >= 'a'; terms += 1 + (terms[1] == '?' || terms[1] == '+')) {
-    if (next == values->count)
-      return terms[1] == '?' || td_invalid(site, "%s %zu is missing", role, next);
-    for (size_t end = terms[1] == '+' ? values->count : next + 1; next < end; next++)
-      if (!check_value(site, role, next, values->items[next]->type, (unsigned char)*terms))
-        return false;
-  }
-  return next == values->count ||
-         td_invalid(site, "must have at most %zu %ss, not %zu", next, role, values->count);
-}
-
-static bool lists_word(const char *words, const char *word) {
-  for (size_t length; *(words += strspn(words, " ")); words += length) {
-    length = strcspn(words, " ");
-    if (*words == '*' || (strncmp(words, word, length) == 0 && !word[length]))
-      return true;
-  }
-  return false;
-}
-
-/* A name with a dot is a note that some tool has left, and no part of the op. */
-static bool check_attributes(td_site *site, const char *names) {
-  for (size_t i = 0; i < site->op->attributes.count; i++) {
-    const char *name = site->op->attributes.items[i].name;
-    if (!strchr(name, '.') && !lists_word(names, name) &&
-        !lists_word("operandSegmentSizes operand_segment_sizes", name))
-      return td_invalid(site, "unknown attribute %.100s; the op has:%s", name,
-                        *names ? names : " none");
+static bool check_tensors(td_site *site, const char *role, const td_values *values) {
+  for (size_t i = 0; i < values->count; i++) {
+    const td_ir_type *type = values->items[i]->type;
+    if (type->kind != TD_IR_TENSOR)
+      return td_invalid(site, "%s %zu must be a tensor, not %s", role, i,
+                        td_ir_type_text(type).text);
+    if (!td_bounded_axes(type, &(uint32_t){0}))
+      return td_invalid(site, "the dynamic_dims of %s %zu must list axes of %s", role, i,
+                        td_ir_type_text(type).text);
   }
   return true;
 }
 
 bool td_hbir_verify(td_site *site) {
-  const char *contract = site->def->contract, *names = strchr(contract, ':');
-  return check_values(site, "operand", &site->op->operands, contract) &&
-         check_values(site, "result", &site->op->results, strchr(contract, '>') + 2) &&
-         check_attributes(site, names ? names + 1 : "");
+  return check_tensors(site, "operand", &site->op->operands) &&
+         check_tensors(site, "result", &site->op->results) && td_verify_contract(site);
 }
 
 /* ---- Attributes ------------------------------------------------------------------------------ */
