@@ -4,7 +4,7 @@
 #   make test-install    the README's commands and the .deb, in fresh Debian roots; slow
 
 DEBIAN_deploy += $(DEBIAN_test) buildah debootstrap haproxy iproute2 man-db procps strace systemd
-DEBIAN_install += $(DEBIAN_test) debootstrap git
+DEBIAN_install += $(DEBIAN_test) debootstrap git systemd-container
 
 # The examples include the header as it is installed.
 build/lint/examples/%.tidy: LANGUAGE += -isystem engine
