@@ -31,11 +31,15 @@ differential: venv-test differential-runner
 differential-xla: venv-models differential-runner
 	@$(PYTHON_models) -m tests.differential.compare --xla --count 1000 $(DIFFERENTIAL_FLAGS)
 
-.PHONY: bench-compile
-BENCHMARKS += bench-compile
+.PHONY: bench-compile bench-growth
+BENCHMARKS += bench-compile bench-growth
 bench-compile: deps-test
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
 	@$(SYSTEM_PYTHON) -m tests.bench.compile_time
+
+bench-growth: venv-test
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@$(PYTHON_test) -m tests.bench.growth
 
 PRIMITIVES := $(BUILD)/jax-primitives
 

@@ -1,7 +1,6 @@
 #include "model_store/load.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 #include <math.h>
 #include <string.h>
 
@@ -458,6 +457,5 @@ td_loaded_version *td_version_load(const td_loader *loader, const td_place *plac
     l.result = NULL;
   }
   td_arena_free(&l.scratch);
-  malloc_trim(0); /* reading and compiling leave holes in the heap that malloc would keep */
   return l.result;
 }

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,7 +46,6 @@ static void end_tenure(tenure *t) {
 
 static void run_discard(td_work *work) {
   td_version_destroy(((tenure *)work->context)->version);
-  malloc_trim(0);
 }
 
 static void finish_discard(td_work *work) {
@@ -56,7 +54,7 @@ static void finish_discard(td_work *work) {
 
 static void discard_later(td_loaded_version *version) {
   tenure *t = version->owner;
-  t->discard = (td_work){run_discard, finish_discard, .context = t};
+  t->discard = (td_work){run_discard, finish_discard, .context = t, .frees_much = true};
   td_worker_submit(t->store->scanner, &t->discard);
 }
 
@@ -198,7 +196,7 @@ void td_slot_start_load(td_record *record, td_slot *slot, td_fingerprint stamp,
     note_failure(record, slot, stamp, &err);
     return;
   }
-  *t = (tenure){.load = {run_load, finish_load, .context = t},
+  *t = (tenure){.load = {run_load, finish_load, .context = t, .frees_much = true},
                 .store = record->store,
                 .record = record,
                 .slot = slot,

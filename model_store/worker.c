@@ -1,5 +1,6 @@
 #include "model_store/worker.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@ struct td_worker {
   queue waiting, done;
   bool is_closing;
   bool is_idle;
+  bool owes_trim;
   size_t thread_count;
   pthread_t threads[];
 };
@@ -25,6 +27,17 @@ static void push(queue *q, td_work *work) {
   work->next = NULL;
   *(q->first ? &q->last->next : &q->first) = work;
   q->last = work;
+}
+
+/* A trim walks the whole heap, so a run of work shares one. Call this with the lock held. */
+static void trim_after_the_last(td_worker *worker, const td_work *work) {
+  worker->owes_trim |= work->frees_much;
+  if (!worker->owes_trim || worker->waiting.first)
+    return;
+  worker->owes_trim = false;
+  pthread_mutex_unlock(&worker->lock);
+  malloc_trim(0);
+  pthread_mutex_lock(&worker->lock);
 }
 
 static void *run_thread(void *argument) {
@@ -44,6 +57,7 @@ static void *run_thread(void *argument) {
     pthread_mutex_unlock(&worker->lock);
     work->run(work);
     pthread_mutex_lock(&worker->lock);
+    trim_after_the_last(worker, work);
     push(&worker->done, work);
     uv_async_send(&worker->wake_loop);
   }

@@ -11,6 +11,7 @@ typedef struct td_work {
   void (*run)(struct td_work *work);    /* on one of the worker's threads */
   void (*finish)(struct td_work *work); /* then on the loop's; it may free the work */
   void *context;
+  bool frees_much;      /* so that the heap is worth giving back to the system afterwards */
   struct td_work *next; /* the worker's */
 } td_work;
 
