@@ -85,11 +85,25 @@ def test_a_load_past_a_limit_is_refused(start, repository, program, limit):
     assert output(server.post("/v2/models/echo/infer", request([1, 2]))) == [1, 2]
 
 
-def test_a_single_endless_step_ends_at_the_deadline(start, repository):
+def wide_window(source):
+    """Even one block of its results takes many minutes."""
+    line, half = f"tensor<{40 * MILLION}xf32>", f"tensor<{20 * MILLION}xf32>"
+    return f"""
+      {spread(source, line)}
+      %pooled = "stablehlo.reduce_window"(%wide, %zero) ({{
+        ^bb0(%a: {SCALAR}, %b: {SCALAR}):
+        %angle = stablehlo.atan2 %a, %b : {SCALAR}
+        stablehlo.return %angle : {SCALAR}
+      }}) {{window_dimensions = array<i64: {20 * MILLION + 1}>}} : ({line}, {SCALAR}) -> {half}
+      {total("%pooled", half)}"""
+
+
+@pytest.mark.parametrize("step", [row_sums, wide_window])
+def test_a_single_endless_step_ends_at_the_deadline(start, repository, step):
     # An open size spares it the warm-up.
     start_value = total("%x", "tensor<?xf32>").replace("%y", "%start")
     serving.add_model(
-        repository, "hostile", function(start_value + row_sums("%start"), argument="tensor<?xf32>")
+        repository, "hostile", function(start_value + step("%start"), argument="tensor<?xf32>")
     )
     server = start("--request-timeout-secs=1")
     response = server.post("/v2/models/hostile/infer", request([1, 2]))

@@ -7,8 +7,14 @@
 typedef void td_item_fn(const td_routine_call *call, const void *context, size_t item, size_t seat);
 
 /* cost is roughly the operations in one item. It decides whether threads are worth waking, and how
- * often the deadline is looked at. An item that has started always finishes. */
+ * often the deadline is looked at. */
 TD_NODISCARD bool td_for_each_item(const td_routine_call *call, size_t count, size_t cost,
                                    td_item_fn *run, const void *context, td_error *err);
+
+/* For each turn of a long loop in an item. If it is true, the item may stop where it is, since
+ * td_for_each_item will fail. */
+static inline bool td_should_give_up(const td_routine_call *call, size_t turn) {
+  return turn % 256 == 255 && call->deadline_ns && td_now_ns() >= call->deadline_ns;
+}
 
 #endif

@@ -102,9 +102,7 @@ static void suppress(const td_routine_call *call, const void *context, size_t it
   int64_t(*rows)[3] = (int64_t(*)[3])call->outputs[ROWS].data + item * most;
   box *kept = (box *)call->scratch + seat * most;
   size_t count = 0;
-  for (size_t i = 0; i < boxes && count < most; i++) {
-    if (i % 256 == 255 && call->deadline_ns && td_now_ns() >= call->deadline_ns)
-      break; /* whoever runs the routine looks at the deadline next */
+  for (size_t i = 0; i < boxes && count < most && !td_should_give_up(call, i); i++) {
     kept[count] = read_box(corners + 4 * (size_t)order[i]);
     if (scores[i] > settings->score && !overlaps_any(&kept[count], kept, count, settings->overlap))
       memcpy(rows[count++],

@@ -66,12 +66,15 @@ static void select_row(const td_routine_call *call, const void *context, size_t 
 
   for (size_t i = k; i-- > 0;)
     sift_down(heap, k, i, (candidate){key_at(&order, row, i), i});
-  for (size_t i = k; i < length; i++) {
+  for (size_t i = k, replaced = 0; i < length; i++) {
     uint64_t key = key_at(&order, row, i);
-    if (key > heap->key)
-      sift_down(heap, k, 0, (candidate){key, i});
+    if (key <= heap->key)
+      continue;
+    if (td_should_give_up(call, replaced++))
+      return;
+    sift_down(heap, k, 0, (candidate){key, i});
   }
-  for (size_t place = k; place-- > 0;) {
+  for (size_t place = k; place-- > 0 && !td_should_give_up(call, place);) {
     memcpy((char *)call->outputs[0].data + (item * k + place) * size, row + heap->index * size,
            size);
     ((int32_t *)call->outputs[1].data)[item * k + place] = (int32_t)heap->index;

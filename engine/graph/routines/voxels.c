@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
   size_t point_count, voxel_count, depth;
   int table_bits;
+  uint32_t salt; /* keeps a sender from choosing cells that collide; no result depends on it */
   size_t size;
   /* In scratch memory, if there is any. */
   entry *table;
@@ -52,7 +53,7 @@ static void find_cells(const td_routine_call *call, const void *context, size_t 
 
 static entry *find_entry(const workspace *space, int32_t cell) {
   const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-  size_t at = (uint64_t)cell * golden_ratio >> (64 - space->table_bits);
+  size_t at = ((uint32_t)cell ^ space->salt) * golden_ratio >> (64 - space->table_bits);
   while (space->table[at].voxel && space->table[at].cell != cell)
     at = (at + 1) & (((size_t)1 << space->table_bits) - 1);
   return &space->table[at];
@@ -106,6 +107,7 @@ static void copy_points(const td_routine_call *call, const void *context, size_t
 
 static bool run_voxels(const td_routine_call *call, td_error *err) {
   workspace space = lay_out(call->node, call->scratch);
+  space.salt = (uint32_t)td_now_ns();
   size_t items = td_divide_up(space.point_count, ITEM_SIZE);
   size_t clearings = td_divide_up(td_type_bytes(&call->outputs[VOXELS].type), BYTES_PER_CLEARING);
   if (!td_for_each_item(call, items, ITEM_COST, find_cells, &space, err))

@@ -5,7 +5,7 @@
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
-enum { BLOCK_BYTES = 16 << 10, WIDEST_BLOCK = 512, STRETCH = 256 };
+enum { BLOCK_BYTES = 16 << 10, WIDEST_BLOCK = 512, STRETCH = 256, TAPS_PER_LOOK = 1024 };
 
 /* Tensors are seen as [outer..., rows, columns], where the window leaves the columns alone. A task
  * is one block of the result. */
@@ -34,6 +34,9 @@ typedef struct {
   const char *source, *initial; /* source and out are at the block's first column */
   char *out;
   td_block_call block; /* with its columns and strides filled in */
+  const td_frame *frame;
+  size_t taps;
+  bool is_late;
 } task_block;
 
 static task_block find_block(const window_job *job, size_t task) {
@@ -46,6 +49,7 @@ static task_block find_block(const window_job *job, size_t task) {
   size_t request = task / step->outer;
   ptrdiff_t stride = (ptrdiff_t)(step->columns * size);
   return (task_block){
+      .frame = job->frame,
       .outer = task % step->outer,
       .first_row = (int64_t)first_row,
       .rows = (int64_t)td_min((size_t)step->out_dims[step->row_axis] - first_row, step->block_rows),
@@ -109,7 +113,14 @@ static void combine_in_stretches(const window_step *step, const task_block *task
   }
 }
 
-static void combine_taps(const window_step *step, const task_block *task, const int64_t *position,
+/* One block under a large window can take minutes. */
+static bool may_take_tap(task_block *task) {
+  if (++task->taps % TAPS_PER_LOOK == 0)
+    task->is_late = !td_check_deadline(task->frame, &(td_error){0});
+  return !task->is_late;
+}
+
+static void combine_taps(const window_step *step, task_block *task, const int64_t *position,
                          int axis, const char *source) {
   const td_window_axis *window = &step->window[axis];
   if (axis == step->row_axis && step->out_dims[axis] == 1 &&
@@ -117,7 +128,7 @@ static void combine_taps(const window_step *step, const task_block *task, const 
     combine_in_stretches(step, task, task->out, source, (size_t)window->size);
     return;
   }
-  for (int64_t tap = 0; tap < window->size; tap++) {
+  for (int64_t tap = 0; tap < window->size && may_take_tap(task); tap++) {
     int64_t at = position[axis] * window->stride + tap * window->dilation - window->pad_low;
     if (axis == step->row_axis)
       combine_tap(step, task, source, tap);
@@ -185,7 +196,8 @@ static bool run_blocks(const td_step *base, const td_frame *frame, td_task_fn *t
 }
 
 static bool run_pool(const td_step *step, const td_frame *frame, td_error *err) {
-  return run_blocks(step, frame, pool_block, err);
+  /* Blocks that gave up have left their results unfinished. */
+  return run_blocks(step, frame, pool_block, err) && td_check_deadline(frame, err);
 }
 
 static bool run_scan(const td_step *step, const td_frame *frame, td_error *err) {
