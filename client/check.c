@@ -1,5 +1,4 @@
 /* The command that runs self-checking programs. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,14 +36,10 @@ static void report(checker *c, bool passed, const char *message, const char *fun
 
 /* A function without arguments is mostly computed while it compiles, so one limit serves for both.
  */
-static uint64_t timeout_ms(const checker *c) {
-  return (uint64_t)ceil(fmin(c->loader->settings.compile_timeout_secs, 1e9) * 1e3);
-}
-
 static bool run_model(const checker *c, td_model *model, td_error *err) {
   const td_signature *signature = td_model_signature(model);
   td_tensor *outputs = calloc(signature->output_count + 1, sizeof *outputs);
-  td_run_options options = {.deadline_ns = td_now_ns() + timeout_ms(c) * 1000000};
+  td_run_options options = {.deadline_ns = td_now_ns() + td_loader_timeout_ms(c->loader) * 1000000};
   bool ok = outputs ? td_model_run(model, NULL, outputs, &options, err) : td_out_of_memory(err);
   for (size_t i = 0; ok && i < signature->output_count; i++)
     td_tensor_free(&outputs[i]);
@@ -60,7 +55,7 @@ static bool run_program(const checker *c, td_program *program, td_error *err) {
     return td_fail(err, TD_INVALID, "%s: it takes arguments, so it cannot check itself", c->path);
   }
   td_model_options options = {
-      .compile_timeout_ms = timeout_ms(c),
+      .compile_timeout_ms = td_loader_timeout_ms(c->loader),
       .reference = c->settings->reference,
   };
   td_model *model = td_model_create(c->loader->engine, program, &options, err);
@@ -94,8 +89,10 @@ static char *find_module_end(char *text, char *end, size_t *line_count) {
  * the file's own line numbers. They overwrite the modules that are done. */
 static void check_modules(checker *c, td_bytes file) {
   const td_loader_settings *limits = &c->loader->settings;
-  td_program_options options = {
-      .file_name = c->path, .max_nesting = limits->max_mlir_nesting, .max_ops = limits->max_ops};
+  td_program_options options = {.file_name = c->path,
+                                .max_nesting = limits->max_mlir_nesting,
+                                .max_ops = limits->max_ops,
+                                .verify_timeout_ms = td_loader_timeout_ms(c->loader)};
   size_t lines_before = 0;
   for (char *module = file.data, *end = file.data + file.size; module < end;) {
     char *start = memset(module - lines_before, '\n', lines_before);

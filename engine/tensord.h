@@ -147,6 +147,7 @@ typedef struct {
   /* The bytes are writable and will not be read again. Their memory is then given back as the
    * weights in them are decoded, so that a load never holds both. */
   bool consume_bytes;
+  uint64_t verify_timeout_ms; /* default 60,000 */
 } td_program_options;
 
 typedef struct td_program td_program;

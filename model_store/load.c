@@ -1,7 +1,6 @@
 #include "model_store/load.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "engine/base/error.h"
@@ -70,10 +69,6 @@ static bool find_outer_file(load *l, const char *name, td_entry *file, bool *exi
 static bool add_notice(load *l, const char *subject, const char *text) {
   const char *notice = td_arena_format(&l->scratch, l->err, "%s %s", subject, text);
   return notice && TD_PUSH(&l->scratch, &l->config.notices, notice, l->err);
-}
-
-static uint64_t timeout_ms(const load *l) {
-  return (uint64_t)fmin(ceil(l->loader->settings.compile_timeout_secs * 1e3), 1e12);
 }
 
 /* ---- Configs --------------------------------------------------------------------------------- */
@@ -166,6 +161,7 @@ static td_program *read_program(load *l) {
                                 .entry = entry && *entry == '@' ? entry + 1 : entry,
                                 .max_nesting = settings->max_mlir_nesting,
                                 .max_ops = settings->max_ops,
+                                .verify_timeout_ms = td_loader_timeout_ms(l->loader),
                                 .consume_bytes = true};
   td_program *program = td_program_read(bytes.data, bytes.size, &options, l->err);
   td_bytes_free(&bytes);
@@ -236,7 +232,7 @@ static bool compile(load *l) {
   td_model_options options = {.scheduling = version->batching.scheduling,
                               .max_plans = settings->max_plans,
                               .round_to_bf16 = l->config.round_to_bf16,
-                              .compile_timeout_ms = timeout_ms(l)};
+                              .compile_timeout_ms = td_loader_timeout_ms(l->loader)};
   td_program *program = read_program(l);
   if (!program)
     return false;
@@ -408,9 +404,10 @@ static bool run_trials(load *l) {
   const td_version *version = &l->result->version;
   if (l->options.skips_trials)
     return true;
-  td_warm_up(version, &l->config, timeout_ms(l) * 1000000, &l->scratch);
-  return td_run_samples(version, &l->package, l->config.sample_tolerance, timeout_ms(l) * 1000000,
-                        &l->result->sample_count, l->err);
+  td_warm_up(version, &l->config, td_loader_timeout_ms(l->loader) * 1000000, &l->scratch);
+  return td_run_samples(version, &l->package, l->config.sample_tolerance,
+                        td_loader_timeout_ms(l->loader) * 1000000, &l->result->sample_count,
+                        l->err);
 }
 
 static bool keep_notices(load *l) {

@@ -1,5 +1,6 @@
 #include "model_store/loader.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "engine/base/error.h"
@@ -65,4 +66,8 @@ void td_loader_destroy(td_loader *loader) {
   td_engine_destroy(loader->engine);
   td_keyring_destroy(loader->keyring);
   free(loader);
+}
+
+uint64_t td_loader_timeout_ms(const td_loader *loader) {
+  return (uint64_t)fmin(ceil(loader->settings.compile_timeout_secs * 1e3), 1e12);
 }

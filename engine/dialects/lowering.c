@@ -5,7 +5,7 @@
 #include "engine/dialects/length.h"
 #include "engine/dialects/nest.h"
 
-enum { VERIFY_TIMEOUT_SECONDS = 60, OPS_PER_CLOCK_CHECK = 256 };
+enum { OPS_PER_CLOCK_CHECK = 256 };
 
 struct td_open_region {
   const td_region *region;
@@ -437,7 +437,7 @@ bool td_verify_program(td_program *program, td_error *err) {
   td_graph *graph = td_graph_create(err);
   if (!graph)
     return false;
-  graph->store->deadline_ns = td_now_ns() + VERIFY_TIMEOUT_SECONDS * UINT64_C(1000000000);
+  graph->store->deadline_ns = td_now_ns() + program->verify_timeout_ms * 1000000;
   td_graph_set_origin(graph, (td_origin){"func.func", program->entry->location});
   for (size_t i = 0; i < program->signature.input_count; i++) {
     td_type type = guess_sizes(program->declared.items[i]);

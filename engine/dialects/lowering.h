@@ -9,6 +9,7 @@ struct td_program {
   td_module module; /* whose arena holds everything else here */
   const char *file_name;
   size_t max_ops;
+  uint64_t verify_timeout_ms;
   td_table symbols; /* ops by name */
   const td_op *entry;
   td_signature signature;

@@ -11,9 +11,11 @@ static const double NS_PER_CLOCK_CHECK = 20000;
  * far too low, and they double until they are long. */
 enum { FIRST_RANGE_NS = 2000000, LONG_RANGE_NS = 20000000 };
 
+#define PAST_DEADLINE "the request ran past its deadline (--request-timeout-secs)"
+
 bool td_check_deadline(const td_frame *frame, td_error *err) {
   return !frame->deadline_ns || td_now_ns() <= frame->deadline_ns ||
-         td_fail(err, TD_TIMEOUT, "the request ran past its deadline (--request-timeout-secs)");
+         td_fail(err, TD_TIMEOUT, PAST_DEADLINE);
 }
 
 typedef struct {
@@ -52,7 +54,8 @@ static bool run_step(const td_step *step, const td_frame *frame, td_error *err) 
     return true;
   if (!err->location.line)
     err->location = step->origin.location;
-  return false;
+  /* Routines and the reference evaluator do not know whose deadline they have. */
+  return err->status == TD_TIMEOUT && td_fail_at(err, TD_TIMEOUT, err->location, PAST_DEADLINE);
 }
 
 static void report_step(const td_plan *plan, const td_frame *frame, size_t index, size_t thread,

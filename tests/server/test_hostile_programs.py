@@ -57,6 +57,39 @@ def row_sums(source):
       {total("%sums", rows)}"""
 
 
+def wide_window(source):
+    """Even one block of its results takes many minutes."""
+    line, half = f"tensor<{40 * MILLION}xf32>", f"tensor<{20 * MILLION}xf32>"
+    return f"""
+      {spread(source, line)}
+      %pooled = "stablehlo.reduce_window"(%wide, %zero) ({{
+        ^bb0(%a: {SCALAR}, %b: {SCALAR}):
+        %angle = stablehlo.atan2 %a, %b : {SCALAR}
+        stablehlo.return %angle : {SCALAR}
+      }}) {{window_dimensions = array<i64: {20 * MILLION + 1}>}} : ({line}, {SCALAR}) -> {half}
+      {total("%pooled", half)}"""
+
+
+def plain_product(source):
+    """In f64, so on the reference evaluator."""
+    narrow, matrix = "tensor<3000x3000xf32>", "tensor<3000x3000xf64>"
+    return f"""
+      {spread(source, narrow)}
+      %exact = stablehlo.convert %wide : ({narrow}) -> {matrix}
+      %square = stablehlo.dot %exact, %exact : ({matrix}, {matrix}) -> {matrix}
+      %rounded = stablehlo.convert %square : ({matrix}) -> {narrow}
+      {total("%rounded", narrow)}"""
+
+
+def slow_size():
+    return f"""
+      {plain_product("%zero").replace("%y", "%sum")}
+      %count = stablehlo.convert %sum : ({SCALAR}) -> tensor<i32>
+      %shape = stablehlo.reshape %count : (tensor<i32>) -> tensor<1xi32>
+      %line = stablehlo.dynamic_iota %shape, dim = 0 : (tensor<1xi32>) -> tensor<?xf32>
+      {total("%line", "tensor<?xf32>")}"""
+
+
 TERABYTE = f"tensor<{MILLION}x250000xf32>"
 OVERFLOWING = f"tensor<{2**62}x4xf32>"
 
@@ -74,6 +107,7 @@ REFUSED_AT_LOAD = {
         "--memory-budget",
     ),
     "constant": (function(row_sums("%zero")), "--compile-timeout-secs"),
+    "size": (function(slow_size()), "--compile-timeout-secs"),
 }
 
 
@@ -85,20 +119,7 @@ def test_a_load_past_a_limit_is_refused(start, repository, program, limit):
     assert output(server.post("/v2/models/echo/infer", request([1, 2]))) == [1, 2]
 
 
-def wide_window(source):
-    """Even one block of its results takes many minutes."""
-    line, half = f"tensor<{40 * MILLION}xf32>", f"tensor<{20 * MILLION}xf32>"
-    return f"""
-      {spread(source, line)}
-      %pooled = "stablehlo.reduce_window"(%wide, %zero) ({{
-        ^bb0(%a: {SCALAR}, %b: {SCALAR}):
-        %angle = stablehlo.atan2 %a, %b : {SCALAR}
-        stablehlo.return %angle : {SCALAR}
-      }}) {{window_dimensions = array<i64: {20 * MILLION + 1}>}} : ({line}, {SCALAR}) -> {half}
-      {total("%pooled", half)}"""
-
-
-@pytest.mark.parametrize("step", [row_sums, wide_window])
+@pytest.mark.parametrize("step", [row_sums, wide_window, plain_product])
 def test_a_single_endless_step_ends_at_the_deadline(start, repository, step):
     # An open size spares it the warm-up.
     start_value = total("%x", "tensor<?xf32>").replace("%y", "%start")
