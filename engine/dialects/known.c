@@ -91,8 +91,6 @@ static const void *evaluate_at_length(td_site *site, const td_node *node) {
   if (td_evaluate_constant(node, &value, site->graph->store->deadline_ns, &err)) {
     elements = td_arena_copy(&site->lowering->arena, value.data, td_type_bytes(&value.type), &err);
     td_tensor_free(&value);
-  } else if (err.status == TD_TIMEOUT) {
-    td_fail(&err, TD_TIMEOUT, "computing a size took too long (--compile-timeout-secs)");
   }
   if (!elements)
     td_pass_on(site, &err);

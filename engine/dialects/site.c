@@ -9,6 +9,9 @@ bool td_site_ok(const td_site *site) {
 }
 
 bool td_pass_on(td_site *site, const td_error *err) {
+  if (err->status == TD_TIMEOUT) /* from the evaluator, which does not know whose deadline it has */
+    return td_build_fail(site->graph, TD_TIMEOUT,
+                         "computing a size took too long (--compile-timeout-secs)");
   return td_build_fail(site->graph, err->status, "%s", err->message);
 }
 
