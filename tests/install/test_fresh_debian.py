@@ -134,6 +134,7 @@ def installed(packages, tmp_path):
 def test_the_packages_in_another_root(installed):
     script = """
     tensorctl verify $EXAMPLES/models
+    test -L /etc/systemd/system/multi-user.target.wants/tensord.service
     get curl
     cp -r $EXAMPLES/models/digits /var/lib/tensord/models
     setpriv --reuid=61234 --regid=61234 --clear-groups \\
