@@ -8,6 +8,7 @@ import resource
 import tempfile
 from pathlib import Path
 
+from tests.bench.timing import children_cpu_seconds
 from tests.support import programs
 
 ADDRESS_SPACE_BYTES = 8 << 30
@@ -88,10 +89,9 @@ def cpu_seconds_to_load(text: str) -> tuple[float, str]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.mlir").write_text(text)
         command = (programs.TENSORCTL, "model_info", "--model_file=model.mlir")
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        before = children_cpu_seconds()
         result = programs.run(*command, check=False, cwd=folder, preexec_fn=cap_memory)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    seconds = children_cpu_seconds() - before
     return seconds, result.stderr.strip()
 
 
