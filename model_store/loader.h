@@ -30,7 +30,7 @@ typedef struct {
 td_loader *td_loader_create(const td_loader_settings *settings, td_error *err);
 void td_loader_destroy(td_loader *loader);
 
-/* --compile-timeout-secs, which is at least 1 and still fits as nanoseconds. */
+/* --compile-timeout-secs in milliseconds, rounded up. It still fits as nanoseconds. */
 uint64_t td_loader_timeout_ms(const td_loader *loader);
 
 #endif

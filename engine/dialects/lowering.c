@@ -1,6 +1,7 @@
 /* The walk over the op tree that lowers a program, and so also verifies it. */
 #include "engine/dialects/lowering.h"
 
+#include "engine/base/deadline.h"
 #include "engine/dialects/foreign.h"
 #include "engine/dialects/length.h"
 #include "engine/dialects/nest.h"
@@ -247,11 +248,10 @@ static bool judge_trial(td_site *site, bool worked) {
 /* The builders watch the clock too, but an op need not make a node. */
 static bool count_op(td_site *site) {
   size_t count = ++site->lowering->op_count, max_ops = site->lowering->program->max_ops;
-  uint64_t deadline_ns = site->graph->store->deadline_ns;
   if (count > max_ops)
     return td_build_fail(site->graph, TD_LIMIT,
                          "the program has more than %zu ops after inlining (--max-ops)", max_ops);
-  if (deadline_ns && count % OPS_PER_CLOCK_CHECK == 0 && td_now_ns() > deadline_ns)
+  if (count % OPS_PER_CLOCK_CHECK == 0 && td_has_passed(site->graph->store->deadline_ns))
     return td_build_fail(site->graph, TD_TIMEOUT,
                          "compiling took too long (--compile-timeout-secs)");
   return true;

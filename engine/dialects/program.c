@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/deadline.h"
 #include "engine/dialects/encodings/encodings.h"
 #include "engine/dialects/foreign.h"
 #include "engine/dialects/jax_export.h"
 #include "engine/dialects/lowering.h"
 #include "engine/dialects/registry.h"
 
-enum { DEFAULT_MAX_NESTING = 200, DEFAULT_MAX_OPS = 2000000, DEFAULT_TIMEOUT_MS = 60000 };
+enum { DEFAULT_MAX_NESTING = 200, DEFAULT_MAX_OPS = 2000000 };
 
 /* JAX can export for the CPU, CUDA, ROCm and TPUs at once. */
 enum { MAX_PLATFORMS = 4 };
@@ -165,9 +166,7 @@ static bool load_module(td_program *program, const void *bytes, size_t size,
                         const td_program_options *options, td_error *err) {
   const char *file = options->file_name;
   program->max_ops = options->max_ops ? options->max_ops : DEFAULT_MAX_OPS;
-  program->verify_timeout_ms = options->verify_timeout_ms
-                                   ? td_min(options->verify_timeout_ms, UINT32_MAX)
-                                   : DEFAULT_TIMEOUT_MS;
+  program->verify_timeout_ms = td_compile_timeout_ms(options->verify_timeout_ms);
   if (file &&
       !(program->file_name = td_arena_copy(&program->module.arena, file, strlen(file), err)))
     return false;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "engine/base/deadline.h"
 #include "engine/base/error.h"
 
 enum { NODES_PER_CLOCK_CHECK = 1024 };
@@ -151,8 +152,7 @@ static bool complete_operands(td_graph *graph, td_node *node) {
 
 static td_node *make_permanent(td_graph *graph, const td_node *draft) {
   td_graph_store *store = graph->store;
-  if (store->deadline_ns && store->node_count % NODES_PER_CLOCK_CHECK == 0 &&
-      td_now_ns() > store->deadline_ns)
+  if (store->node_count % NODES_PER_CLOCK_CHECK == 0 && td_has_passed(store->deadline_ns))
     return td_build_fail(graph, TD_TIMEOUT, "compiling took too long (--compile-timeout-secs)");
   td_node *node = copy_array(graph, draft, 1, sizeof *draft);
   if (!node)

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "engine/base/deadline.h"
 #include "engine/base/error.h"
 #include "engine/dialects/program.h"
 #include "engine/passes/passes.h"
@@ -11,7 +12,6 @@
 
 enum {
   DEFAULT_MAX_PLANS = 64,
-  DEFAULT_COMPILE_TIMEOUT_MS = 60000,
   LARGEST_PAYING_BATCH = 64,
   LARGEST_BATCH_MEMORY = 64 << 20,
 };
@@ -330,9 +330,7 @@ td_compiler *td_compiler_create(const td_engine *engine, td_program *program,
       .arena = arena,
       .engine = engine,
       .options = {.max_plans = options->max_plans ? options->max_plans : DEFAULT_MAX_PLANS,
-                  .compile_timeout_ms = options->compile_timeout_ms
-                                            ? td_min(options->compile_timeout_ms, UINT32_MAX)
-                                            : DEFAULT_COMPILE_TIMEOUT_MS,
+                  .compile_timeout_ms = td_compile_timeout_ms(options->compile_timeout_ms),
                   .round_to_bf16 = options->round_to_bf16,
                   .reference = options->reference},
       .compile_lock = PTHREAD_MUTEX_INITIALIZER,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/base/deadline.h"
 #include "engine/base/error.h"
 
 /* Reading the clock costs as much as a small step, so it waits until this much work has passed. */
@@ -14,8 +15,7 @@ enum { FIRST_RANGE_NS = 2000000, LONG_RANGE_NS = 20000000 };
 #define PAST_DEADLINE "the request ran past its deadline (--request-timeout-secs)"
 
 bool td_check_deadline(const td_frame *frame, td_error *err) {
-  return !frame->deadline_ns || td_now_ns() <= frame->deadline_ns ||
-         td_fail(err, TD_TIMEOUT, PAST_DEADLINE);
+  return !td_has_passed(frame->deadline_ns) || td_fail(err, TD_TIMEOUT, PAST_DEADLINE);
 }
 
 typedef struct {

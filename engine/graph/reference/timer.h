@@ -2,6 +2,7 @@
 #ifndef TD_GRAPH_REFERENCE_TIMER_H
 #define TD_GRAPH_REFERENCE_TIMER_H
 
+#include "engine/base/deadline.h"
 #include "engine/base/error.h"
 
 enum { TD_TIMER_INTERVAL = 4096 }; /* the work between two readings of the clock */
@@ -17,7 +18,7 @@ static inline bool td_timer_spend(td_timer *timer, size_t work, td_error *err) {
   if (timer->work < TD_TIMER_INTERVAL)
     return true;
   timer->work = 0;
-  return !timer->deadline_ns || td_now_ns() < timer->deadline_ns ||
+  return !td_has_passed(timer->deadline_ns) ||
          td_fail(err, TD_TIMEOUT, "the deadline passed while the program was running");
 }
 

@@ -9,18 +9,11 @@ typedef struct {
   td_item_fn *run;
   const void *context;
   size_t count, items_per_task;
-  atomic_bool is_late;
 } batch;
 
-static bool is_late(batch *work) {
-  if (!work->is_late && work->call->deadline_ns && td_now_ns() >= work->call->deadline_ns)
-    work->is_late = true;
-  return work->is_late;
-}
-
 static void run_task(void *context, size_t task, size_t seat) {
-  batch *work = context;
-  if (is_late(work))
+  const batch *work = context;
+  if (td_has_passed(work->call->deadline_ns))
     return;
   size_t first = task * work->items_per_task;
   for (size_t item = first; item < td_min(first + work->items_per_task, work->count); item++)
@@ -29,8 +22,8 @@ static void run_task(void *context, size_t task, size_t seat) {
 
 bool td_for_each_item(const td_routine_call *call, size_t count, size_t cost, td_item_fn *run,
                       const void *context, td_error *err) {
-  batch work = {call, run, context, count, TASK_COST / td_max(cost, 1) + 1, false};
+  batch work = {call, run, context, count, TASK_COST / td_max(cost, 1) + 1};
   td_pool_for(call->pool, td_divide_up(count, work.items_per_task), run_task, &work);
-  return !is_late(&work) ||
+  return !td_has_passed(call->deadline_ns) ||
          td_fail(err, TD_TIMEOUT, "the deadline passed during %s", call->node->routine->name);
 }

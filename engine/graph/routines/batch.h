@@ -2,6 +2,7 @@
 #ifndef TD_GRAPH_ROUTINES_BATCH_H
 #define TD_GRAPH_ROUTINES_BATCH_H
 
+#include "engine/base/deadline.h"
 #include "engine/graph/graph.h"
 
 typedef void td_item_fn(const td_routine_call *call, const void *context, size_t item, size_t seat);
@@ -14,7 +15,7 @@ TD_NODISCARD bool td_for_each_item(const td_routine_call *call, size_t count, si
 /* For each turn of a long loop in an item. If it is true, the item may stop where it is, since
  * td_for_each_item will fail. */
 static inline bool td_should_give_up(const td_routine_call *call, size_t turn) {
-  return turn % 256 == 255 && call->deadline_ns && td_now_ns() >= call->deadline_ns;
+  return turn % 256 == 255 && td_has_passed(call->deadline_ns);
 }
 
 #endif

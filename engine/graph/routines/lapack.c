@@ -148,6 +148,7 @@ static void tridiagonal_solve(problem *p, const lapack_settings *s) {
 typedef struct {
   void (*solve)(problem *p, const lapack_settings *s);
   td_routine routine;
+  double cost; /* real operations for each element, in each sweep over the matrix */
   const char *operands[MAX_OPERANDS], *results[TD_LAPACK_MAX_RESULTS];
   size_t main_operand, first_in_place, in_place_count;
   const char *triangles, *jobs; /* the letters allowed */
@@ -156,20 +157,20 @@ typedef struct {
 static bool run_lapack(const td_routine_call *call, td_error *err);
 static size_t lapack_scratch_size(const td_node *node, size_t threads);
 
-#define METHOD(function) \
-  .solve = (function), .routine = {#function, run_lapack, lapack_scratch_size}
+#define METHOD(function, operations) \
+  .solve = (function), .routine = {#function, run_lapack, lapack_scratch_size}, .cost = (operations)
 
 static const method methods[TD_LAPACK_KIND_COUNT] = {
-    [TD_LAPACK_LU] = {METHOD(lu), {"xmn"}, {"xmn", "ik", "i"}, 0, 0, 1},
-    [TD_LAPACK_QR] = {METHOD(qr), {"xmn"}, {"xmn", "xk"}, 0, 0, 1},
-    [TD_LAPACK_REFLECT] = {METHOD(reflect), {"xmk", "xt"}, {"xmn"}, 0, 0, 1},
-    [TD_LAPACK_CHOLESKY] = {METHOD(cholesky), {"xnn"}, {"xnn", "i"}, 0, 0, 1, "LU"},
-    [TD_LAPACK_EIGH] = {METHOD(eigh), {"xnn"}, {"xnn", "rn", "i"}, 0, 0, 1, "LU", "VN"},
+    [TD_LAPACK_LU] = {METHOD(lu, 1), {"xmn"}, {"xmn", "ik", "i"}, 0, 0, 1},
+    [TD_LAPACK_QR] = {METHOD(qr, 2), {"xmn"}, {"xmn", "xk"}, 0, 0, 1},
+    [TD_LAPACK_REFLECT] = {METHOD(reflect, 2), {"xmk", "xt"}, {"xmn"}, 0, 0, 1},
+    [TD_LAPACK_CHOLESKY] = {METHOD(cholesky, 0.5), {"xnn"}, {"xnn", "i"}, 0, 0, 1, "LU"},
+    [TD_LAPACK_EIGH] = {METHOD(eigh, 4), {"xnn"}, {"xnn", "rn", "i"}, 0, 0, 1, "LU", "VN"},
     [TD_LAPACK_SVD] =
-        {METHOD(svd), {"xmn"}, {"xmn", "rk", "xmu", "xvn", "i"}, 0, 0, 1, NULL, "ASN"},
+        {METHOD(svd, 8), {"xmn"}, {"xmn", "rk", "xmu", "xvn", "i"}, 0, 0, 1, NULL, "ASN"},
     [TD_LAPACK_TRIANGULAR_SOLVE] =
-        {METHOD(triangular_solve), {"xaa", "xmn"}, {"xmn"}, 1, 1, 1, "LU"},
-    [TD_LAPACK_TRIDIAGONAL_SOLVE] = {METHOD(tridiagonal_solve),
+        {METHOD(triangular_solve, 1), {"xaa", "xmn"}, {"xmn"}, 1, 1, 1, "LU"},
+    [TD_LAPACK_TRIDIAGONAL_SOLVE] = {METHOD(tridiagonal_solve, 8),
                                      {"xm", "xm", "xm", "xmn"},
                                      {"xm", "xm", "xm", "xmn", "i"},
                                      3,
@@ -191,20 +192,12 @@ static size_t lapack_scratch_size(const td_node *node, size_t threads) {
 
 /* Roughly, for one matrix. */
 static double count_operations(const lapack_settings *s) {
-  static const double weights[TD_LAPACK_KIND_COUNT] = {[TD_LAPACK_LU] = 1,
-                                                       [TD_LAPACK_QR] = 2,
-                                                       [TD_LAPACK_REFLECT] = 2,
-                                                       [TD_LAPACK_CHOLESKY] = 0.5,
-                                                       [TD_LAPACK_EIGH] = 4,
-                                                       [TD_LAPACK_SVD] = 8,
-                                                       [TD_LAPACK_TRIANGULAR_SOLVE] = 1,
-                                                       [TD_LAPACK_TRIDIAGONAL_SOLVE] = 8};
   double m = s->m, n = s->n, sweeps = s->options.job == 'A' ? fmax(m, n) : fmin(m, n);
   if (s->kind == TD_LAPACK_TRIANGULAR_SOLVE)
     sweeps = s->options.side == 'L' ? m : n;
   if (s->kind == TD_LAPACK_TRIDIAGONAL_SOLVE)
     sweeps = 1;
-  return weights[s->kind] * m * n * sweeps * (td_dtype_is(s->dtype, TD_COMPLEX) ? 4 : 1);
+  return methods[s->kind].cost * m * n * sweeps * (td_dtype_is(s->dtype, TD_COMPLEX) ? 4 : 1);
 }
 
 static void solve_item(const td_routine_call *call, const void *context, size_t item, size_t seat) {

@@ -2,6 +2,7 @@
 #include <stdalign.h>
 #include <string.h>
 
+#include "engine/base/deadline.h"
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
@@ -34,7 +35,7 @@ typedef struct {
   const char *source, *initial; /* source and out are at the block's first column */
   char *out;
   td_block_call block; /* with its columns and strides filled in */
-  const td_frame *frame;
+  uint64_t deadline_ns;
   size_t taps;
   bool is_late;
 } task_block;
@@ -49,7 +50,7 @@ static task_block find_block(const window_job *job, size_t task) {
   size_t request = task / step->outer;
   ptrdiff_t stride = (ptrdiff_t)(step->columns * size);
   return (task_block){
-      .frame = job->frame,
+      .deadline_ns = job->frame->deadline_ns,
       .outer = task % step->outer,
       .first_row = (int64_t)first_row,
       .rows = (int64_t)td_min((size_t)step->out_dims[step->row_axis] - first_row, step->block_rows),
@@ -116,7 +117,7 @@ static void combine_in_stretches(const window_step *step, const task_block *task
 /* One block under a large window can take minutes. */
 static bool may_take_tap(task_block *task) {
   if (++task->taps % TAPS_PER_LOOK == 0)
-    task->is_late = !td_check_deadline(task->frame, &(td_error){0});
+    task->is_late = td_has_passed(task->deadline_ns);
   return !task->is_late;
 }
 
