@@ -4,7 +4,7 @@
 
 #include "client/command.h"
 #include "engine/base/error.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "model_store/loader.h"
 
 typedef struct {

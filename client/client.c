@@ -5,14 +5,14 @@
 #include <stdlib.h>
 
 #include "engine/base/error.h"
-#include "engine/io/host.h"
+#include "engine/base/host.h"
 
 enum { CONNECT_TIMEOUT_MS = 10000, RECEIVE_BUFFER_SIZE = 256 << 10, LONGEST_QUOTED_BODY = 200 };
 
 struct td_client {
   CURL *curl;
   const char *base_url, *authorization; /* the second is a whole header line, or NULL */
-  td_buffer url, request, answer;       /* kept between calls, so that their memory is reused */
+  td_byte_buffer url, request, answer;  /* kept between calls, so that their memory is reused */
   char curl_error[CURL_ERROR_SIZE];
   td_arena arena;
 };
@@ -20,8 +20,8 @@ struct td_client {
 /* ---- Transport ------------------------------------------------------------------------------- */
 
 static size_t receive(char *bytes, size_t size, size_t count, void *answer) {
-  td_buffer_append(answer, bytes, size * count);
-  return ((td_buffer *)answer)->failed ? 0 : size * count;
+  td_byte_buffer_append(answer, bytes, size * count);
+  return ((td_byte_buffer *)answer)->failed ? 0 : size * count;
 }
 
 static CURLcode start_result;
@@ -102,27 +102,27 @@ void td_client_destroy(td_client *client) {
   if (!client)
     return;
   curl_easy_cleanup(client->curl);
-  td_buffer_free(&client->url);
-  td_buffer_free(&client->request);
-  td_buffer_free(&client->answer);
+  td_byte_buffer_free(&client->url);
+  td_byte_buffer_free(&client->request);
+  td_byte_buffer_free(&client->answer);
   td_arena_free(&client->arena);
   free(client);
 }
 
 static void begin(td_client *client, const char *path, td_error *err) {
-  td_buffer *buffers[] = {&client->url, &client->request, &client->answer};
+  td_byte_buffer *buffers[] = {&client->url, &client->request, &client->answer};
   for (size_t i = 0; i < TD_COUNT_OF(buffers); i++) {
     buffers[i]->size = 0;
     buffers[i]->failed = false;
     buffers[i]->err = err;
   }
-  td_buffer_printf(&client->url, "%s%s", client->base_url, path);
+  td_byte_buffer_printf(&client->url, "%s%s", client->base_url, path);
 }
 
 static void append_escaped(td_client *client, const char *text) {
   char *escaped = curl_easy_escape(client->curl, text, 0);
   if (escaped)
-    td_buffer_text(&client->url, escaped);
+    td_byte_buffer_text(&client->url, escaped);
   else
     client->url.failed = !td_out_of_memory(client->url.err);
   curl_free(escaped);
@@ -133,10 +133,10 @@ static void begin_at_model(td_client *client, const char *collection, const char
   begin(client, collection, err);
   append_escaped(client, model);
   if (version) {
-    td_buffer_text(&client->url, "/versions/");
+    td_byte_buffer_text(&client->url, "/versions/");
     append_escaped(client, version);
   }
-  td_buffer_text(&client->url, route);
+  td_byte_buffer_text(&client->url, route);
 }
 
 static td_status status_of_code(long code) {
@@ -152,7 +152,7 @@ static td_status status_of_code(long code) {
 }
 
 static bool refuse(const td_client *client, long code, td_error *err) {
-  const td_buffer *answer = &client->answer;
+  const td_byte_buffer *answer = &client->answer;
   cJSON *body = cJSON_ParseWithLength(answer->data, answer->size);
   const char *message = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(body, "error"));
   size_t length = message ? strlen(message) : td_min(answer->size, LONGEST_QUOTED_BODY);
@@ -186,7 +186,7 @@ static bool list_headers(const td_client *client, size_t json_size, struct curl_
 /* Posts client->request, or makes a GET if that is empty, and fills client->answer. */
 static bool perform(td_client *client, size_t json_size, td_error *err) {
   CURL *curl = client->curl;
-  td_buffer_append(&client->url, "", 1);
+  td_byte_buffer_append(&client->url, "", 1);
   if (client->url.failed || client->request.failed)
     return false;
   curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
@@ -244,7 +244,7 @@ cJSON *td_client_call_model(td_client *client, const char *model, const char *ve
     td_out_of_memory(err);
     return NULL;
   }
-  td_buffer_text(&client->request, text ? text : "");
+  td_byte_buffer_text(&client->request, text ? text : "");
   cJSON_free(text);
   return perform_for_json(client, err);
 }
@@ -319,7 +319,7 @@ bool td_client_infer(td_client *client, const char *model, const char *version,
 
 cJSON *td_client_index(td_client *client, td_error *err) {
   begin(client, "/v2/repository/index", err);
-  td_buffer_text(&client->request, "{}");
+  td_byte_buffer_text(&client->request, "{}");
   cJSON *index = perform_for_json(client, err);
   if (!index || cJSON_IsArray(index))
     return index;
@@ -330,18 +330,18 @@ cJSON *td_client_index(td_client *client, td_error *err) {
 
 bool td_client_load(td_client *client, const char *model, const char *config_json, td_error *err) {
   begin_at_model(client, "/v2/repository/models/", model, NULL, "/load", err);
-  td_buffer_text(&client->request, "{");
+  td_byte_buffer_text(&client->request, "{");
   if (config_json) {
-    td_buffer_text(&client->request, "\"parameters\":{\"config\":");
+    td_byte_buffer_text(&client->request, "\"parameters\":{\"config\":");
     td_json_write_string(&client->request, config_json);
-    td_buffer_text(&client->request, "}");
+    td_byte_buffer_text(&client->request, "}");
   }
-  td_buffer_text(&client->request, "}");
+  td_byte_buffer_text(&client->request, "}");
   return perform(client, SIZE_MAX, err);
 }
 
 bool td_client_unload(td_client *client, const char *model, td_error *err) {
   begin_at_model(client, "/v2/repository/models/", model, NULL, "/unload", err);
-  td_buffer_text(&client->request, "{}");
+  td_byte_buffer_text(&client->request, "{}");
   return perform(client, SIZE_MAX, err);
 }

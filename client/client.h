@@ -7,7 +7,7 @@
 #ifndef TD_CLIENT_CLIENT_H
 #define TD_CLIENT_CLIENT_H
 
-#include "engine/io/protocol.h"
+#include "engine/formats/protocol.h"
 
 typedef struct {
   const char *url;     /* such as "https://host:8000", or "host:8000" for plain HTTP */

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 
 #include "engine/base/error.h"
-#include "engine/io/file.h"
-#include "engine/io/json.h"
-#include "engine/io/wire_type.h"
+#include "engine/formats/file.h"
+#include "engine/formats/json.h"
+#include "engine/formats/wire_type.h"
 
 void td_print_plain(FILE *out, const char *text) {
   for (; *text; text++)

@@ -2,7 +2,7 @@
 #include "client/command.h"
 #include "client/target.h"
 #include "engine/base/error.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "model_store/config.h"
 
 #define DEFAULT_URL "http://127.0.0.1:8000"

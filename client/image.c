@@ -8,8 +8,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
-#include "engine/io/elements.h"
-#include "engine/io/file.h"
+#include "engine/formats/elements.h"
+#include "engine/formats/file.h"
 
 enum { RGB = 3, MAX_SIDE = 16384 };
 

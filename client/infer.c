@@ -5,9 +5,9 @@
 #include "client/session.h"
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
-#include "engine/io/elements.h"
-#include "engine/io/json.h"
-#include "engine/io/json_tensor.h"
+#include "engine/formats/elements.h"
+#include "engine/formats/json.h"
+#include "engine/formats/json_tensor.h"
 
 #define HALF_RULE "---------------------"
 
@@ -155,17 +155,17 @@ static void print_classes(const inference *run, size_t index) {
 
 static bool report_output(inference *run, cJSON *list, size_t index) {
   const td_tensor *output = &run->outputs[index];
-  td_buffer text = {.err = run->err};
+  td_byte_buffer text = {.err = run->err};
   td_tensor wire;
   void *copy;
   if (!td_tensor_to_wire(output, &wire, &copy, run->err))
     return false;
   td_json_write_tensor(&text, &wire);
-  td_buffer_append(&text, "", 1);
+  td_byte_buffer_append(&text, "", 1);
   cJSON *entry = td_add_tensor_json(list, run->target->signature.outputs[index].name, &wire.type);
   bool ok = !text.failed &&
             (cJSON_AddRawToObject(entry, "data", text.data) || td_out_of_memory(run->err));
-  td_buffer_free(&text);
+  td_byte_buffer_free(&text);
   td_memory_free(copy);
   return ok;
 }

@@ -9,7 +9,7 @@
 #include "client/tensor_file.h"
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
-#include "engine/io/elements.h"
+#include "engine/formats/elements.h"
 #include "model_store/naming.h"
 
 #define SETTING(member) offsetof(td_input_settings, member)

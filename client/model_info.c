@@ -4,7 +4,7 @@
 
 #include "client/command.h"
 #include "client/session.h"
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 
 #define RULE "---------------------------------------------------------------------"
 

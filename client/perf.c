@@ -6,8 +6,8 @@
 #include "client/report.h"
 #include "client/session.h"
 #include "engine/base/error.h"
-#include "engine/io/file.h"
-#include "engine/io/json.h"
+#include "engine/formats/file.h"
+#include "engine/formats/json.h"
 
 enum {
   DEFAULT_FRAMES = 200,

@@ -1,7 +1,7 @@
 /* The print command: a program of any kind as text. */
 #include "client/command.h"
 #include "engine/base/error.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "model_store/layout.h"
 #include "model_store/loader.h"
 

@@ -2,7 +2,7 @@
 
 #include "client/command.h"
 #include "engine/base/error.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 
 enum { MOST_FRAMES = 200, TRACED_FRAMES = 10, MOST_SECONDS = 2 };
 
@@ -107,14 +107,15 @@ void td_steps_print(const td_step_table *table, FILE *out) {
   fprintf(out, "%6s  %*s%10.4f\n", "Total", (int)(op_width + kernel_width + 12), "", frame_ms);
 }
 
-static void write_event(td_buffer *out, const td_step_report *step, uint64_t origin_ns) {
-  td_buffer_text(out, "{\"ph\":\"X\",\"name\":");
+static void write_event(td_byte_buffer *out, const td_step_report *step, uint64_t origin_ns) {
+  td_byte_buffer_text(out, "{\"ph\":\"X\",\"name\":");
   td_json_write_string(out, step->op);
-  td_buffer_printf(out, ",\"pid\":1,\"tid\":%zu,\"ts\":%.3f,\"dur\":%.3f,\"args\":{\"kernel\":",
-                   step->thread + 1, (double)(step->start_ns - origin_ns) / 1e3,
-                   (double)(step->end_ns - step->start_ns) / 1e3);
+  td_byte_buffer_printf(
+      out,
+      ",\"pid\":1,\"tid\":%zu,\"ts\":%.3f,\"dur\":%.3f,\"args\":{\"kernel\":", step->thread + 1,
+      (double)(step->start_ns - origin_ns) / 1e3, (double)(step->end_ns - step->start_ns) / 1e3);
   td_json_write_string(out, step->kernel);
-  td_buffer_printf(out, ",\"step\":%zu,\"line\":%u}},\n", step->index, step->location.line);
+  td_byte_buffer_printf(out, ",\"step\":%zu,\"line\":%u}},\n", step->index, step->location.line);
 }
 
 bool td_steps_write_trace(const td_steps *steps, const char *path, td_error *err) {
@@ -124,19 +125,19 @@ bool td_steps_write_trace(const td_steps *steps, const char *path, td_error *err
     origin_ns = td_min(origin_ns, steps->trace.items[i].start_ns);
     last_thread = td_max(last_thread, steps->trace.items[i].thread);
   }
-  td_buffer text = {.err = err};
-  td_buffer_text(&text, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n");
+  td_byte_buffer text = {.err = err};
+  td_byte_buffer_text(&text, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n");
   for (size_t i = 0; i < steps->trace.count; i++)
     write_event(&text, &steps->trace.items[i], origin_ns);
   for (size_t thread = 0; thread <= last_thread; thread++)
-    td_buffer_printf(&text,
-                     "{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":1,\"tid\":%zu,"
-                     "\"args\":{\"name\":\"%s %zu\"}}%s\n",
-                     thread + 1, thread ? "helper" : "caller", thread,
-                     thread < last_thread ? "," : "]}");
+    td_byte_buffer_printf(&text,
+                          "{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":1,\"tid\":%zu,"
+                          "\"args\":{\"name\":\"%s %zu\"}}%s\n",
+                          thread + 1, thread ? "helper" : "caller", thread,
+                          thread < last_thread ? "," : "]}");
   FILE *out = text.failed ? NULL : td_file_create(path, err);
   if (out)
     fwrite(text.data, 1, text.size, out);
-  td_buffer_free(&text);
+  td_byte_buffer_free(&text);
   return out && td_file_finish(out, path, err);
 }

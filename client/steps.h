@@ -4,8 +4,8 @@
 #define TD_CLIENT_STEPS_H
 
 #include "client/target.h"
-#include "engine/io/latency.h"
-#include "engine/io/step_table.h"
+#include "engine/profile/latency.h"
+#include "engine/profile/step_table.h"
 
 /* Start from a zeroed struct, and free it whether measuring succeeds or not. */
 typedef struct {

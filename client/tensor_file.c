@@ -5,8 +5,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
-#include "engine/io/file.h"
-#include "engine/io/npy.h"
+#include "engine/formats/file.h"
+#include "engine/formats/npy.h"
 
 typedef enum { UNKNOWN, RAW, NPY, NPZ, TEXT, CSV, TSV, FOREIGN } file_kind;
 

@@ -11,7 +11,7 @@
 
 #include "engine/base/dtype.h"
 #include "engine/base/error.h"
-#include "engine/io/elements.h"
+#include "engine/formats/elements.h"
 
 enum { LONGEST_QUOTED_CELL = 40, LONGEST_COMMA_NUMBER = 127 };
 

@@ -9,9 +9,9 @@
 #include "client/text_table.h"
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
-#include "engine/io/decimal.h"
-#include "engine/io/elements.h"
-#include "engine/io/text.h"
+#include "engine/formats/decimal.h"
+#include "engine/formats/elements.h"
+#include "engine/formats/text.h"
 
 static size_t numbers_in_element(td_dtype dtype) {
   return td_dtype_is(dtype, TD_COMPLEX) ? 2 : 1;

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "engine/tensord.h"
 
 /* The rows must stand for leading axes of wanted, and the columns for the others. A single row or

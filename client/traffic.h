@@ -3,7 +3,7 @@
 #define TD_CLIENT_TRAFFIC_H
 
 #include "client/target.h"
-#include "engine/io/latency.h"
+#include "engine/profile/latency.h"
 
 typedef struct {
   size_t threads;

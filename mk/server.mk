@@ -31,7 +31,7 @@ test-interop: deps-interop venv-interop venv-perf_analyzer $(PROMTOOL)
 test-threads:
 	@$(MAKE) --no-print-directory python-test SANITIZE=thread PYTEST_FLAGS='tests/server tests/model_store/test_reload.py tests/model_store/test_control.py tests/model_store/test_holdback.py $(PYTEST_FLAGS)'
 
-FUZZ_COVERS_request := $(wildcard $(addprefix engine/io/,decimal* json* protocol* wire_type*)) \
+FUZZ_COVERS_request := $(wildcard $(addprefix engine/formats/,decimal* json* protocol* wire_type*)) \
                        server/classify.c server/compression.c
 
 SERVING_BENCHMARKS := bench-batching bench-tiny bench-overload

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/io/file.h"
-#include "engine/io/wire_type.h"
+#include "engine/formats/file.h"
+#include "engine/formats/wire_type.h"
 #include "model_store/config_reader.h"
 
 enum { MAX_WARMUPS = 256, MAX_WARMUP_COUNT = 1000 };

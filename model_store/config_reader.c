@@ -7,7 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/suggest.h"
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 
 /* ---- Places ---------------------------------------------------------------------------------- */
 

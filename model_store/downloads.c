@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 
 typedef enum {
   CONTROL_FILE,   /* the tool fills in the file itself, and notes its progress here */

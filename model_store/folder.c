@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 
 /* These also end a walk round a cycle of links. */
 enum { MAX_DEPTH = 16, MAX_FILES = 100000 };

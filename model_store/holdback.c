@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "model_store/naming.h"
 
 /* ---- Updates in place ------------------------------------------------------------------------ */

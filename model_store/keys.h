@@ -3,7 +3,7 @@
 #define TD_MODEL_STORE_KEYS_H
 
 #include "engine/base/flags.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "model_store/digest.h"
 
 typedef struct td_keyring td_keyring;

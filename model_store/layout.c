@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "model_store/downloads.h"
 
 enum { MOST_VERSION_DIGITS = 18 };

@@ -2,7 +2,7 @@
 #ifndef TD_MODEL_STORE_LOAD_H
 #define TD_MODEL_STORE_LOAD_H
 
-#include "engine/io/safetensors.h"
+#include "engine/formats/safetensors.h"
 #include "model_store/digest.h"
 #include "model_store/layout.h"
 #include "model_store/loader.h"

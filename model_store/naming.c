@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/io/json.h"
-#include "engine/io/text.h"
-#include "engine/io/wire_type.h"
+#include "engine/formats/json.h"
+#include "engine/formats/text.h"
+#include "engine/formats/wire_type.h"
 #include "model_store/resemblance.h"
 
 td_name_list_text td_tensor_names(const td_tensor_info *tensors, size_t count) {

@@ -3,7 +3,7 @@
 #include <mbedtls/base64.h>
 
 #include "engine/base/error.h"
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 #include "model_store/signature_format.h"
 
 /* Each costs a verification with every key. */

@@ -1,7 +1,7 @@
 #include <mbedtls/base64.h>
 
 #include "engine/base/error.h"
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 #include "model_store/layout.h"
 #include "model_store/signature_format.h"
 
@@ -25,28 +25,29 @@ static bool list_digests(const td_entries *files, td_arena *arena, td_manifest *
 }
 
 static bool write_statement(const char *subject, const td_entries *files, td_arena *arena,
-                            td_buffer *out) {
+                            td_byte_buffer *out) {
   td_manifest manifest = {0};
   td_digest root;
   if (!list_digests(files, arena, &manifest, out->err) ||
       !td_root_digest(&manifest, arena, &root, out->err))
     return false;
-  td_buffer_text(out, "{\"_type\":\"" TD_STATEMENT_TYPE "\",\"subject\":[{\"name\":");
+  td_byte_buffer_text(out, "{\"_type\":\"" TD_STATEMENT_TYPE "\",\"subject\":[{\"name\":");
   td_json_write_string(out, subject);
-  td_buffer_printf(out, ",\"digest\":{\"sha256\":\"%s\"}}],", td_digest_hex(&root).text);
-  td_buffer_text(out, "\"predicateType\":\"" TD_PREDICATE_TYPE "\",\"predicate\":{\"resources\":[");
+  td_byte_buffer_printf(out, ",\"digest\":{\"sha256\":\"%s\"}}],", td_digest_hex(&root).text);
+  td_byte_buffer_text(out,
+                      "\"predicateType\":\"" TD_PREDICATE_TYPE "\",\"predicate\":{\"resources\":[");
   bool has_links = false;
   for (size_t i = 0; i < manifest.files.count; i++) {
     has_links |= files->items[i].is_link;
-    td_buffer_text(out, i ? ",{\"name\":" : "{\"name\":");
+    td_byte_buffer_text(out, i ? ",{\"name\":" : "{\"name\":");
     td_json_write_string(out, manifest.files.items[i].name);
-    td_buffer_printf(out, ",\"algorithm\":\"sha256\",\"digest\":\"%s\"}",
-                     td_digest_hex(&manifest.files.items[i].digest).text);
+    td_byte_buffer_printf(out, ",\"algorithm\":\"sha256\",\"digest\":\"%s\"}",
+                          td_digest_hex(&manifest.files.items[i].digest).text);
   }
-  td_buffer_printf(out,
-                   "],\"serialization\":{\"method\":\"files\",\"hash_type\":\"sha256\","
-                   "\"allow_symlinks\":%s,\"ignore_paths\":[\"" TD_SIGNATURE_FILE "\"]}}}",
-                   has_links ? "true" : "false");
+  td_byte_buffer_printf(out,
+                        "],\"serialization\":{\"method\":\"files\",\"hash_type\":\"sha256\","
+                        "\"allow_symlinks\":%s,\"ignore_paths\":[\"" TD_SIGNATURE_FILE "\"]}}}",
+                        has_links ? "true" : "false");
   return !out->failed;
 }
 
@@ -78,10 +79,10 @@ static const char *seal(td_bytes statement, const char *key_path, const char *pa
 
 const char *td_bundle_create(const char *subject, const td_entries *files, const char *key_path,
                              const char *password, td_arena *arena, td_error *err) {
-  td_buffer statement = {.err = err};
+  td_byte_buffer statement = {.err = err};
   const char *bundle = NULL;
   if (write_statement(subject, files, arena, &statement))
     bundle = seal((td_bytes){statement.data, statement.size}, key_path, password, arena, err);
-  td_buffer_free(&statement);
+  td_byte_buffer_free(&statement);
   return bundle;
 }

@@ -6,8 +6,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
-#include "engine/io/elements.h"
-#include "engine/io/npy.h"
+#include "engine/formats/elements.h"
+#include "engine/formats/npy.h"
 #include "model_store/naming.h"
 
 /* One run faults the memory in, and the next lets the engine time the plan at its true speed. */

@@ -2,8 +2,8 @@
 #ifndef TD_MODEL_STORE_WEIGHTS_H
 #define TD_MODEL_STORE_WEIGHTS_H
 
-#include "engine/io/file.h"
-#include "engine/io/safetensors.h"
+#include "engine/formats/file.h"
+#include "engine/formats/safetensors.h"
 #include "model_store/config.h"
 
 /* Returns one entry for each input of the program, in arena, as td_model_options.weights takes

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 BASE = ("engine/tensord.h", "engine/base/")
-PUBLIC = (*BASE, "engine/io/")
+PUBLIC = (*BASE, "engine/formats/", "engine/profile/")
 GRAPH = (*BASE, "engine/kernels/", "engine/graph/")
 DIALECTS = (*GRAPH, "engine/passes/", "engine/mlir/", "engine/dialects/")
 
@@ -14,7 +14,8 @@ DIALECTS = (*GRAPH, "engine/passes/", "engine/mlir/", "engine/dialects/")
 ALLOWED: dict[str, tuple[str, ...]] = {
     "engine/tensord.h": (),
     "engine/base/": BASE,
-    "engine/io/": BASE,
+    "engine/formats/": BASE,
+    "engine/profile/": (*BASE, "engine/formats/"),
     "engine/kernels/": BASE,
     "engine/mlir/": BASE,
     "engine/graph/": GRAPH,

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "engine/base/error.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 
 enum { MAX_PEM_SIZE = 1 << 20 };
 

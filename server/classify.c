@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/error.h"
-#include "engine/io/elements.h"
+#include "engine/formats/elements.h"
 
 typedef struct {
   long double value;
@@ -43,11 +43,11 @@ static void select_best(const td_tensor *scores, size_t start, size_t length, si
 static const char *describe(const candidate *best, td_dtype dtype, const td_string_list *labels,
                             td_arena *arena, td_error *err) {
   const char *label = best->index < labels->count ? labels->items[best->index] : "";
-  td_buffer text = {.err = err};
-  td_buffer_printf(&text, "%.*Lf:%zu%s%s", td_dtype_is(dtype, TD_FLOAT) ? 6 : 0, best->value,
-                   best->index, *label ? ":" : "", label);
+  td_byte_buffer text = {.err = err};
+  td_byte_buffer_printf(&text, "%.*Lf:%zu%s%s", td_dtype_is(dtype, TD_FLOAT) ? 6 : 0, best->value,
+                        best->index, *label ? ":" : "", label);
   const char *copy = text.failed ? NULL : td_arena_copy(arena, text.data, text.size, err);
-  td_buffer_free(&text);
+  td_byte_buffer_free(&text);
   return copy;
 }
 

@@ -3,7 +3,7 @@
 #define TD_SERVER_CLASSIFY_H
 
 #include "engine/base/flags.h"
-#include "engine/io/protocol.h"
+#include "engine/formats/protocol.h"
 
 /* Sets the texts and shape of result to the largest elements of scores, as "value:index[:label]".
  * If batched, each row of the first axis is ranked by itself. The texts live in the arena. */

@@ -50,7 +50,8 @@ td_coding td_coding_preferred(const char *header) {
 }
 
 /* Feeds all of in through inflate or deflate, a block at a time. Returns zlib's last status. */
-static int transform(z_stream *stream, bool inflating, const td_buffer *in, td_buffer *out) {
+static int transform(z_stream *stream, bool inflating, const td_byte_buffer *in,
+                     td_byte_buffer *out) {
   const Bytef *end = (const Bytef *)in->data + in->size;
   stream->next_in = (Bytef *)in->data;
   int status = Z_OK;
@@ -62,27 +63,28 @@ static int transform(z_stream *stream, bool inflating, const td_buffer *in, td_b
     stream->avail_out = sizeof block;
     status = inflating ? inflate(stream, Z_NO_FLUSH)
                        : deflate(stream, left <= UINT_MAX ? Z_FINISH : Z_NO_FLUSH);
-    td_buffer_append(out, block, sizeof block - stream->avail_out);
+    td_byte_buffer_append(out, block, sizeof block - stream->avail_out);
     if (inflating && status == Z_STREAM_END && stream->next_in < end)
       status = inflateReset(stream); /* gzip files may be joined */
   }
   return status;
 }
 
-static bool replace(td_buffer *buffer, td_buffer *result, int status) {
+static bool replace(td_byte_buffer *buffer, td_byte_buffer *result, int status) {
   if (!result->failed && status == Z_MEM_ERROR)
     result->failed = !td_out_of_memory(result->err);
   else if (!result->failed && status != Z_STREAM_END)
     result->failed =
         !td_fail(result->err, TD_INVALID, "%s",
                  status == Z_BUF_ERROR ? "it is cut short" : "it is not valid gzip or zlib data");
-  td_buffer_free(buffer);
+  td_byte_buffer_free(buffer);
   *buffer = *result;
   return !buffer->failed;
 }
 
-bool td_decompress(td_buffer *buffer) {
-  td_buffer result = {.limit = buffer->limit, .limit_flag = buffer->limit_flag, .err = buffer->err};
+bool td_decompress(td_byte_buffer *buffer) {
+  td_byte_buffer result = {
+      .limit = buffer->limit, .limit_flag = buffer->limit_flag, .err = buffer->err};
   z_stream stream = {0};
   int status = buffer->size ? inflateInit2(&stream, MAX_WBITS + EITHER_WRAPPER) : Z_BUF_ERROR;
   if (status == Z_OK)
@@ -95,11 +97,11 @@ bool td_decompress(td_buffer *buffer) {
   return replace(buffer, &result, status) || td_wrap(buffer->err, "decompressing the body");
 }
 
-bool td_compress(td_buffer *buffer, td_coding coding) {
+bool td_compress(td_byte_buffer *buffer, td_coding coding) {
   /* Clearing zlib's tables is most of the work for a small body, so those get small ones. */
   bool is_small = buffer->size < 1024;
   int window_bits = (is_small ? 10 : MAX_WBITS) + (coding == TD_GZIP ? GZIP_WRAPPER : 0);
-  td_buffer result = {.err = buffer->err};
+  td_byte_buffer result = {.err = buffer->err};
   z_stream stream = {0};
   int status = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, window_bits, is_small ? 4 : 8,
                             Z_DEFAULT_STRATEGY);

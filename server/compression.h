@@ -2,7 +2,7 @@
 #ifndef TD_SERVER_COMPRESSION_H
 #define TD_SERVER_COMPRESSION_H
 
-#include "engine/io/buffer.h"
+#include "engine/formats/byte_buffer.h"
 
 typedef enum { TD_IDENTITY, TD_GZIP, TD_DEFLATE, TD_CODING_COUNT } td_coding;
 
@@ -14,7 +14,7 @@ td_coding td_coding_preferred(const char *header);
 
 /* Each replaces the buffer's bytes, and reports errors through it. Decompressing takes either
  * coding, and stops at the buffer's limit. */
-TD_NODISCARD bool td_decompress(td_buffer *buffer);
-TD_NODISCARD bool td_compress(td_buffer *buffer, td_coding coding);
+TD_NODISCARD bool td_decompress(td_byte_buffer *buffer);
+TD_NODISCARD bool td_compress(td_byte_buffer *buffer, td_coding coding);
 
 #endif

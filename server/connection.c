@@ -9,7 +9,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "engine/io/decimal.h"
+#include "engine/formats/decimal.h"
 #include "server/log.h"
 
 #define NEVER UINT64_MAX
@@ -251,9 +251,9 @@ static enum MHD_Result begin_request(td_connection *connection) {
   td_exchange *exchange = &connection->exchange;
   const char *length = td_exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
   exchange->announced_size = length ? strtoull(length, NULL, 10) : 0;
-  exchange->body = (td_buffer){.limit = http->settings.max_body_size,
-                               .limit_flag = "--http-max-input-size",
-                               .err = &connection->body_error};
+  exchange->body = (td_byte_buffer){.limit = http->settings.max_body_size,
+                                    .limit_flag = "--http-max-input-size",
+                                    .err = &connection->body_error};
   connection->phase = TD_RECEIVING;
   connection->started_ns = td_now_ns();
   set_deadline(connection, after(connection->started_ns, http->settings.request_timeout_secs));
@@ -277,16 +277,17 @@ static enum MHD_Result begin_request(td_connection *connection) {
 /* A client gets all the room that it announced only once it has sent a fair part of it. */
 static void receive(td_connection *connection, const char *bytes, size_t size) {
   enum { FIRST_ROOM = 1 << 20 };
-  td_buffer *body = &connection->exchange.body;
+  td_byte_buffer *body = &connection->exchange.body;
   size_t announced = connection->exchange.announced_size;
   connection->received_size += size;
   if (connection->answered)
     return;
   if (size > body->capacity - body->size && announced > body->size)
-    td_buffer_reserve(body, body->size ? announced - body->size : td_min(announced, FIRST_ROOM));
-  td_buffer_append(body, bytes, size);
+    td_byte_buffer_reserve(body,
+                           body->size ? announced - body->size : td_min(announced, FIRST_ROOM));
+  td_byte_buffer_append(body, bytes, size);
   if (body->failed) {
-    td_buffer_free(body);
+    td_byte_buffer_free(body);
     refuse_body(connection);
   }
 }
@@ -364,7 +365,7 @@ void td_connection_completed(void *http, struct MHD_Connection *library, void **
   known->http->sending_count -= known->phase == TD_SENDING;
   if (known->response)
     MHD_destroy_response(known->response);
-  td_buffer_free(&known->exchange.body);
+  td_byte_buffer_free(&known->exchange.body);
   known->exchange.context = NULL;
   known->exchange.interrupt = NULL;
   known->response = NULL;

@@ -84,14 +84,14 @@ static void respond(td_exchange *exchange, unsigned status, const char *type, ch
   td_respond_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE, type);
 }
 
-void td_respond(td_exchange *exchange, unsigned status, const char *type, td_buffer *body) {
+void td_respond(td_exchange *exchange, unsigned status, const char *type, td_byte_buffer *body) {
   if (body->failed) {
     td_respond_error(exchange, body->err);
   } else {
     respond(exchange, status, type, body->data, body->size, td_memory_free);
     body->data = NULL;
   }
-  td_buffer_free(body);
+  td_byte_buffer_free(body);
 }
 
 void td_respond_constant(td_exchange *exchange, const char *type, td_text_span body) {

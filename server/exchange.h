@@ -7,7 +7,7 @@
 
 #include <microhttpd.h>
 
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 
 typedef enum { TD_MAIN_LISTENER, TD_METRICS_LISTENER, TD_LISTENER_COUNT } td_listener_role;
 
@@ -22,7 +22,7 @@ struct td_exchange {
   bool over_capacity; /* its connection came when there were too many */
   bool client_gone;
   size_t announced_size; /* of the body; 0 if it is chunked */
-  td_buffer body;
+  td_byte_buffer body;
   uint64_t deadline_ns; /* 0 for none */
 
   /* The handlers' own. interrupt, if set, is called when the response is no longer wanted or is
@@ -51,7 +51,7 @@ enum { TD_HTTP_CLIENT_CLOSED_REQUEST = 499 };
 unsigned td_http_status(td_status status);
 
 /* Takes over the buffer's bytes. If the buffer has failed, responds with its error instead. */
-void td_respond(td_exchange *exchange, unsigned status, const char *type, td_buffer *body);
+void td_respond(td_exchange *exchange, unsigned status, const char *type, td_byte_buffer *body);
 
 /* For bytes that outlive the server. */
 void td_respond_constant(td_exchange *exchange, const char *type, td_text_span body);

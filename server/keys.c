@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "engine/base/error.h"
-#include "engine/io/file.h"
-#include "engine/io/json.h"
-#include "engine/io/text.h"
+#include "engine/formats/file.h"
+#include "engine/formats/json.h"
+#include "engine/formats/text.h"
 
 enum { MAX_KEY_FILE_SIZE = 1 << 20 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 
 enum { MESSAGE_SIZE = 4096 };
 

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "engine/base/error.h"
-#include "engine/io/host.h"
+#include "engine/base/host.h"
 
 /* The length of HOST in HOST or HOST:PORT. */
 static size_t host_length(const char *authority) {

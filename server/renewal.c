@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "model_store/keys.h"
 
 enum { DATE_CHECK_MS = 3600 * 1000 };

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/io/decimal.h"
+#include "engine/formats/decimal.h"
 
 /* Each is also in openapi.json; a test holds the two together. */
 const td_route td_routes[] = {
@@ -193,7 +193,7 @@ void td_call_refuse_body(td_call *call, const td_error *err) {
 }
 
 bool td_call_read_json(td_call *call, td_json_document *document) {
-  const td_buffer *body = &call->exchange->body;
+  const td_byte_buffer *body = &call->exchange->body;
   const td_json_limits *limits = &call->server->settings->json;
   *document = (td_json_document){0};
   if (body->size == 0)

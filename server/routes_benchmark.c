@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "engine/io/elements.h"
-#include "engine/io/protocol.h"
-#include "engine/io/step_table.h"
+#include "engine/formats/elements.h"
+#include "engine/formats/protocol.h"
+#include "engine/profile/step_table.h"
 #include "server/routes.h"
 #include "server/statistics.h"
 

@@ -6,7 +6,7 @@
  * hold it up, and whichever thread runs a stage has the inference to itself. */
 #include <stdlib.h>
 
-#include "engine/io/decimal.h"
+#include "engine/formats/decimal.h"
 #include "server/classify.h"
 #include "server/compression.h"
 #include "server/routes.h"
@@ -22,7 +22,7 @@ typedef struct {
   td_message request;
   td_request queued; /* its error is the inference's, in every stage */
   bool is_submitted;
-  td_buffer response;
+  td_byte_buffer response;
   td_sample sample;
   uint64_t decoded_ns;
 } inference;
@@ -98,7 +98,7 @@ static void finish(td_exchange *exchange) {
       td_call_refuse_body(job->call, err);
   }
   free_tensors(job);
-  td_buffer_free(&job->response);
+  td_byte_buffer_free(&job->response);
   free(job);
 }
 
@@ -123,9 +123,9 @@ static bool write_outputs(inference *job, td_error *err) {
   td_version_text number = td_version_number_text(version->number);
   td_message response = {request->id, tensors, request->requested_count,
                          .model_name = version->model_name, .model_version = number.text};
-  job->response = (td_buffer){.limit = job->call->server->settings->max_response_size,
-                              .limit_flag = "--http-max-output-size",
-                              .err = err};
+  job->response = (td_byte_buffer){.limit = job->call->server->settings->max_response_size,
+                                   .limit_flag = "--http-max-output-size",
+                                   .err = err};
   return td_response_write(&response, &job->response, &job->response_json_size) ||
          td_wrap(err, "the response");
 }
@@ -252,7 +252,7 @@ static void run(td_exchange *exchange) {
 static bool read_inputs(inference *job, td_error *err) {
   const td_version *version = job->call->version;
   const td_signature *signature = &version->signature;
-  td_buffer *bytes = &job->call->exchange->body;
+  td_byte_buffer *bytes = &job->call->exchange->body;
   bytes->err = err;
   if (job->request_coding != TD_IDENTITY && !td_decompress(bytes))
     return false;
@@ -275,7 +275,7 @@ static bool read_inputs(inference *job, td_error *err) {
 static void decode(td_exchange *exchange) {
   inference *job = inference_of(exchange);
   bool decoded = read_inputs(job, &job->queued.error);
-  td_buffer_free(&exchange->body);
+  td_byte_buffer_free(&exchange->body);
   if (decoded) {
     job->decoded_ns = td_now_ns();
     job->sample.phase_ns[TD_DECODE] = job->decoded_ns - job->sample.start_ns;

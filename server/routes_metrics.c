@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
   TD_LIST(series) versions;
   td_arena arena;
-  td_buffer text;
+  td_byte_buffer text;
 } report;
 
 static const struct {
@@ -62,17 +62,17 @@ static uint64_t value_at(const series *version, size_t offset) {
 /* ---- Collecting ------------------------------------------------------------------------------ */
 
 static const char *make_labels(report *out, const td_version *version) {
-  td_buffer text = {.err = out->text.err};
-  td_buffer_text(&text, "model=\"");
+  td_byte_buffer text = {.err = out->text.err};
+  td_byte_buffer_text(&text, "model=\"");
   for (const char *at = version->model_name; *at; at++) {
-    td_buffer_text(&text, strchr("\\\"\n", *at) ? "\\" : "");
-    td_buffer_append(&text, *at == '\n' ? "n" : at, 1);
+    td_byte_buffer_text(&text, strchr("\\\"\n", *at) ? "\\" : "");
+    td_byte_buffer_append(&text, *at == '\n' ? "n" : at, 1);
   }
-  td_buffer_printf(&text, "\",version=\"%" PRId64 "\"", version->number);
+  td_byte_buffer_printf(&text, "\",version=\"%" PRId64 "\"", version->number);
   char *labels = text.failed ? NULL : td_arena_copy(&out->arena, text.data, text.size, text.err);
   if (labels)
     td_repair_utf8(labels, text.size);
-  td_buffer_free(&text);
+  td_byte_buffer_free(&text);
   return labels;
 }
 
@@ -100,13 +100,13 @@ static void collect(void *context, td_version *version) {
 /* ---- Printing -------------------------------------------------------------------------------- */
 
 static void start_family(report *out, const char *name, const char *type, const char *help) {
-  td_buffer_printf(&out->text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+  td_byte_buffer_printf(&out->text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
 static void print_single(report *out, const char *name, const char *type, const char *help,
                          double value) {
   start_family(out, name, type, help);
-  td_buffer_printf(&out->text, "%s %.15g\n", name, value);
+  td_byte_buffer_printf(&out->text, "%s %.15g\n", name, value);
 }
 
 static void print_families(report *out) {
@@ -114,8 +114,8 @@ static void print_families(report *out) {
     start_family(out, families[i].name, families[i].type, families[i].help);
     for (size_t j = 0; j < out->versions.count; j++) {
       const series *version = &out->versions.items[j];
-      td_buffer_printf(&out->text, "%s{%s} %" PRIu64 "\n", families[i].name, version->labels,
-                       value_at(version, families[i].offset));
+      td_byte_buffer_printf(&out->text, "%s{%s} %" PRIu64 "\n", families[i].name, version->labels,
+                            value_at(version, families[i].offset));
     }
   }
 }
@@ -126,9 +126,9 @@ static void print_failures(report *out) {
   start_family(out, name, "counter", "Requests that failed, by reason.");
   for (size_t i = 0; i < out->versions.count; i++)
     for (td_failure reason = 0; reason < TD_FAILURE_COUNT; reason++)
-      td_buffer_printf(&out->text, "%s{%s,reason=\"%s\"} %" PRIu64 "\n", name,
-                       out->versions.items[i].labels, reasons[reason],
-                       out->versions.items[i].failures[reason]);
+      td_byte_buffer_printf(&out->text, "%s{%s,reason=\"%s\"} %" PRIu64 "\n", name,
+                            out->versions.items[i].labels, reasons[reason],
+                            out->versions.items[i].failures[reason]);
 }
 
 static void print_histogram(report *out, const char *name, const char *labels,
@@ -136,13 +136,13 @@ static void print_histogram(report *out, const char *name, const char *labels,
   uint64_t count = 0;
   for (size_t i = 0; i < TD_HISTOGRAM_BOUNDS; i++) {
     count += histogram->counts[i];
-    td_buffer_printf(&out->text, "%s_bucket{%s,le=\"%g\"} %" PRIu64 "\n", name, labels,
-                     (double)td_histogram_bounds_ns[i] / 1e9, count);
+    td_byte_buffer_printf(&out->text, "%s_bucket{%s,le=\"%g\"} %" PRIu64 "\n", name, labels,
+                          (double)td_histogram_bounds_ns[i] / 1e9, count);
   }
   count += histogram->counts[TD_HISTOGRAM_BOUNDS];
-  td_buffer_printf(&out->text, "%s_bucket{%s,le=\"+Inf\"} %" PRIu64 "\n", name, labels, count);
-  td_buffer_printf(&out->text, "%s_sum{%s} %.6f\n", name, labels, (double)sum_us / 1e6);
-  td_buffer_printf(&out->text, "%s_count{%s} %" PRIu64 "\n", name, labels, count);
+  td_byte_buffer_printf(&out->text, "%s_bucket{%s,le=\"+Inf\"} %" PRIu64 "\n", name, labels, count);
+  td_byte_buffer_printf(&out->text, "%s_sum{%s} %.6f\n", name, labels, (double)sum_us / 1e6);
+  td_byte_buffer_printf(&out->text, "%s_count{%s} %" PRIu64 "\n", name, labels, count);
 }
 
 static void print_histograms(report *out) {

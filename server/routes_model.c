@@ -1,5 +1,5 @@
 /* Routes that describe one model. */
-#include "engine/io/wire_type.h"
+#include "engine/formats/wire_type.h"
 #include "server/routes.h"
 
 /* A type without a wire form is shown as it is. A request for it gets the reason. */

@@ -2,7 +2,7 @@
 #ifndef TD_SERVER_SETTINGS_H
 #define TD_SERVER_SETTINGS_H
 
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 #include "model_store/store.h"
 #include "server/access.h"
 #include "server/http.h"

@@ -5,7 +5,7 @@
 #ifndef TD_SERVER_STATISTICS_H
 #define TD_SERVER_STATISTICS_H
 
-#include "engine/io/latency.h"
+#include "engine/profile/latency.h"
 
 typedef enum { TD_DECODE, TD_QUEUE, TD_COMPUTE, TD_ENCODE, TD_PHASE_COUNT } td_phase;
 

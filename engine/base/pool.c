@@ -18,10 +18,10 @@ enum {
 
 static const size_t FIRST_WORKER_ASLEEP = 1, OTHER_WORKER_ASLEEP = 2;
 
-/* The part of a loop that a seat has not started: first in the low half, end in the high. */
+/* The part of a loop that a thread has not started: first in the low half, end in the high. */
 typedef struct {
   alignas(TD_ALIGNMENT) _Atomic uint64_t range;
-} seat_share;
+} task_range;
 
 typedef struct {
   td_task_fn *task;
@@ -41,7 +41,7 @@ typedef struct {
 struct td_pool {
   size_t threads, started;
   worker *workers;
-  seat_share *shares;
+  task_range *shares;
 
   pthread_mutex_t lock; /* guards the queue, and sleeping */
   pthread_cond_t wake;
@@ -72,7 +72,7 @@ static void relax(void) {
 /* ---- Parallel loops -------------------------------------------------------------------------- */
 
 /* Owners eat a share from the front and thieves from the back, so they meet only at its end. */
-static bool claim(seat_share *share, bool from_back, size_t *index) {
+static bool claim(task_range *share, bool from_back, size_t *index) {
   uint64_t range = atomic_load_explicit(&share->range, memory_order_relaxed);
   uint64_t rest;
   do {
@@ -84,18 +84,18 @@ static bool claim(seat_share *share, bool from_back, size_t *index) {
   return true;
 }
 
-static void work_on_loop(td_pool *pool, size_t seat) {
+static void work_on_loop(td_pool *pool, size_t thread_index) {
   const parallel_loop *loop = &pool->loop;
   uint64_t start_ns = loop->spans ? td_now_ns() : 0;
   bool worked = false;
   size_t index;
   for (size_t offset = 0; offset < pool->threads; offset++)
-    while (claim(&pool->shares[(seat + offset) % pool->threads], offset > 0, &index)) {
-      loop->task(loop->context, loop->base + index, seat);
+    while (claim(&pool->shares[(thread_index + offset) % pool->threads], offset > 0, &index)) {
+      loop->task(loop->context, loop->base + index, thread_index);
       worked = true;
     }
   if (loop->spans && worked) {
-    td_span *span = &loop->spans[seat];
+    td_span *span = &loop->spans[thread_index];
     *span = (td_span){span->start_ns ? span->start_ns : start_ns, td_now_ns()};
   }
 }
@@ -114,10 +114,11 @@ static void run_shared_loop(td_pool *pool, parallel_loop loop, uint64_t count) {
   bool is_worker = this_worker && this_worker->pool == pool;
   pool->owner_number = is_worker ? this_worker->number : 0;
   pool->owner_is_outsider = !is_worker;
-  for (uint64_t seat = 0; seat < pool->threads; seat++) {
-    uint64_t first = (count * seat + pool->threads - 1) / pool->threads;
-    uint64_t end = (count * (seat + 1) + pool->threads - 1) / pool->threads;
-    atomic_store_explicit(&pool->shares[seat].range, first | end << 32, memory_order_relaxed);
+  for (uint64_t thread_index = 0; thread_index < pool->threads; thread_index++) {
+    uint64_t first = (count * thread_index + pool->threads - 1) / pool->threads;
+    uint64_t end = (count * (thread_index + 1) + pool->threads - 1) / pool->threads;
+    atomic_store_explicit(&pool->shares[thread_index].range, first | end << 32,
+                          memory_order_relaxed);
   }
   pool->epoch++;
   if (pool->sleeping & ~(is_worker ? 0 : FIRST_WORKER_ASLEEP)) {
@@ -248,11 +249,11 @@ td_pool *td_pool_create(size_t threads, td_error *err) {
     return NULL;
   }
   td_pool *pool = td_memory_alloc(
-      sizeof(td_pool) + threads * sizeof(seat_share) + threads * sizeof(worker), err);
+      sizeof(td_pool) + threads * sizeof(task_range) + threads * sizeof(worker), err);
   if (!pool)
     return NULL;
   *pool = (td_pool){.threads = threads,
-                    .shares = (seat_share *)(pool + 1),
+                    .shares = (task_range *)(pool + 1),
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .wake = PTHREAD_COND_INITIALIZER};
   pool->workers = (worker *)(pool->shares + threads);

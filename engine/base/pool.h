@@ -24,21 +24,21 @@ typedef struct td_job {
  * again. Callable from any thread. */
 void td_pool_submit(td_pool *pool, td_job *job);
 
-/* seat is below td_pool_threads, and differs between calls that run at the same time, so it can
- * pick scratch memory. */
-typedef void td_task_fn(void *context, size_t index, size_t seat);
+/* thread_index is below td_pool_threads, and differs between calls that run at the same time, so it
+ * can pick scratch memory. */
+typedef void td_task_fn(void *context, size_t index, size_t thread_index);
 
 /* Calls task once for each index below count and returns when all are done. Each thread starts on
  * a range of its own, so loops over the same data tend to keep it in the same cache.
  * Callable from any thread, with a NULL pool too. If others are busy, the caller does it all. */
 void td_pool_for(td_pool *pool, size_t count, td_task_fn *task, void *context);
 
-/* When each seat worked on the loops of the calling thread. */
+/* When each thread worked on the loops of the calling thread. */
 typedef struct {
-  uint64_t start_ns, end_ns; /* start_ns is 0 until the seat has worked */
+  uint64_t start_ns, end_ns; /* start_ns is 0 until the thread has worked */
 } td_span;
 
-/* From now on, widens spans[seat] in the calling thread's loops. NULL stops that. */
+/* From now on, widens spans[thread_index] in the calling thread's loops. NULL stops that. */
 void td_pool_record_spans(td_span *spans);
 
 #endif

@@ -25,15 +25,15 @@ typedef struct {
   size_t first;
 } task_range;
 
-static void run_in_range(void *context, size_t index, size_t seat) {
+static void run_in_range(void *context, size_t index, size_t thread_index) {
   const task_range *range = context;
-  range->task(range->context, range->first + index, seat);
+  range->task(range->context, range->first + index, thread_index);
 }
 
 /* Each task sets the mode for itself, since any thread may run it, between other steps' tasks. */
-static void run_in_range_flushing(void *context, size_t index, size_t seat) {
+static void run_in_range_flushing(void *context, size_t index, size_t thread_index) {
   td_float_mode mode = td_flush_subnormals();
-  run_in_range(context, index, seat);
+  run_in_range(context, index, thread_index);
   td_restore_float_mode(mode);
 }
 
@@ -88,19 +88,19 @@ static void report_step(const td_plan *plan, const td_frame *frame, size_t index
 
 static bool run_reporting(const td_plan *plan, const td_frame *frame, const td_run_options *options,
                           td_error *err) {
-  size_t seats = td_pool_threads(frame->pool);
-  td_span *spans = td_memory_alloc(seats * sizeof *spans, err);
+  size_t threads = td_pool_threads(frame->pool);
+  td_span *spans = td_memory_alloc(threads * sizeof *spans, err);
   bool ok = spans != NULL;
   for (size_t i = 0; ok && i < plan->steps.count; i++) {
-    memset(spans, 0, seats * sizeof *spans);
+    memset(spans, 0, threads * sizeof *spans);
     td_pool_record_spans(spans);
     uint64_t start_ns = td_now_ns();
     ok = td_check_deadline(frame, err) && run_step(plan->steps.items[i], frame, err);
     spans[0] = (td_span){start_ns, td_now_ns()};
     td_pool_record_spans(NULL);
-    for (size_t seat = 0; ok && seat < seats; seat++)
-      if (spans[seat].start_ns)
-        report_step(plan, frame, i, seat, spans[seat], options);
+    for (size_t thread_index = 0; ok && thread_index < threads; thread_index++)
+      if (spans[thread_index].start_ns)
+        report_step(plan, frame, i, thread_index, spans[thread_index], options);
   }
   td_memory_free(spans);
   return ok;

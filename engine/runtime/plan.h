@@ -39,7 +39,7 @@ typedef struct {
   size_t requests;
   void *const *parameters; /* each holds all the requests' values, one after another */
   char *arena;             /* requests * arena_size bytes */
-  char *scratch;           /* scratch_stride bytes for each of the pool's seats */
+  char *scratch;           /* scratch_stride bytes for each of the pool's threads */
   size_t scratch_stride;
   td_pool *pool;
   uint64_t deadline_ns; /* 0 for none */
@@ -59,8 +59,8 @@ static inline char *td_address(const td_frame *frame, const td_buffer *buffer, s
   return first + request * buffer->life.size;
 }
 
-static inline char *td_scratch(const td_frame *frame, size_t seat) {
-  return frame->scratch + seat * frame->scratch_stride;
+static inline char *td_scratch(const td_frame *frame, size_t thread_index) {
+  return frame->scratch + thread_index * frame->scratch_stride;
 }
 
 /* A dense value somewhere in a buffer. */

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/io/file.h"
-#include "engine/io/npy.h"
+#include "engine/formats/file.h"
+#include "engine/formats/npy.h"
 
 enum { ANSWER = 1, THREADS, ISA, PRECISION, PROGRAM, FIRST_INPUT, MAX_TENSORS = 8 };
 

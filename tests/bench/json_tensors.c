@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/io/json_tensor.h"
-#include "engine/io/protocol.h"
+#include "engine/formats/json_tensor.h"
+#include "engine/formats/protocol.h"
 
 enum { COUNT = 3 * 224 * 224, ROUNDS = 15 };
 
@@ -20,7 +20,7 @@ static void check(bool ok, const char *what) {
   exit(EXIT_FAILURE);
 }
 
-static void read_ours(const td_buffer *body) {
+static void read_ours(const td_byte_buffer *body) {
   td_signature signature = {.input_count = 1, .inputs = &input};
   td_message request;
   check(td_request_read((td_body){body->data, body->size, body->size}, &signature, NULL, &request,
@@ -31,21 +31,21 @@ static void read_ours(const td_buffer *body) {
   td_message_free(&request);
 }
 
-static void read_cjson(const td_buffer *body) {
+static void read_cjson(const td_byte_buffer *body) {
   cJSON *document = cJSON_ParseWithLength(body->data, body->size);
   check(document != NULL, "cJSON_Parse");
   cJSON_Delete(document);
 }
 
-static void write_ours(const td_buffer *unused) {
+static void write_ours(const td_byte_buffer *unused) {
   (void)unused;
-  td_buffer text = {.err = &err};
+  td_byte_buffer text = {.err = &err};
   td_json_write_tensor(&text, &(td_tensor){input.type, values});
   check(!text.failed, "writing");
-  td_buffer_free(&text);
+  td_byte_buffer_free(&text);
 }
 
-static void write_cjson(const td_buffer *unused) {
+static void write_cjson(const td_byte_buffer *unused) {
   (void)unused;
   cJSON *array = cJSON_CreateFloatArray(values, COUNT);
   char *text = cJSON_PrintUnformatted(array);
@@ -58,9 +58,10 @@ static int compare_times(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-typedef void contender(const td_buffer *body);
+typedef void contender(const td_byte_buffer *body);
 
-static void compare(const char *title, contender *ours, contender *theirs, const td_buffer *body) {
+static void compare(const char *title, contender *ours, contender *theirs,
+                    const td_byte_buffer *body) {
   double times[2][ROUNDS];
   for (int i = 0; i < 2 * ROUNDS; i++) {
     uint64_t start_ns = td_now_ns();
@@ -76,15 +77,15 @@ static void compare(const char *title, contender *ours, contender *theirs, const
 }
 
 static void compare_reading(const char *title, int digits) {
-  td_buffer body = {.err = &err};
-  td_buffer_printf(
+  td_byte_buffer body = {.err = &err};
+  td_byte_buffer_printf(
       &body, "{\"inputs\":[{\"name\":\"x\",\"datatype\":\"FP32\",\"shape\":[%d],\"data\":", COUNT);
   for (size_t i = 0; i < COUNT; i++)
-    td_buffer_printf(&body, "%s%.*g", i ? ", " : "[", digits, values[i]);
-  td_buffer_text(&body, "]}]}");
+    td_byte_buffer_printf(&body, "%s%.*g", i ? ", " : "[", digits, values[i]);
+  td_byte_buffer_text(&body, "]}]}");
   check(!body.failed, "building the request");
   compare(title, read_ours, read_cjson, &body);
-  td_buffer_free(&body);
+  td_byte_buffer_free(&body);
 }
 
 int main(void) {

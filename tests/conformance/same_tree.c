@@ -1,7 +1,7 @@
 /* same_tree A B [A B]...: exits with 0 if the files of each pair read to the same op tree. */
 #include "engine/base/error.h"
 #include "engine/dialects/program.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "tests/support/trees.h"
 
 static bool read_module(const char *path, td_module *module, td_error *err) {

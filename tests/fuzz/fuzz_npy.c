@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "engine/base/tensor.h"
-#include "engine/io/elements.h"
-#include "engine/io/npy.h"
+#include "engine/formats/elements.h"
+#include "engine/formats/npy.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -4,7 +4,7 @@
  * back with the same values after being written as a response and read again. */
 #include <stdlib.h>
 
-#include "engine/io/elements.h"
+#include "engine/formats/elements.h"
 #include "server/classify.h"
 #include "server/compression.h"
 
@@ -28,7 +28,7 @@ static void classify(const td_message *request, const td_tensor *scores) {
 
 static void check_round_trip(const td_message *request) {
   td_error err;
-  td_buffer body = {.err = &err};
+  td_byte_buffer body = {.err = &err};
   size_t json_size;
   td_message response;
   require(td_response_write(request, &body, &json_size));
@@ -39,7 +39,7 @@ static void check_round_trip(const td_message *request) {
         td_tensor_compare(&response.tensors[i].tensor, &request->tensors[i].tensor).largest_error ==
         0);
   td_message_free(&response);
-  td_buffer_free(&body);
+  td_byte_buffer_free(&body);
 }
 
 static void read_as(td_body body, const td_signature *signature) {
@@ -74,11 +74,11 @@ static void read_body(const char *bytes, size_t size) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   read_body((const char *)data, size);
   td_error err;
-  td_buffer body = {.limit = 1 << 16, .limit_flag = "--limit", .err = &err};
-  td_buffer_append(&body, data, size);
+  td_byte_buffer body = {.limit = 1 << 16, .limit_flag = "--limit", .err = &err};
+  td_byte_buffer_append(&body, data, size);
   if (!body.failed && td_decompress(&body))
     read_body(body.data, body.size);
-  td_buffer_free(&body);
+  td_byte_buffer_free(&body);
   require(td_memory_in_use() == 0);
   return 0;
 }

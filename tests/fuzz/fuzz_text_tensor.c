@@ -6,7 +6,7 @@
 #include "client/text_tensor.h"
 #include "engine/base/common.h"
 #include "engine/base/tensor.h"
-#include "engine/io/elements.h"
+#include "engine/formats/elements.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -25,7 +25,7 @@ def test_an_include_may_point_down(tmp_path):
         ("engine/mlir/reader.c", "engine/kernels/kernels.h"),
         ("server/routes.c", "engine/runtime/plan.h"),
         ("client/main.c", "server/routes.h"),
-        ("engine/io/npy.c", "engine/io/../graph/graph.h"),
+        ("engine/formats/npy.c", "engine/formats/../graph/graph.h"),
     ],
 )
 def test_an_include_that_points_up_or_sideways_is_named(tmp_path, source, header):

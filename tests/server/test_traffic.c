@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "engine/io/step_table.h"
+#include "engine/profile/step_table.h"
 #include "server/statistics.h"
 
 static const uint64_t millisecond = 1000000;

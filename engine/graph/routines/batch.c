@@ -11,13 +11,13 @@ typedef struct {
   size_t count, items_per_task;
 } batch;
 
-static void run_task(void *context, size_t task, size_t seat) {
+static void run_task(void *context, size_t task, size_t thread_index) {
   const batch *work = context;
   if (td_has_passed(work->call->deadline_ns))
     return;
   size_t first = task * work->items_per_task;
   for (size_t item = first; item < td_min(first + work->items_per_task, work->count); item++)
-    work->run(work->call, work->context, item, seat);
+    work->run(work->call, work->context, item, thread_index);
 }
 
 bool td_for_each_item(const td_routine_call *call, size_t count, size_t cost, td_item_fn *run,

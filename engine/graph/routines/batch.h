@@ -5,7 +5,8 @@
 #include "engine/base/deadline.h"
 #include "engine/graph/graph.h"
 
-typedef void td_item_fn(const td_routine_call *call, const void *context, size_t item, size_t seat);
+typedef void td_item_fn(const td_routine_call *call, const void *context, size_t item,
+                        size_t thread_index);
 
 /* cost is roughly the operations in one item. It decides whether threads are worth waking, and how
  * often the deadline is looked at. */

@@ -32,8 +32,9 @@ static size_t points_in(const td_tensor *in, size_t interval) {
   return start >= points || length > INT64_MAX ? 0 : td_min(length, points - start);
 }
 
-static void pool_row(const td_routine_call *call, const void *context, size_t row, size_t seat) {
-  (void)seat;
+static void pool_row(const td_routine_call *call, const void *context, size_t row,
+                     size_t thread_index) {
+  (void)thread_index;
   const chains *chain = context;
   const td_tensor *in = call->inputs, *features = &in[TD_BEV_FEATURES];
   size_t columns = (size_t)features->type.dims[1];

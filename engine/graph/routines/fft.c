@@ -21,7 +21,7 @@ typedef struct {
   double complex *roots;  /* exp(-2 pi i k / size) */
   double complex *chirp;  /* Bluestein: exp(-pi i k^2 / length) */
   double complex *filter; /* Bluestein: the transform of the chirp's conjugate */
-  double complex *lines;  /* two of size elements for each seat */
+  double complex *lines;  /* two of size elements for each thread */
 } fft_plan;
 
 enum { TABLE_COUNT = 3 };
@@ -128,7 +128,7 @@ static fft_plan make_plan(size_t length, double complex *scratch) {
     plan.chirp[k] = root_of_unity(square, 2 * length);
     plan.filter[k] = plan.filter[k ? size - k : 0] = conj(plan.chirp[k]);
   }
-  stockham(&plan, plan.filter); /* the first seat's line follows it, and is still free */
+  stockham(&plan, plan.filter); /* the first thread's line follows it, and is still free */
   return plan;
 }
 
@@ -158,7 +158,7 @@ static void store(const td_tensor *tensor, size_t offset, double complex value) 
 
 /* The inverse transform is the forward one between two conjugations. */
 static void transform_line(const td_routine_call *call, const void *context, size_t item,
-                           size_t seat) {
+                           size_t thread_index) {
   const fft_plan *plan = context;
   const fft_settings *settings = call->settings;
   int64_t strides[TD_MAX_RANK];
@@ -167,7 +167,7 @@ static void transform_line(const td_routine_call *call, const void *context, siz
   size_t given = (size_t)call->inputs->type.dims[settings->axis];
   size_t wanted = (size_t)call->outputs->type.dims[settings->axis];
 
-  double complex *line = plan->lines + 2 * plan->size * seat;
+  double complex *line = plan->lines + 2 * plan->size * thread_index;
   for (size_t i = 0; i < given; i++) {
     double complex value = load(call->inputs, (outer * given + i) * stride + inner);
     line[i] = settings->inverse ? conj(value) : value;

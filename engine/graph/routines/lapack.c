@@ -182,12 +182,12 @@ static size_t work_bytes(const lapack_settings *s, size_t element_size) {
   return td_round_up((size_t)s->work_count * element_size, TD_ALIGNMENT);
 }
 
-static size_t seat_bytes(const lapack_settings *s) {
+static size_t bytes_for_each_thread(const lapack_settings *s) {
   return 2 * work_bytes(s, td_dtype_size(s->dtype)) + work_bytes(s, sizeof(int));
 }
 
 static size_t lapack_scratch_size(const td_node *node, size_t threads) {
-  return threads * seat_bytes(node->attributes);
+  return threads * bytes_for_each_thread(node->attributes);
 }
 
 /* Roughly, for one matrix. */
@@ -200,11 +200,12 @@ static double count_operations(const lapack_settings *s) {
   return methods[s->kind].cost * m * n * sweeps * (td_dtype_is(s->dtype, TD_COMPLEX) ? 4 : 1);
 }
 
-static void solve_item(const td_routine_call *call, const void *context, size_t item, size_t seat) {
+static void solve_item(const td_routine_call *call, const void *context, size_t item,
+                       size_t thread_index) {
   const lapack_settings *s = call->settings;
   const method *how = &methods[s->kind];
   size_t count = *(const size_t *)context, stride = work_bytes(s, td_dtype_size(s->dtype));
-  char *scratch = (char *)call->scratch + seat * seat_bytes(s);
+  char *scratch = (char *)call->scratch + thread_index * bytes_for_each_thread(s);
   problem p = {*s, .work = scratch, .real_work = scratch + stride,
                .integer_work = (int *)(scratch + 2 * stride)};
   for (size_t i = 0; i < call->node->operand_count; i++)

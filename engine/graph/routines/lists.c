@@ -92,7 +92,8 @@ static bool overlaps_any(const box *candidate, const box *kept, size_t count, fl
 }
 
 /* Each batch and class fills its own part of the result, and ends it with -1 unless it is full. */
-static void suppress(const td_routine_call *call, const void *context, size_t item, size_t seat) {
+static void suppress(const td_routine_call *call, const void *context, size_t item,
+                     size_t thread_index) {
   const td_suppression *settings = context;
   const int64_t *dims = call->inputs[SCORES].type.dims;
   size_t classes = (size_t)dims[1], boxes = (size_t)dims[2], most = (size_t)settings->most;
@@ -100,7 +101,7 @@ static void suppress(const td_routine_call *call, const void *context, size_t it
   const float *scores = (const float *)call->inputs[SCORES].data + item * boxes;
   const int32_t *order = (const int32_t *)call->inputs[ORDER].data + item * boxes;
   int64_t(*rows)[3] = (int64_t(*)[3])call->outputs[ROWS].data + item * most;
-  box *kept = (box *)call->scratch + seat * most;
+  box *kept = (box *)call->scratch + thread_index * most;
   size_t count = 0;
   for (size_t i = 0; i < boxes && count < most && !td_should_give_up(call, i); i++) {
     kept[count] = read_box(corners + 4 * (size_t)order[i]);

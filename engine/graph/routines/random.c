@@ -63,8 +63,9 @@ static void choose_paired_axis(const td_type *type, stream *out) {
                       : &out->length) *= (size_t)type->dims[axis];
 }
 
-static void fill_block(const td_routine_call *call, const void *context, size_t item, size_t seat) {
-  (void)seat;
+static void fill_block(const td_routine_call *call, const void *context, size_t item,
+                       size_t thread_index) {
+  (void)thread_index;
   const stream *in = context;
   const td_tensor *output = &call->outputs[1];
   uint64_t counter = in->counter_low + item;

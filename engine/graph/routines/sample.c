@@ -100,8 +100,8 @@ sample_item(const td_routine_call *call, const geometry *image, size_t item, int
 }
 
 static void sample_some(const td_routine_call *call, const void *context, size_t item,
-                        size_t seat) {
-  (void)seat;
+                        size_t thread_index) {
+  (void)thread_index;
   const geometry *image = context;
   if (image->how.interpolation == TD_NEAREST)
     sample_item(call, image, item, 1);

@@ -57,12 +57,13 @@ static size_t last_size(const td_type *type) {
   return (size_t)type->dims[type->rank - 1];
 }
 
-static void select_row(const td_routine_call *call, const void *context, size_t item, size_t seat) {
+static void select_row(const td_routine_call *call, const void *context, size_t item,
+                       size_t thread_index) {
   ranking order = *(const ranking *)context;
   size_t length = last_size(&call->inputs->type), k = last_size(&call->outputs->type);
   size_t size = td_dtype_size(order.dtype);
   const char *row = (const char *)call->inputs->data + item * length * size;
-  candidate *heap = (candidate *)call->scratch + seat * k;
+  candidate *heap = (candidate *)call->scratch + thread_index * k;
 
   for (size_t i = k; i-- > 0;)
     sift_down(heap, k, i, (candidate){key_at(&order, row, i), i});

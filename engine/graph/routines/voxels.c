@@ -42,8 +42,9 @@ static workspace lay_out(const td_node *node, void *scratch) {
   return space;
 }
 
-static void find_cells(const td_routine_call *call, const void *context, size_t item, size_t seat) {
-  (void)seat;
+static void find_cells(const td_routine_call *call, const void *context, size_t item,
+                       size_t thread_index) {
+  (void)thread_index;
   const workspace *space = context;
   size_t first = item * ITEM_SIZE, width = (size_t)call->inputs[POINTS].type.dims[1];
   td_matrix points = {(const float *)call->inputs[POINTS].data + first * width, (ptrdiff_t)width, 1,
@@ -85,8 +86,8 @@ static void number_voxels(const td_routine_call *call, const workspace *space) {
 }
 
 static void clear_voxels(const td_routine_call *call, const void *context, size_t item,
-                         size_t seat) {
-  (void)context, (void)seat;
+                         size_t thread_index) {
+  (void)context, (void)thread_index;
   const td_tensor *voxels = &call->outputs[VOXELS];
   size_t first = item * BYTES_PER_CLEARING;
   memset((char *)voxels->data + first, 0,
@@ -94,8 +95,8 @@ static void clear_voxels(const td_routine_call *call, const void *context, size_
 }
 
 static void copy_points(const td_routine_call *call, const void *context, size_t item,
-                        size_t seat) {
-  (void)seat;
+                        size_t thread_index) {
+  (void)thread_index;
   const workspace *space = context;
   const td_tensor *features = &call->inputs[FEATURES];
   size_t size = (size_t)features->type.dims[1] * td_dtype_size(features->type.dtype);

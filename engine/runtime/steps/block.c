@@ -181,8 +181,8 @@ typedef struct {
   size_t bands_per_task;
 } copy_job;
 
-static void copy_bands(void *context, size_t task, size_t seat) {
-  (void)seat;
+static void copy_bands(void *context, size_t task, size_t thread_index) {
+  (void)thread_index;
   const copy_job *job = context;
   const td_copy *copy = job->copy;
   size_t end = td_min((task + 1) * job->bands_per_task, copy->matrices * job->bands);

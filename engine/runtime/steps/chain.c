@@ -167,7 +167,7 @@ static void run_stage(const stage *s, const td_frame *frame, td_band band, char 
 }
 
 /* A product counts rows within each of its matrices, and a map within each request. */
-static void run_band(void *context, size_t task, size_t seat) {
+static void run_band(void *context, size_t task, size_t thread_index) {
   const chain_job *job = context;
   const chain_step *chain = job->chain;
   size_t matrix = task / job->bands;
@@ -176,7 +176,7 @@ static void run_band(void *context, size_t task, size_t seat) {
                    .first_row = matrix % chain->matrices * chain->rows + row,
                    .rows = td_min(chain->rows - row, job->band_rows)};
   td_frame frame = *job->frame;
-  frame.bands = td_scratch(&frame, seat);
+  frame.bands = td_scratch(&frame, thread_index);
   for (size_t i = 0; i < chain->stage_count; i++) {
     const td_product *product = chain->stages[i].product;
     bool makes_lines = i == 0 && chain->line_rows;

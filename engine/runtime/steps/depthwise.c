@@ -105,11 +105,11 @@ typedef struct {
   size_t band_rows, bands;
 } depthwise_job;
 
-static void run_task(void *context, size_t task, size_t seat) {
+static void run_task(void *context, size_t task, size_t thread_index) {
   const depthwise_job *job = context;
   td_band band = {.request = task / job->bands, .first_row = task % job->bands * job->band_rows};
   band.rows = td_min(job->product->rows - band.first_row, job->band_rows);
-  td_run_depthwise_band(job->product, job->frame, band, td_scratch(job->frame, seat));
+  td_run_depthwise_band(job->product, job->frame, band, td_scratch(job->frame, thread_index));
 }
 
 bool td_run_depthwise(const td_step *step, const td_frame *frame, td_error *err) {

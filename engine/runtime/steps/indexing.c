@@ -96,8 +96,8 @@ static inline void copy_window(const indexing_step *step, char *to, const char *
     td_run_copy(&step->copy, NULL, to, from);
 }
 
-static void gather_some(void *context, size_t task, size_t seat) {
-  (void)seat;
+static void gather_some(void *context, size_t task, size_t thread_index) {
+  (void)thread_index;
   cursor at = *(const cursor *)context;
   const indexing_step *step = at.step;
   at.next = task * step->per_task;

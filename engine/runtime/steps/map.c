@@ -188,7 +188,7 @@ typedef struct {
   const td_frame *frame;
 } map_job;
 
-static void run_task(void *context, size_t task, size_t seat) {
+static void run_task(void *context, size_t task, size_t thread_index) {
   const map_job *job = context;
   const map_step *step = job->step;
   size_t band = task / step->column_tasks;
@@ -197,7 +197,7 @@ static void run_task(void *context, size_t task, size_t seat) {
                           .first_column = task % step->column_tasks * step->task_columns};
   region.rows = td_min(step->map->rows - region.first_row, step->task_rows);
   region.columns = td_min(step->map->columns - region.first_column, step->task_columns);
-  td_run_map(step->map, job->frame, region, td_scratch(job->frame, seat));
+  td_run_map(step->map, job->frame, region, td_scratch(job->frame, thread_index));
 }
 
 static bool run_map_step(const td_step *base, const td_frame *frame, td_error *err) {

@@ -312,7 +312,7 @@ void td_run_product_band(const td_product *product, const td_frame *frame, td_ba
   }
 }
 
-static void run_task(void *context, size_t index, size_t seat) {
+static void run_task(void *context, size_t index, size_t thread_index) {
   const product_job *job = context;
   const td_product *product = job->product;
   size_t width = job->panels_per_task * product->kernels->panel_width;
@@ -321,7 +321,7 @@ static void run_task(void *context, size_t index, size_t seat) {
   td_band band = {matrix / product->items, matrix % product->items, row,
                   td_min(job->rows - row, job->band_rows)};
   run_panels(product, job->frame, band, index % job->panel_groups * width, width,
-             td_scratch(job->frame, seat));
+             td_scratch(job->frame, thread_index));
 }
 
 /* Threads divide the panels if the weights are large, so that each fetches only its share of them,

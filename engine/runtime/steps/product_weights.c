@@ -25,8 +25,8 @@ size_t td_panel_offset(const td_product *product, size_t item, size_t column) {
   return (item * padded_columns + column) * product->taps * product->depth;
 }
 
-static void pack_panel(void *context, size_t task, size_t seat) {
-  (void)seat;
+static void pack_panel(void *context, size_t task, size_t thread_index) {
+  (void)thread_index;
   const pack_job *job = context;
   const td_product *product = job->product;
   size_t column = task % panel_count(product) * product->kernels->panel_width;

@@ -55,7 +55,7 @@ static entry *merge_sort(entry *entries, entry *spare, size_t count) {
   return entries;
 }
 
-static void sort_line(void *context, size_t task, size_t seat) {
+static void sort_line(void *context, size_t task, size_t thread_index) {
   const sort_job *job = context;
   const sort_step *step = job->step;
   size_t request = task / step->lines;
@@ -63,7 +63,7 @@ static void sort_line(void *context, size_t task, size_t seat) {
   size_t first = line / step->stride * step->length * step->stride + line % step->stride;
 
   const td_slot *keys = &step->sources[step->key_source];
-  entry *entries = (entry *)td_scratch(job->frame, seat);
+  entry *entries = (entry *)td_scratch(job->frame, thread_index);
   for (size_t i = 0; i < step->length; i++) {
     size_t position = first + i * step->stride;
     uint64_t key = sort_key(keys->type.dtype, td_slot_address(job->frame, keys, request) +

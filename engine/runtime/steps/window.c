@@ -185,7 +185,7 @@ static void combine_taps(const window_step *step, task_block *task, const int64_
   }
 }
 
-static void pool_block(void *context, size_t index, size_t seat) {
+static void pool_block(void *context, size_t index, size_t thread_index) {
   const window_job *job = context;
   const window_step *step = job->step;
   task_block task = find_block(job, index);
@@ -197,7 +197,7 @@ static void pool_block(void *context, size_t index, size_t seat) {
   }
   task.out += ((int64_t)task.outer * step->out_dims[step->row_axis] + task.first_row) *
               task.block.out_stride;
-  task.subtotals = step->levels ? td_scratch(job->frame, seat) : NULL;
+  task.subtotals = step->levels ? td_scratch(job->frame, thread_index) : NULL;
   fill_level(step, &task, step->levels, task.initial);
   for (size_t level = 0; level < step->levels; level++)
     fill_level(step, &task, level, &step->empty_sum);
@@ -223,8 +223,8 @@ static void scan_sums(const window_step *step, const task_block *task) {
                                      .out = task->out + start});
 }
 
-static void scan_block(void *context, size_t index, size_t seat) {
-  (void)seat;
+static void scan_block(void *context, size_t index, size_t thread_index) {
+  (void)thread_index;
   const window_job *job = context;
   const window_step *step = job->step;
   task_block task = find_block(job, index);

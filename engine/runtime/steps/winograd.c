@@ -202,11 +202,11 @@ static void write_results(const winograd_job *job, const band_of_squares *band, 
   }
 }
 
-static void run_task(void *context, size_t task, size_t seat) {
+static void run_task(void *context, size_t task, size_t thread_index) {
   const winograd_job *job = context;
   const td_product *product = job->product;
   size_t width = product->kernels->panel_width;
-  float *points = (float *)td_scratch(job->frame, seat);
+  float *points = (float *)td_scratch(job->frame, thread_index);
   float *sums = points + floats_in_scratch(product, 1);
   band_of_squares band = {.first = task / job->panel_groups * job->band_squares};
   band.count = td_min(job->squares - band.first, job->band_squares);

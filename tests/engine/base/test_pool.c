@@ -22,12 +22,12 @@ typedef struct {
   sem_t finished;
 } tally;
 
-static void visit(void *context, size_t index, size_t seat) {
+static void visit(void *context, size_t index, size_t thread_index) {
   tally *counts = context;
-  if (counts->seat_users[seat]++)
+  if (counts->seat_users[thread_index]++)
     counts->seat_was_shared = true;
   counts->visits[index]++;
-  counts->seat_users[seat]--;
+  counts->seat_users[thread_index]--;
 }
 
 static void run_rounds(td_job *job) {
@@ -58,8 +58,8 @@ static void loops_from_jobs_and_from_outside_visit_each_index_once(void **state)
 }
 
 /* Returns only once every thread is inside the loop at the same time. */
-static void meet(void *context, size_t index, size_t seat) {
-  (void)index, (void)seat;
+static void meet(void *context, size_t index, size_t thread_index) {
+  (void)index, (void)thread_index;
   pthread_barrier_wait(context);
 }
 

@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "engine/dialects/stablehlo/stablehlo.h"
-#include "engine/io/wire_type.h"
+#include "engine/formats/wire_type.h"
 
 enum { MAX_ROWS = 2000, MAX_PAGE = 1 << 18 };
 

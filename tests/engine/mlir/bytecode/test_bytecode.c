@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "engine/dialects/program.h"
-#include "engine/io/file.h"
+#include "engine/formats/file.h"
 #include "engine/mlir/print.h"
 #include "tests/support/trees.h"
 

@@ -1,0 +1,37 @@
+/* Bytes that grow at the end, counted against the memory budget.
+ *
+ * The first failure fills *err and sets failed, and later calls do nothing. So a writer appends
+ * freely and checks once. One thread uses a buffer at a time. */
+#ifndef TD_FORMATS_BYTE_BUFFER_H
+#define TD_FORMATS_BYTE_BUFFER_H
+
+#include <string.h>
+
+#include "engine/base/common.h"
+#include "engine/tensord.h"
+
+/* Start from (td_byte_buffer){.err = err}, with a limit and its flag if there is one. */
+typedef struct {
+  char *data;
+  size_t size, capacity;
+  size_t limit;           /* on size; 0 for none */
+  const char *limit_flag; /* named in the refusal */
+  td_error *err;
+  bool failed;
+} td_byte_buffer;
+
+/* Makes room for this many more bytes, and returns where they go or NULL. The caller adds what it
+ * wrote to size. */
+char *td_byte_buffer_reserve(td_byte_buffer *buffer, size_t more);
+
+void td_byte_buffer_append(td_byte_buffer *buffer, const void *bytes, size_t size);
+void td_byte_buffer_printf(td_byte_buffer *buffer, const char *format, ...) TD_PRINTF(2, 3);
+
+static inline void td_byte_buffer_text(td_byte_buffer *buffer, const char *text) {
+  td_byte_buffer_append(buffer, text, strlen(text));
+}
+
+/* Leaves the buffer empty, with its settings. */
+void td_byte_buffer_free(td_byte_buffer *buffer);
+
+#endif

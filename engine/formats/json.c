@@ -1,0 +1,354 @@
+#include "engine/formats/json.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+
+#include "engine/base/error.h"
+#include "engine/formats/decimal.h"
+
+enum { DEFAULT_MAX_NESTING = 100, DEFAULT_MAX_SIZE = 1 << 20, TENSOR_DEPTH = 3 };
+
+/* ---- UTF-8 ----------------------------------------------------------------------------------- */
+
+/* The length of the character that text starts with, or 0 if it is malformed. */
+static size_t character_length(const char *text, const char *end) {
+  static const uint32_t lowest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+  uint32_t code = (unsigned char)*text;
+  if (code < 0x80)
+    return 1;
+  int length = __builtin_clz(~(code << 24));
+  if (length < 2 || length > 4 || end - text < length)
+    return 0;
+  code &= 0x7FU >> length;
+  for (int i = 1; i < length; i++) {
+    if ((text[i] & 0xC0) != 0x80)
+      return 0;
+    code = code << 6 | (text[i] & 0x3F);
+  }
+  bool is_surrogate = code >> 11 == 0xD800 >> 11;
+  return code < lowest[length] || code > 0x10FFFF || is_surrogate ? 0 : (size_t)length;
+}
+
+void td_repair_utf8(char *text, size_t size) {
+  for (const char *end = text + size; text < end;) {
+    size_t length = character_length(text, end);
+    if (length == 0)
+      *text = '?';
+    text += td_max(length, 1);
+  }
+}
+
+void td_json_write_string(td_byte_buffer *out, const char *text) {
+  td_byte_buffer_text(out, "\"");
+  size_t start = out->size;
+  while (*text) {
+    size_t plain = 0;
+    while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\')
+      plain++;
+    td_byte_buffer_append(out, text, plain);
+    text += plain;
+    if (*text) {
+      td_byte_buffer_printf(out, *text < ' ' ? "\\u%04x" : "\\%c", *text);
+      text++;
+    }
+  }
+  if (!out->failed)
+    td_repair_utf8(out->data + start, out->size - start);
+  td_byte_buffer_text(out, "\"");
+}
+
+/* ---- Cutting the data out of a document ------------------------------------------------------ */
+
+/* Copies a document into the envelope that cJSON will see, with an index in place of each data. */
+typedef struct {
+  td_text_span text;
+  const char *at, *copied_to;
+  size_t depth, max_nesting;
+  td_byte_buffer envelope;
+  td_json_document *document;
+  td_error *err;
+} cutter;
+
+static bool fail_at(const cutter *cut, const char *place, const char *problem) {
+  size_t line = 1;
+  const char *line_start = cut->text.start;
+  for (const char *at = line_start; at < place; at++)
+    if (*at == '\n') {
+      line++;
+      line_start = at + 1;
+    }
+  return td_fail(cut->err, TD_INVALID, "invalid JSON at line %zu, column %zu: %s", line,
+                 (size_t)(place - line_start) + 1, problem);
+}
+
+static bool is_structural(char c) {
+  return ((c | 0x20) == '{') | ((c | 0x20) == '}') | (c == '"'); /* square brackets too */
+}
+
+static const char *next_structural(const char *at, const char *end) {
+  enum { BLOCK = 16 }; /* the compiler makes one vector of it */
+  for (; end - at >= BLOCK; at += BLOCK) {
+    unsigned char found = 0;
+    for (int i = 0; i < BLOCK; i++)
+      found |= is_structural(at[i]);
+    if (found)
+      break;
+  }
+  while (at < end && !is_structural(*at))
+    at++;
+  return at;
+}
+
+static const char *escape_problem(const char *backslash, const char *end) {
+  if (end - backslash < 2 || (backslash[1] && strchr("\"\\/bfnrt", backslash[1])))
+    return NULL;
+  bool is_code = end - backslash >= 6 && backslash[1] == 'u';
+  for (int i = 2; is_code && i < 6; i++)
+    is_code = isxdigit((unsigned char)backslash[i]);
+  if (!is_code)
+    return "this is not one of JSON's escapes; write a backslash as \\\\";
+  return memcmp(backslash + 2, "0000", 4) == 0 ? "a string may not hold a zero character" : NULL;
+}
+
+const char *td_json_escape_problem(td_text_span text, const char **place) {
+  const char *problem = NULL;
+  for (const char *at = text.start; !problem && text.end - at >= 2; at += *at == '\\' ? 2 : 1) {
+    *place = at;
+    problem = *at == '\\' ? escape_problem(at, text.end) : NULL;
+  }
+  return problem;
+}
+
+static bool pass_string(cutter *cut) {
+  const char *end = cut->text.end;
+  for (const char *at = cut->at + 1; at < end;) {
+    if (*at == '"') {
+      cut->at = at + 1;
+      return true;
+    }
+    const char *problem = *at == '\\' ? escape_problem(at, end) : NULL;
+    if (problem)
+      return fail_at(cut, at, problem);
+    if ((unsigned char)*at < ' ')
+      return fail_at(cut, at, "a string is not closed, or holds a control character");
+    size_t length = *at == '\\' && end - at >= 2 ? 2 : character_length(at, end);
+    if (length == 0)
+      return fail_at(cut, at, "the text is not UTF-8");
+    at += length;
+  }
+  return fail_at(cut, cut->at, "a string is not closed");
+}
+
+/* Passes the string or bracket that the cutter is at. */
+static bool pass_structural(cutter *cut) {
+  if (*cut->at == '"')
+    return pass_string(cut);
+  bool opens = *cut->at == '[' || *cut->at == '{';
+  if (opens && cut->depth == cut->max_nesting)
+    return td_fail(cut->err, TD_INVALID,
+                   "the JSON is nested deeper than the limit of %zu (--max-json-nesting)",
+                   cut->max_nesting);
+  if (!opens && cut->depth == 0)
+    return fail_at(cut, cut->at, "this bracket closes nothing");
+  cut->depth = opens ? cut->depth + 1 : cut->depth - 1;
+  cut->at++;
+  return true;
+}
+
+static bool pass_value(cutter *cut) {
+  const char *start = cut->at;
+  const char *end = cut->text.end;
+  if (!is_structural(*start)) {
+    while (cut->at < end && *cut->at != ',' && !is_structural(*cut->at))
+      cut->at++;
+    return true;
+  }
+  do {
+    cut->at = next_structural(cut->at, end);
+    if (cut->at == end)
+      return fail_at(cut, start, "this bracket is never closed");
+    if (!pass_structural(cut))
+      return false;
+  } while (cut->depth > TENSOR_DEPTH);
+  return true;
+}
+
+/* Called after the string "data", which may or may not be a key. */
+static bool cut_data(cutter *cut) {
+  const char *end = cut->text.end;
+  const char *colon = td_json_skip_space(cut->at, end);
+  const char *value = colon < end && *colon == ':' ? td_json_skip_space(colon + 1, end) : end;
+  if (value == end || *value == '}' || *value == ']' || *value == ',' || *value == 'n')
+    return true; /* no value, or null */
+  cut->at = value;
+  if (!pass_value(cut))
+    return false;
+  char index[TD_NUMBER_ROOM];
+  size_t length = (size_t)(td_print_unsigned(index, cut->document->data.count) - index);
+  index[length++] = ' '; /* so that what follows cannot join it */
+  td_byte_buffer_append(&cut->envelope, cut->copied_to, (size_t)(value - cut->copied_to));
+  td_byte_buffer_append(&cut->envelope, index, length);
+  cut->copied_to = cut->at;
+  td_text_span data = {value, cut->at};
+  return !cut->envelope.failed &&
+         TD_PUSH(&cut->document->arena, &cut->document->data, data, cut->err);
+}
+
+static bool build_envelope(cutter *cut) {
+  static const char key[] = "\"data\"";
+  const char *end = cut->text.end;
+  while ((cut->at = next_structural(cut->at, end)) < end) {
+    const char *token = cut->at;
+    if (!pass_structural(cut))
+      return false;
+    bool is_data = cut->at - token == sizeof key - 1 && memcmp(token, key, sizeof key - 1) == 0;
+    if (is_data && cut->depth == TENSOR_DEPTH && !cut_data(cut))
+      return false;
+  }
+  td_byte_buffer_append(&cut->envelope, cut->copied_to, (size_t)(end - cut->copied_to));
+  return !cut->envelope.failed;
+}
+
+/* Where a place in the envelope came from. */
+static const char *original_place(const cutter *cut, size_t offset) {
+  const char *from = cut->text.start;
+  for (size_t i = 0; i < cut->document->data.count; i++) {
+    td_text_span data = cut->document->data.items[i];
+    char index[TD_NUMBER_ROOM];
+    size_t passed = (size_t)(data.start - from) + (size_t)(td_print_unsigned(index, i) - index) + 1;
+    if (offset < passed)
+      break;
+    offset -= passed;
+    from = data.end;
+  }
+  return from + td_min(offset, (size_t)(cut->text.end - from));
+}
+
+bool td_cjson_parse(td_text_span text, cJSON **root, const char **stop, td_error *err) {
+  errno = 0;
+  *stop = text.start;
+  *root = cJSON_ParseWithLengthOpts(text.start, (size_t)(text.end - text.start), stop, false);
+  return *root || errno != ENOMEM || td_out_of_memory(err);
+}
+
+static bool parse_envelope(cutter *cut) {
+  const char *start = cut->envelope.data;
+  const char *end = start + cut->envelope.size;
+  const char *stop;
+  if (!td_cjson_parse((td_text_span){start, end}, &cut->document->root, &stop, cut->err))
+    return false;
+  if (!cut->document->root && cut->depth > 0)
+    return fail_at(cut, cut->text.end, "it ends before its brackets are closed");
+  if (!cut->document->root)
+    return fail_at(cut, original_place(cut, (size_t)(stop - start)),
+                   "unexpected text (JSON has no comments, trailing commas or single quotes)");
+  stop = td_json_skip_space(stop, end);
+  if (stop < end)
+    return fail_at(cut, original_place(cut, (size_t)(stop - start)), "text after the object");
+  return true;
+}
+
+static bool starts_with(td_text_span text, const char *prefix) {
+  size_t length = strlen(prefix);
+  return (size_t)(text.end - text.start) >= length && memcmp(text.start, prefix, length) == 0;
+}
+
+bool td_json_parse(td_text_span text, const td_json_limits *limits, td_json_document *document,
+                   td_error *err) {
+  *document = (td_json_document){0};
+  if (starts_with(text, "\xEF\xBB\xBF"))
+    text.start += 3;
+  if (starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF") ||
+      (text.end - text.start >= 2 && !text.start[0] != !text.start[1]))
+    return td_fail(err, TD_INVALID, "the body is UTF-16 or binary, but JSON must be UTF-8");
+  const char *first = td_json_skip_space(text.start, text.end);
+  if (first == text.end)
+    return td_fail(err, TD_INVALID, "the body is empty, but a JSON object was expected");
+
+  cutter cut = {
+      .text = text, .at = first, .copied_to = text.start, .document = document, .err = err};
+  cut.max_nesting = limits && limits->max_nesting ? limits->max_nesting : DEFAULT_MAX_NESTING;
+  cut.envelope = (td_byte_buffer){.limit_flag = "--max-json-size", .err = err};
+  cut.envelope.limit = limits && limits->max_size ? limits->max_size : DEFAULT_MAX_SIZE;
+  if (*first != '{')
+    return fail_at(&cut, first, "expected an object, which starts with {");
+  bool parsed = build_envelope(&cut) && parse_envelope(&cut);
+  td_byte_buffer_free(&cut.envelope);
+  return cut.envelope.failed ? td_wrap(err, "the JSON outside tensors' data") : parsed;
+}
+
+void td_json_document_free(td_json_document *document) {
+  cJSON_Delete(document->root);
+  td_arena_free(&document->arena);
+  *document = (td_json_document){0};
+}
+
+bool td_json_data_text(const td_json_document *document, const cJSON *member, td_text_span *text,
+                       td_error *err) {
+  if (!td_json_is(member, TD_JSON_COUNT) || td_json_count(member) >= document->data.count)
+    return td_fail(err, TD_INVALID, "the key \"data\" must be written without escapes");
+  *text = document->data.items[td_json_count(member)];
+  return true;
+}
+
+/* ---- Members --------------------------------------------------------------------------------- */
+
+static const struct {
+  int types;
+  const char *description;
+} kinds[] = {
+    [TD_JSON_BOOLEAN] = {cJSON_True | cJSON_False, "true or false"},
+    [TD_JSON_COUNT] = {cJSON_Number, "a whole number, 0 or more"},
+    [TD_JSON_STRING] = {cJSON_String, "a string"},
+    [TD_JSON_ARRAY] = {cJSON_Array, "an array"},
+    [TD_JSON_OBJECT] = {cJSON_Object, "an object"},
+    [TD_JSON_ANY] = {~0, "a value"},
+};
+
+bool td_json_is(const cJSON *value, td_json_kind kind) {
+  if (!value || !(value->type & kinds[kind].types))
+    return false;
+  return kind != TD_JSON_COUNT ||
+         (value->valuedouble >= 0 && value->valuedouble == floor(value->valuedouble));
+}
+
+uint64_t td_json_count(const cJSON *value) {
+  return value ? (uint64_t)fmin(value->valuedouble, 0x1p62) : 0;
+}
+
+bool td_json_optional(const cJSON *object, const char *key, td_json_kind kind, const cJSON **member,
+                      td_error *err) {
+  *member = NULL;
+  for (const cJSON *child = object ? object->child : NULL; child; child = child->next) {
+    if (!child->string || strcmp(child->string, key) != 0 || cJSON_IsNull(child))
+      continue;
+    if (*member)
+      return td_fail(err, TD_INVALID, "\"%s\" is given twice", key);
+    if (!td_json_is(child, kind))
+      return td_fail(err, TD_INVALID, "\"%s\" must be %s", key, kinds[kind].description);
+    *member = child;
+  }
+  return true;
+}
+
+bool td_json_required(const cJSON *object, const char *key, td_json_kind kind, const cJSON **member,
+                      td_error *err) {
+  if (!td_json_optional(object, key, kind, member, err))
+    return false;
+  return *member ||
+         td_fail(err, TD_INVALID, "\"%s\" is missing; expected %s", key, kinds[kind].description);
+}
+
+void td_json_add_count(cJSON *object, const char *key, uint64_t count) {
+  char digits[TD_NUMBER_ROOM];
+  *td_print_unsigned(digits, count) = '\0';
+  cJSON_AddRawToObject(object, key, digits);
+}
+
+cJSON *td_json_append(cJSON *array, cJSON *item) {
+  if (cJSON_AddItemToArray(array, item))
+    return item;
+  cJSON_Delete(item);
+  return NULL;
+}

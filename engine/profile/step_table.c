@@ -1,0 +1,104 @@
+#include "engine/profile/step_table.h"
+
+#include "engine/base/error.h"
+
+static bool name_row(td_step_table *table, td_step_row *row, const char *op, const char *kernel,
+                     td_error *err) {
+  row->op = td_arena_copy(&table->arena, op, op ? strlen(op) : 0, err);
+  row->kernel = td_arena_copy(&table->arena, kernel, kernel ? strlen(kernel) : 0, err);
+  return row->op && row->kernel;
+}
+
+static bool record(td_step_table *table, const td_step_report *step, td_error *err) {
+  while (table->rows.count <= step->index)
+    if (!TD_PUSH(&table->arena, &table->rows, ((td_step_row){.op = "", .kernel = ""}), err))
+      return false;
+  td_step_row *row = &table->rows.items[step->index];
+  if (row->calls == 0) {
+    td_step_row first = {.location = step->location, .is_reference = step->is_reference};
+    if (!name_row(table, &first, step->op, step->kernel, err))
+      return false;
+    *row = first;
+  }
+  row->calls++;
+  row->total_ms += (double)(step->end_ns - step->start_ns) / 1e6;
+  row->flops += step->flops;
+  row->bytes += step->bytes;
+  return true;
+}
+
+void td_step_table_record(void *table, const td_step_report *step) {
+  if (step->thread == 0)
+    record(table, step, &((td_step_table *)table)->error);
+}
+
+void td_step_table_free(td_step_table *table) {
+  td_arena_free(&table->arena);
+  *table = (td_step_table){0};
+}
+
+double td_step_table_total_ms(const td_step_table *table) {
+  double total = 0;
+  for (size_t i = 0; i < table->rows.count; i++)
+    total += table->rows.items[i].total_ms;
+  return total;
+}
+
+td_step_rates td_step_row_rates(const td_step_row *row, double table_total_ms) {
+  if (row->calls == 0 || row->total_ms <= 0)
+    return (td_step_rates){0};
+  return (td_step_rates){row->total_ms / (double)row->calls, row->total_ms / table_total_ms,
+                         row->flops / row->total_ms / 1e6, row->bytes / row->total_ms / 1e6};
+}
+
+void td_step_table_to_json(const td_step_table *table, cJSON *object) {
+  cJSON *steps = cJSON_AddArrayToObject(object, "steps");
+  double total_ms = td_step_table_total_ms(table);
+  for (size_t i = 0; i < table->rows.count; i++) {
+    const td_step_row *row = &table->rows.items[i];
+    td_step_rates rates = td_step_row_rates(row, total_ms);
+    cJSON *step = td_json_append(steps, cJSON_CreateObject());
+    cJSON_AddStringToObject(step, "op", row->op);
+    cJSON_AddNumberToObject(step, "line", row->location.line);
+    cJSON_AddStringToObject(step, "kernel", row->kernel);
+    cJSON_AddBoolToObject(step, "reference", row->is_reference);
+    td_json_add_count(step, "calls", row->calls);
+    cJSON_AddNumberToObject(step, "avg_time", rates.average_ms);
+    cJSON_AddNumberToObject(step, "share", rates.share);
+    cJSON_AddNumberToObject(step, "gflops_per_second", rates.gflops_per_second);
+    cJSON_AddNumberToObject(step, "gigabytes_per_second", rates.gigabytes_per_second);
+  }
+}
+
+static double number_at(const cJSON *object, const char *key) {
+  const cJSON *member = cJSON_GetObjectItemCaseSensitive(object, key);
+  return cJSON_IsNumber(member) ? member->valuedouble : 0;
+}
+
+static bool read_row(td_step_table *table, const cJSON *step, td_error *err) {
+  const cJSON *op;
+  const cJSON *kernel;
+  const cJSON *line;
+  const cJSON *calls;
+  if (!td_json_required(step, "op", TD_JSON_STRING, &op, err) ||
+      !td_json_required(step, "kernel", TD_JSON_STRING, &kernel, err) ||
+      !td_json_required(step, "line", TD_JSON_COUNT, &line, err) ||
+      !td_json_required(step, "calls", TD_JSON_COUNT, &calls, err))
+    return false;
+  td_step_row row = {.location.line = (uint32_t)td_json_count(line), .calls = td_json_count(calls)};
+  row.is_reference = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(step, "reference"));
+  row.total_ms = number_at(step, "avg_time") * (double)row.calls;
+  row.flops = number_at(step, "gflops_per_second") * row.total_ms * 1e6;
+  row.bytes = number_at(step, "gigabytes_per_second") * row.total_ms * 1e6;
+  return name_row(table, &row, op->valuestring, kernel->valuestring, err) &&
+         TD_PUSH(&table->arena, &table->rows, row, err);
+}
+
+bool td_step_table_from_json(td_step_table *table, const cJSON *steps, td_error *err) {
+  if (!td_json_is(steps, TD_JSON_ARRAY))
+    return td_fail(err, TD_INVALID, "expected an array of steps");
+  for (const cJSON *step = steps->child; step; step = step->next)
+    if (!read_row(table, step, err))
+      return td_wrap(err, "step %zu", table->rows.count);
+  return true;
+}
