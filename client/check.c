@@ -6,6 +6,7 @@
 #include "engine/base/error.h"
 #include "engine/formats/file.h"
 #include "model_store/loader.h"
+#include "model_store/setting_flags.h"
 
 typedef struct {
   td_loader_settings loader;
@@ -69,7 +70,10 @@ static void check_function(void *context, const char *name, td_program *program,
   checker *c = context;
   td_error err;
   bool passed = program && run_program(c, program, &err);
-  report(c, passed, passed ? c->path : program ? err.message : read_error->message, name);
+  if (passed)
+    report(c, true, c->path, name);
+  else
+    report(c, false, td_with_flag(program ? &err : read_error).message, name);
 }
 
 /* The end of the module that starts at text: the next line that is a separator, if there is one.
@@ -99,7 +103,7 @@ static void check_modules(checker *c, td_bytes file) {
     module = find_module_end(module, end, &lines_before);
     td_error err;
     if (!td_program_read_tests(start, (size_t)(module - start), &options, check_function, c, &err))
-      report(c, false, err.message, NULL);
+      report(c, false, td_with_flag(&err).message, NULL);
   }
 }
 
@@ -118,7 +122,7 @@ static bool check_file(checker *c) {
         "%s: no function to run: there is no @main, and no public function without arguments",
         c->path);
   if (!ok)
-    report(c, false, err.message, NULL);
+    report(c, false, td_with_flag(&err).message, NULL);
   td_bytes_free(&file);
   return c->failed == failed_before;
 }

@@ -11,6 +11,7 @@
 #include "engine/formats/file.h"
 #include "engine/formats/json.h"
 #include "engine/formats/wire_type.h"
+#include "model_store/setting_flags.h"
 
 void td_print_plain(FILE *out, const char *text) {
   for (; *text; text++)
@@ -45,7 +46,7 @@ int td_command_run(td_command_line *line, int count, char *const *arguments,
            ((fflush(stdout) != 0 || ferror(stdout)) && !td_file_fail(&err, "standard output")))
     status = TD_EXIT_FAILED;
   if (status != TD_EXIT_OK && err.message[0])
-    td_notice("%s", err.message);
+    td_notice("%s", td_with_flag(&err).message);
   td_flags_free(line);
   return status;
 }

@@ -31,8 +31,7 @@ static const char *find_program(const char *path, td_scan *scan, td_error *err) 
 static bool print_file(const char *path, const print_settings *settings, td_error *err) {
   td_bytes bytes;
   if (!td_file_read(path, settings->loader.max_program_size, &bytes, err))
-    return err->status == TD_LIMIT &&
-           td_fail(err, TD_LIMIT, "%s (--max-program-size)", err->message);
+    return err->status == TD_LIMIT && td_blame(err, TD_SETTING_MAX_PROGRAM_SIZE);
   td_program_options options = {.file_name = path,
                                 .max_nesting = settings->loader.max_mlir_nesting};
   bool ok = td_program_print(bytes.data, bytes.size, &options, settings->max_elements, stdout, err);

@@ -6,6 +6,7 @@
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
 #include "model_store/load.h"
+#include "model_store/setting_flags.h"
 
 static void print_tensors(const char *role, const td_tensor_info *tensors, size_t count) {
   for (size_t i = 0; i < count; i++) {
@@ -54,7 +55,8 @@ static void verify_model(tally *t, const td_found_model *model) {
     td_error err;
     td_loaded_version *version = td_version_load(t->loader, place, &options, &err);
     if (!version) {
-      td_notice("%s version %" PRId64 ": FAILED: %s", model->name, place->number, err.message);
+      td_notice("%s version %" PRId64 ": FAILED: %s", model->name, place->number,
+                td_with_flag(&err).message);
       t->failed++;
       continue;
     }
@@ -72,7 +74,7 @@ static void verify_model(tally *t, const td_found_model *model) {
       t->failed++;
     }
   if (model->error) {
-    td_notice("%s: FAILED: %s", model->name, model->error->message);
+    td_notice("%s: FAILED: %s", model->name, td_with_flag(model->error).message);
     t->failed++;
   }
 }
@@ -88,7 +90,7 @@ static void verify_path(tally *t, const char *path) {
   if (ok && t->passed + t->failed == seen_before)
     ok = td_fail(&err, TD_NOT_FOUND, "%s holds no model.mlir, no version and no model", path);
   if (!ok) {
-    td_notice("FAILED: %s", err.message);
+    td_notice("FAILED: %s", td_with_flag(&err).message);
     t->failed++;
   }
   td_arena_free(&scan.arena);

@@ -30,7 +30,7 @@ typedef enum {
   TD_INVALID,     /* the program, request or option is wrong */
   TD_UNSUPPORTED, /* it is valid, but tensord cannot run it */
   TD_NOT_FOUND,
-  TD_LIMIT,      /* it is past a limit, which the message names */
+  TD_LIMIT,      /* it is past a limit */
   TD_NO_MEMORY,  /* the memory budget or the machine is exhausted */
   TD_OVERLOADED, /* the queue is full; try again */
   TD_TIMEOUT,
@@ -38,6 +38,27 @@ typedef enum {
   TD_IO,
   TD_INTERNAL,
 } td_status;
+
+/* The limit or option that an error is about, so that a caller can tell its users how to change it.
+ */
+typedef enum {
+  TD_SETTING_NONE,
+  TD_SETTING_MAX_NESTING,     /* td_program_options.max_nesting */
+  TD_SETTING_MAX_OPS,         /* td_program_options.max_ops */
+  TD_SETTING_COMPILE_TIMEOUT, /* verify_timeout_ms or compile_timeout_ms */
+  TD_SETTING_THREADS,         /* td_engine_options.threads */
+  TD_SETTING_ISA,             /* td_engine_options.isa */
+  TD_SETTING_MEMORY_BUDGET,   /* td_memory_set_budget */
+  TD_SETTING_MAX_QUEUE_SIZE,  /* td_scheduling.max_queue_size */
+  TD_SETTING_DEADLINE,        /* the deadline_ns of a run or request */
+  /* These bound the files and messages that are read or written for the engine. */
+  TD_SETTING_MAX_PROGRAM_SIZE,
+  TD_SETTING_MAX_REQUEST_SIZE,
+  TD_SETTING_MAX_RESPONSE_SIZE,
+  TD_SETTING_MAX_JSON_SIZE,
+  TD_SETTING_MAX_JSON_NESTING,
+  TD_SETTING_COUNT
+} td_setting;
 
 /* A place in a text file, counted from 1. Line 0 means "nowhere". */
 typedef struct {
@@ -48,6 +69,7 @@ typedef struct {
   td_status status;
   td_location location;
   char message[1024];
+  td_setting setting;
 } td_error;
 
 /* ---- Tensors --------------------------------------------------------------------------------- */

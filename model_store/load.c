@@ -9,6 +9,7 @@
 #include "model_store/downloads.h"
 #include "model_store/holdback.h"
 #include "model_store/naming.h"
+#include "model_store/setting_flags.h"
 #include "model_store/trial.h"
 #include "model_store/weights.h"
 
@@ -158,7 +159,7 @@ static td_program *read_program(load *l) {
   td_bytes bytes;
   if (!td_package_read(&l->package, file, settings->max_program_size, &bytes, l->err)) {
     if (l->err->status == TD_LIMIT)
-      td_error_set(l->err, TD_LIMIT, (td_location){0}, "%s (--max-program-size)", l->err->message);
+      l->err->setting = TD_SETTING_MAX_PROGRAM_SIZE;
     return NULL;
   }
   if (l->package.signer) {
@@ -394,8 +395,7 @@ static bool run_steps(load *l) {
 /* What was ignored is often why the rest does not work. */
 static void append_notices(const load *l) {
   for (size_t i = 0; i < l->config.notices.count; i++)
-    td_error_set(l->err, l->err->status, l->err->location, "%s (also: %s)", l->err->message,
-                 l->config.notices.items[i]);
+    td_error_append(l->err, " (also: %s)", l->config.notices.items[i]);
 }
 
 static td_loaded_version *load_one(const td_loader *loader, const td_place *place,
@@ -411,6 +411,7 @@ static td_loaded_version *load_one(const td_loader *loader, const td_place *plac
   l.result->arena = arena;
   atomic_init(&l.result->references, 1);
   if (!run_steps(&l)) {
+    *err = td_with_flag(err);
     append_notices(&l);
     td_version_destroy(l.result);
     l.result = NULL;

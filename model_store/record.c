@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
+#include "model_store/setting_flags.h"
 #include "model_store/state.h"
 
 /* How long files must stay as they are before the store acts on them. */
@@ -126,6 +127,7 @@ void td_record_observe(td_record *record, const td_found_model *found) {
   static const td_found_model nothing = {0};
   td_error problem;
   if (!td_record_check_storage(record, found, &problem)) {
+    problem = td_with_flag(&problem);
     if (record->problem.status == TD_OK)
       td_store_log(record->store, TD_STORE_ERROR, "model '%s' stays as it is: %s", record->name,
                    problem.message);

@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/formats/file.h"
+#include "model_store/setting_flags.h"
 #include "model_store/state.h"
 
 enum {
@@ -235,7 +236,8 @@ static void finish_scan(td_work *work) {
   td_store *store = work->context;
   struct td_scan_job *job = &store->scan_job;
   if (job->error.status != TD_OK && store->scan_failure.status == TD_OK)
-    td_store_log(store, TD_STORE_ERROR, "the models stay as they are: %s", job->error.message);
+    td_store_log(store, TD_STORE_ERROR, "the models stay as they are: %s",
+                 td_with_flag(&job->error).message);
   store->scan_failure = job->error;
   if (job->error.status == TD_OK && !store->is_closing)
     take_in_scan(store);

@@ -9,6 +9,7 @@
 #include "engine/formats/elements.h"
 #include "engine/formats/npy.h"
 #include "model_store/naming.h"
+#include "model_store/setting_flags.h"
 
 /* One run faults the memory in, and the next lets the engine time the plan at its true speed. */
 enum { DEFAULT_WARMUP_RUNS = 2 };
@@ -100,9 +101,8 @@ static bool prepare(warmer *w, const trial *t, bool is_expected) {
   size_t staying = in_use - td_min(in_use, w->options->freed_bytes);
   size_t room = budget - td_min(budget, staying) + td_model_workspace_bytes(w->version->model);
   return needed <= room ||
-         td_fail(w->err, TD_NO_MEMORY,
-                 "a run needs %zu bytes, and the memory budget leaves %zu (--memory-budget)",
-                 needed, room);
+         td_fail_over(w->err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
+                      "a run needs %zu bytes, and the memory budget leaves %zu", needed, room);
 }
 
 static uint64_t warmup_deadline_ns(const warmer *w) {
@@ -125,7 +125,7 @@ static bool run_warmup(trial *t, size_t count, uint64_t deadline_ns, td_error *e
 
 /* Turns the error into a notice. */
 static bool add_notice(warmer *w) {
-  const char *notice = td_arena_format(w->arena, w->err, "%s", w->err->message);
+  const char *notice = td_arena_format(w->arena, w->err, "%s", td_with_flag(w->err).message);
   return notice && TD_PUSH(w->arena, &w->config->notices, notice, w->err);
 }
 

@@ -13,6 +13,27 @@ void td_version_release(td_version *version) {
     (loaded->on_unused ? loaded->on_unused : td_version_destroy)(loaded);
 }
 
+bool td_version_submit(const td_version *version, td_request *request, td_error *err) {
+  return td_model_submit(version->model, request, err);
+}
+
+bool td_version_withdraw(const td_version *version, td_request *request) {
+  return td_model_withdraw(version->model, request);
+}
+
+bool td_version_run_if_tiny(const td_version *version, td_request *request) {
+  return td_model_run_if_tiny(version->model, request);
+}
+
+size_t td_version_queue_length(const td_version *version) {
+  return td_model_queue_length(version->model);
+}
+
+bool td_version_run(const td_version *version, const td_tensor *inputs, td_tensor *outputs,
+                    const td_run_options *options, td_error *err) {
+  return td_model_run(version->model, inputs, outputs, options, err);
+}
+
 void td_version_destroy(td_loaded_version *version) {
   td_model_destroy(version->version.model);
   td_arena_free(&version->arena);

@@ -23,6 +23,14 @@ td_version *td_version_retain(td_version *version);
  * store frees the version in the background. */
 void td_version_release(td_version *version);
 
+/* What the td_model functions of the same names do, for whatever the version answers with. */
+TD_NODISCARD bool td_version_submit(const td_version *version, td_request *request, td_error *err);
+bool td_version_withdraw(const td_version *version, td_request *request);
+bool td_version_run_if_tiny(const td_version *version, td_request *request);
+size_t td_version_queue_length(const td_version *version);
+TD_NODISCARD bool td_version_run(const td_version *version, const td_tensor *inputs,
+                                 td_tensor *outputs, const td_run_options *options, td_error *err);
+
 /* The program file's digest as "sha256:HEX", or NULL while it is still being computed. */
 const char *td_version_digest(const td_version *version);
 

@@ -204,12 +204,13 @@ static bool check_siblings(binder *b, const char **paths) {
                    ", where [] means that there are none",
                    b->stored->items[0].name, paths[0]);
   for (size_t i = 0; i < b->program->input_count; i++)
-    if (!b->bound[i] && !b->stays_input[i] && td_table_get(&roots, paths[i], root_length(paths[i])))
-      return refuse_missing(b, paths[i], i) ||
-             td_fail(b->err, TD_INVALID,
-                     "%s (if the argument is no weight, list it under \"input\" in " TD_CONFIG_FILE
-                     ")",
-                     b->err->message);
+    if (!b->bound[i] && !b->stays_input[i] &&
+        td_table_get(&roots, paths[i], root_length(paths[i]))) {
+      (void)refuse_missing(b, paths[i], i);
+      td_error_append(
+          b->err, " (if the argument is no weight, list it under \"input\" in " TD_CONFIG_FILE ")");
+      return false;
+    }
   return true;
 }
 

@@ -83,8 +83,7 @@ static bool replace(td_byte_buffer *buffer, td_byte_buffer *result, int status) 
 }
 
 bool td_decompress(td_byte_buffer *buffer) {
-  td_byte_buffer result = {
-      .limit = buffer->limit, .limit_flag = buffer->limit_flag, .err = buffer->err};
+  td_byte_buffer result = {.limit = buffer->limit, .setting = buffer->setting, .err = buffer->err};
   z_stream stream = {0};
   int status = buffer->size ? inflateInit2(&stream, MAX_WBITS + EITHER_WRAPPER) : Z_BUF_ERROR;
   if (status == Z_OK)

@@ -252,7 +252,7 @@ static enum MHD_Result begin_request(td_connection *connection) {
   const char *length = td_exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
   exchange->announced_size = length ? strtoull(length, NULL, 10) : 0;
   exchange->body = (td_byte_buffer){.limit = http->settings.max_body_size,
-                                    .limit_flag = "--http-max-input-size",
+                                    .setting = TD_SETTING_MAX_REQUEST_SIZE,
                                     .err = &connection->body_error};
   connection->phase = TD_RECEIVING;
   connection->started_ns = td_now_ns();

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model_store/setting_flags.h"
 #include "server/connection.h"
 #include "server/log.h"
 
@@ -139,7 +140,7 @@ void td_refuse(td_exchange *exchange, unsigned status, const char *format, ...) 
 }
 
 void td_respond_error(td_exchange *exchange, const td_error *err) {
-  td_refuse(exchange, http_statuses[err->status], "%s", err->message);
+  td_refuse(exchange, http_statuses[err->status], "%s", td_with_flag(err).message);
   if (err->status == TD_OVERLOADED)
     ((td_connection *)exchange)->http->is_shedding = true;
   if (err->status == TD_OVERLOADED || err->status == TD_NO_MEMORY)

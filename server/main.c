@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "model_store/setting_flags.h"
 #include "server/server.h"
 
 enum { EXIT_USAGE = 2 };
@@ -34,7 +35,7 @@ int main(int argc, char **argv) {
   if (td_settings_read(&settings, argc - 1, argv + 1, &err))
     status = run(&settings);
   else
-    fprintf(stderr, "tensord: %s\nTry 'tensord --help'.\n", err.message);
+    fprintf(stderr, "tensord: %s\nTry 'tensord --help'.\n", td_with_flag(&err).message);
   td_flags_free(&settings.line);
   return status;
 }

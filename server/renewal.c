@@ -6,6 +6,7 @@
 
 #include "engine/formats/file.h"
 #include "model_store/keys.h"
+#include "model_store/setting_flags.h"
 
 enum { DATE_CHECK_MS = 3600 * 1000 };
 
@@ -43,7 +44,7 @@ static void warn_of_dates(uv_timer_t *timer) {
   td_error err;
   if (server->http && !td_certificate_check_dates(td_http_certificate(server->http), &err))
     td_log(TD_LOG_WARNING, "%s: %s, so clients will refuse it",
-           server->settings->http.certificate_path, err.message);
+           server->settings->http.certificate_path, td_with_flag(&err).message);
 }
 
 /* A certificate that clients accept is never given up for one that they would refuse. */
@@ -69,7 +70,7 @@ static void report(const char *what, bool is_renewed, const td_error *err) {
   if (is_renewed)
     td_log(TD_LOG_INFO, "renewed the %s", what);
   else
-    td_log(TD_LOG_ERROR, "keeping the old %s: %s", what, err->message);
+    td_log(TD_LOG_ERROR, "keeping the old %s: %s", what, td_with_flag(err).message);
 }
 
 /* Each kind stands alone, so that a broken certificate cannot keep a revoked key in force. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/formats/decimal.h"
+#include "model_store/setting_flags.h"
 
 /* Each is also in openapi.json; a test holds the two together. */
 const td_route td_routes[] = {
@@ -187,7 +188,7 @@ void td_routes_end(td_exchange *exchange) {
 
 void td_call_refuse_body(td_call *call, const td_error *err) {
   if (err->status == TD_LIMIT)
-    td_refuse(call->exchange, MHD_HTTP_CONTENT_TOO_LARGE, "%s", err->message);
+    td_refuse(call->exchange, MHD_HTTP_CONTENT_TOO_LARGE, "%s", td_with_flag(err).message);
   else
     td_respond_error(call->exchange, err);
 }

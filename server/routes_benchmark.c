@@ -102,7 +102,7 @@ static bool run_once(benchmark *bench, bool counts, td_error *err) {
   td_run_options options = {bench->call->exchange->deadline_ns,
                             counts ? td_step_table_record : NULL, &bench->steps};
   td_sample sample = {.start_ns = td_now_ns(), .rows = 1, .batch_rows = 1};
-  if (!td_model_run(version->model, bench->inputs, bench->outputs, &options, err))
+  if (!td_version_run(version, bench->inputs, bench->outputs, &options, err))
     return false;
   sample.end_ns = td_now_ns();
   sample.phase_ns[TD_COMPUTE] = sample.end_ns - sample.start_ns;

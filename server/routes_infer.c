@@ -124,7 +124,7 @@ static bool write_outputs(inference *job, td_error *err) {
   td_message response = {request->id, tensors, request->requested_count,
                          .model_name = version->model_name, .model_version = number.text};
   job->response = (td_byte_buffer){.limit = job->call->server->settings->max_response_size,
-                                   .limit_flag = "--http-max-output-size",
+                                   .setting = TD_SETTING_MAX_RESPONSE_SIZE,
                                    .err = err};
   return td_response_write(&response, &job->response, &job->response_json_size) ||
          td_wrap(err, "the response");
@@ -187,7 +187,7 @@ static void on_engine_done(td_request *request) {
 /* A request that has started is left to the engine, which checks its deadline between steps. */
 static void on_interrupt(td_exchange *exchange, const td_error *reason) {
   inference *job = inference_of(exchange);
-  if (!job->is_submitted || !td_model_withdraw(job->call->version->model, &job->queued))
+  if (!job->is_submitted || !td_version_withdraw(job->call->version, &job->queued))
     return;
   uint64_t queue_deadline_ns = job->queued.queue_deadline_ns;
   job->queued.error = *reason;
@@ -225,7 +225,7 @@ static bool submit(inference *job) {
     return td_fail(&job->queued.error, TD_CANCELLED, "the client closed the connection");
   job->queued.done = on_engine_done;
   job->queued.context = exchange;
-  if (!td_model_submit(job->call->version->model, &job->queued, &err)) {
+  if (!td_version_submit(job->call->version, &job->queued, &err)) {
     job->queued.error = err;
     return false;
   }
@@ -243,7 +243,7 @@ static void run(td_exchange *exchange) {
     return;
   }
   apply_scheduling(job);
-  if (td_model_run_if_tiny(job->call->version->model, &job->queued) || !submit(job))
+  if (td_version_run_if_tiny(job->call->version, &job->queued) || !submit(job))
     after_run(exchange);
 }
 
@@ -307,7 +307,7 @@ static bool check_queue(const td_call *call, td_error *err) {
   const td_version *version = call->version;
   size_t limit = version->batching.scheduling.max_queue_size;
   size_t decoding = ((const td_statistics *)version->statistics)->decoding;
-  return decoding + td_model_queue_length(version->model) < limit ||
+  return decoding + td_version_queue_length(version) < limit ||
          td_fail(err, TD_OVERLOADED,
                  "the queue is full: %zu requests are waiting (--max-queue-size)", limit);
 }

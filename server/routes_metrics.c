@@ -87,7 +87,7 @@ static void collect(void *context, td_version *version) {
       .successes = traffic.latency.durations.count,
       .rows = traffic.rows,
       .executions = traffic.executions,
-      .pending = statistics->decoding + td_model_queue_length(version->model),
+      .pending = statistics->decoding + td_version_queue_length(version),
       .total_us = traffic.latency.durations.total_ns / 1000,
   };
   for (td_phase phase = 0; phase < TD_PHASE_COUNT; phase++)

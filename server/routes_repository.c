@@ -1,4 +1,5 @@
 /* Triton's model repository extension: index, load and unload. */
+#include "model_store/setting_flags.h"
 #include "server/routes.h"
 
 typedef struct {
@@ -64,7 +65,7 @@ static void on_done(void *context, const td_error *err) {
   else if (err->status == TD_NOT_FOUND || err->status == TD_NO_MEMORY)
     td_respond_error(call->exchange, err);
   else /* whatever is wrong with the model's files, it is no fault of the server */
-    td_refuse(call->exchange, MHD_HTTP_BAD_REQUEST, "%s", err->message);
+    td_refuse(call->exchange, MHD_HTTP_BAD_REQUEST, "%s", td_with_flag(err).message);
 }
 
 static void change(td_call *call, bool load, const char *config) {
@@ -80,7 +81,7 @@ static void change(td_call *call, bool load, const char *config) {
   }
   td_memory_free(waiting);
   if (err.status == TD_UNSUPPORTED) /* in mode none; Triton's status */
-    td_refuse(call->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "%s", err.message);
+    td_refuse(call->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "%s", td_with_flag(&err).message);
   else
     td_respond_error(call->exchange, &err);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "model_store/setting_flags.h"
 #include "server/renewal.h"
 #include "server/routes.h"
 #include "server/statistics.h"
@@ -151,7 +152,7 @@ static void serve(td_server *server) {
   uv_queue_work(&server->loop, &first_work, do_nothing, NULL);
   td_error err;
   if (!open_store(server, &err) || !open_listeners(server, &err)) {
-    td_log(TD_LOG_ERROR, "%s", err.message);
+    td_log(TD_LOG_ERROR, "%s", td_with_flag(&err).message);
     server->exit_status = EXIT_FAILURE;
     server->is_stopping = true;
     td_http_drain(server->http);
@@ -201,7 +202,7 @@ int td_server_run(const td_settings *settings) {
   }
   td_error err;
   if (!run(&server, &err)) {
-    td_log(TD_LOG_ERROR, "%s", err.message);
+    td_log(TD_LOG_ERROR, "%s", td_with_flag(&err).message);
     server.exit_status = EXIT_FAILURE;
   }
   td_http_destroy(server.http);

@@ -24,7 +24,17 @@ void td_error_prefix(td_error *err, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(context, sizeof context, format, arguments);
   va_end(arguments);
+  td_setting setting = err->setting;
   td_error_set(err, err->status, err->location, "%s: %s", context, err->message);
+  err->setting = setting;
+}
+
+void td_error_append(td_error *err, const char *format, ...) {
+  size_t length = strlen(err->message);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(err->message + length, sizeof err->message - length, format, arguments);
+  va_end(arguments);
 }
 
 void td_error_in_file(td_error *err, const char *file) {

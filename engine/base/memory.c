@@ -42,10 +42,11 @@ static bool charge(size_t size, td_error *err) {
   size_t used = in_use;
   do {
     if (size > limit || used + size + OVERHEAD > limit)
-      return td_fail(err, TD_NO_MEMORY,
-                     "%zu more bytes would exceed the memory budget of %zu bytes, of which %zu are "
-                     "in use (--memory-budget)",
-                     size, limit, used);
+      return td_fail_over(
+          err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
+          "%zu more bytes would exceed the memory budget of %zu bytes, of which %zu are "
+          "in use",
+          size, limit, used);
   } while (!atomic_compare_exchange_weak(&in_use, &used, used + size + OVERHEAD));
   return true;
 }

@@ -245,7 +245,8 @@ static bool start_workers(td_pool *pool, td_error *err) {
 
 td_pool *td_pool_create(size_t threads, td_error *err) {
   if (threads < 1 || threads > MAX_THREADS) {
-    td_fail(err, TD_LIMIT, "the number of threads must be from 1 to %d (--threads)", MAX_THREADS);
+    td_fail_over(err, TD_SETTING_THREADS, TD_LIMIT, "the number of threads must be from 1 to %d",
+                 MAX_THREADS);
     return NULL;
   }
   td_pool *pool = td_memory_alloc(

@@ -87,7 +87,7 @@ void td_explain_foreign_file(const char *name, const void *bytes, size_t size, t
 }
 
 static void add_advice(td_error *err, const char *advice) {
-  td_fail_at(err, err->status, err->location, "%s: %s", err->message, advice);
+  td_error_append(err, ": %s", advice);
 }
 
 void td_explain_foreign_name(const char *name, td_error *err) {

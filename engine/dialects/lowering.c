@@ -258,12 +258,9 @@ static bool judge_trial(td_site *site, bool worked) {
 static bool count_op(td_site *site) {
   size_t count = ++site->lowering->op_count, max_ops = site->lowering->program->max_ops;
   if (count > max_ops)
-    return td_build_fail(site->graph, TD_LIMIT,
-                         "the program has more than %zu ops after inlining (--max-ops)", max_ops);
-  if (count % OPS_PER_CLOCK_CHECK == 0 && td_has_passed(site->graph->store->deadline_ns))
-    return td_build_fail(site->graph, TD_TIMEOUT,
-                         "compiling took too long (--compile-timeout-secs)");
-  return true;
+    return td_past_limit(site, TD_SETTING_MAX_OPS,
+                         "the program has more than %zu ops after inlining", max_ops);
+  return count % OPS_PER_CLOCK_CHECK != 0 || td_build_check_deadline(site->graph);
 }
 
 static bool lower_op(td_site *site) {
@@ -340,9 +337,8 @@ bool td_lower_region(td_site *site, const td_region *region, td_graph *graph,
     if (open->region == region)
       return td_unsupported(site, "recursive calls are not supported");
   if (lowering->depth == lowering->program->module.max_nesting)
-    return td_build_fail(site->graph, TD_LIMIT,
-                         "calls and regions are nested more than %zu deep (--max-mlir-nesting)",
-                         lowering->depth);
+    return td_past_limit(site, TD_SETTING_MAX_NESTING,
+                         "calls and regions are nested more than %zu deep", lowering->depth);
 
   struct td_open_region open = {region, lowering->open};
   lowering->open = &open;

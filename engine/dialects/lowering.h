@@ -63,6 +63,9 @@ typedef struct td_lowering {
 /* Records a failure that was reported through a td_error, and returns false. */
 bool td_pass_on(td_site *site, const td_error *err);
 
+/* Fails with TD_LIMIT, for the limit that a setting gives. */
+bool td_past_limit(td_site *site, td_setting setting, const char *format, ...) TD_PRINTF(3, 4);
+
 /* Marks the failure that has just been recorded as one that no size could cure. Returns false. */
 bool td_fail_for_certain(td_site *site);
 

@@ -110,15 +110,14 @@ typedef struct {
 
 static bool take_step(walker *walk) {
   return ++walk->steps % STEPS_PER_CLOCK_CHECK != 0 || !td_has_passed(walk->deadline_ns) ||
-         td_fail(walk->err, TD_TIMEOUT, "compiling took too long (--compile-timeout-secs)");
+         td_fail_over(walk->err, TD_SETTING_COMPILE_TIMEOUT, TD_TIMEOUT, "compiling took too long");
 }
 
 /* Aliases can nest attributes deeper than the text does. The caller decrements the depth. */
 static bool descend(walker *walk, const char *what) {
   size_t limit = walk->program->module.max_nesting;
-  return ++walk->depth <= limit ||
-         td_fail(walk->err, TD_LIMIT, "%s are nested more than %zu deep (--max-mlir-nesting)", what,
-                 limit);
+  return ++walk->depth <= limit || td_fail_over(walk->err, TD_SETTING_MAX_NESTING, TD_LIMIT,
+                                                "%s are nested more than %zu deep", what, limit);
 }
 
 static void add_part(td_fingerprint *whole, td_fingerprint part) {

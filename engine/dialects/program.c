@@ -54,9 +54,7 @@ bool td_read_module(td_module *module, const void *bytes, size_t size,
     return td_read_jax_export(module, bytes, size, err);
   if (td_read_mlir_text(module, bytes, size, err))
     return true;
-  if (err->status == TD_UNSUPPORTED) /* the message ends in the op's name */
-    td_explain_foreign_name(strrchr(err->message, ' ') + 1, err);
-  else
+  if (err->status != TD_UNSUPPORTED) /* an unknown op shows that the file is MLIR */
     td_explain_foreign_file(options ? options->file_name : NULL, bytes, size, err);
   return false;
 }

@@ -1,4 +1,5 @@
 #include "engine/dialects/registry.h"
+#include "engine/dialects/foreign.h"
 
 #include <string.h>
 
@@ -100,7 +101,8 @@ static td_op_syntax find_syntax(const char *name) {
   return def ? (td_op_syntax){def, def->format, def->parse} : (td_op_syntax){0};
 }
 
-const td_grammar td_known_grammar = {find_syntax, terms, TD_COUNT_OF(terms)};
+const td_grammar td_known_grammar = {find_syntax, terms, TD_COUNT_OF(terms),
+                                     td_explain_foreign_name};
 
 static const td_dialect *find_dialect(const td_block *block) {
   for (size_t i = 0; i < block->ops.count; i++) {

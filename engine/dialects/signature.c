@@ -105,9 +105,12 @@ static bool add_tensors(td_program *program, tensor_list *tensors, const td_ir_t
     td_explain_foreign_name(text.text, err);
     return false;
   }
-  if (tensors->count >= program->max_ops)
-    return td_fail_at(err, TD_LIMIT, location, "more than %zu inputs or outputs (--max-ops)",
-                      program->max_ops);
+  if (tensors->count >= program->max_ops) {
+    td_fail_over(err, TD_SETTING_MAX_OPS, TD_LIMIT, "more than %zu inputs or outputs",
+                 program->max_ops);
+    err->location = location;
+    return false;
+  }
   td_arena *arena = &program->module.arena;
   td_tensor_info info = {raw_name ? dotted_path(arena, raw_name, err) : "", raw_name,
                          td_open_shape(type)};

@@ -9,10 +9,21 @@ bool td_site_ok(const td_site *site) {
 }
 
 bool td_pass_on(td_site *site, const td_error *err) {
-  if (err->status == TD_TIMEOUT) /* from the evaluator, which does not know whose deadline it has */
-    return td_build_fail(site->graph, TD_TIMEOUT,
-                         "computing a size took too long (--compile-timeout-secs)");
-  return td_build_fail(site->graph, err->status, "%s", err->message);
+  td_error cause = *err;
+  if (cause.status ==
+      TD_TIMEOUT) /* from the evaluator, which does not know whose deadline it has */
+    td_fail_over(&cause, TD_SETTING_COMPILE_TIMEOUT, TD_TIMEOUT, "computing a size took too long");
+  return td_build_fail_with(site->graph, &cause);
+}
+
+bool td_past_limit(td_site *site, td_setting setting, const char *format, ...) {
+  td_error cause;
+  va_list arguments;
+  va_start(arguments, format);
+  td_error_vset(&cause, TD_LIMIT, (td_location){0}, format, arguments);
+  va_end(arguments);
+  cause.setting = setting;
+  return td_build_fail_with(site->graph, &cause);
 }
 
 bool td_fail_for_certain(td_site *site) {

@@ -11,8 +11,8 @@ enum { SMALLEST_CAPACITY = 512 };
 static bool grow(td_byte_buffer *buffer, size_t more) {
   size_t limit = buffer->limit ? buffer->limit : SIZE_MAX / 2;
   if (more > limit - buffer->size)
-    return td_fail(buffer->err, TD_LIMIT, "larger than the limit of %zu bytes (%s)", limit,
-                   buffer->limit_flag ? buffer->limit_flag : "the address space");
+    return td_fail_over(buffer->err, buffer->setting, TD_LIMIT,
+                        "larger than the limit of %zu bytes", limit);
   size_t doubled = td_min(td_max(2 * buffer->capacity, SMALLEST_CAPACITY), limit);
   size_t capacity = td_max(buffer->size + more, doubled);
   char *data = td_memory_alloc(capacity, buffer->err);

@@ -10,12 +10,12 @@
 #include "engine/base/common.h"
 #include "engine/tensord.h"
 
-/* Start from (td_byte_buffer){.err = err}, with a limit and its flag if there is one. */
+/* Start from (td_byte_buffer){.err = err}, with a limit and its setting if there is one. */
 typedef struct {
   char *data;
   size_t size, capacity;
-  size_t limit;           /* on size; 0 for none */
-  const char *limit_flag; /* named in the refusal */
+  size_t limit;       /* on size; 0 for none */
+  td_setting setting; /* that the limit comes from */
   td_error *err;
   bool failed;
 } td_byte_buffer;

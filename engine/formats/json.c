@@ -146,9 +146,8 @@ static bool pass_structural(cutter *cut) {
     return pass_string(cut);
   bool opens = *cut->at == '[' || *cut->at == '{';
   if (opens && cut->depth == cut->max_nesting)
-    return td_fail(cut->err, TD_INVALID,
-                   "the JSON is nested deeper than the limit of %zu (--max-json-nesting)",
-                   cut->max_nesting);
+    return td_fail_over(cut->err, TD_SETTING_MAX_JSON_NESTING, TD_INVALID,
+                        "the JSON is nested deeper than the limit of %zu", cut->max_nesting);
   if (!opens && cut->depth == 0)
     return fail_at(cut, cut->at, "this bracket closes nothing");
   cut->depth = opens ? cut->depth + 1 : cut->depth - 1;
@@ -269,7 +268,7 @@ bool td_json_parse(td_text_span text, const td_json_limits *limits, td_json_docu
   cutter cut = {
       .text = text, .at = first, .copied_to = text.start, .document = document, .err = err};
   cut.max_nesting = limits && limits->max_nesting ? limits->max_nesting : DEFAULT_MAX_NESTING;
-  cut.envelope = (td_byte_buffer){.limit_flag = "--max-json-size", .err = err};
+  cut.envelope = (td_byte_buffer){.setting = TD_SETTING_MAX_JSON_SIZE, .err = err};
   cut.envelope.limit = limits && limits->max_size ? limits->max_size : DEFAULT_MAX_SIZE;
   if (*first != '{')
     return fail_at(&cut, first, "expected an object, which starts with {");

@@ -17,8 +17,12 @@
 /* Whether no builder has failed so far. If one has, copies its error, located at its origin. */
 TD_NODISCARD bool td_graph_ok(const td_graph *graph, td_error *err);
 
-/* Records a failure as a builder would, and returns NULL. */
+/* These record a failure as a builder would, at the current origin, and return NULL. */
 td_node *td_build_fail(td_graph *graph, td_status status, const char *format, ...) TD_PRINTF(3, 4);
+td_node *td_build_fail_with(td_graph *graph, const td_error *cause);
+
+/* Records a failure if the time for compiling is up. */
+TD_NODISCARD bool td_build_check_deadline(td_graph *graph);
 
 /* Names the op that the following nodes come from. */
 void td_graph_set_origin(td_graph *graph, td_origin origin);

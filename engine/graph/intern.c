@@ -21,18 +21,29 @@ bool td_graph_ok(const td_graph *graph, td_error *err) {
   return false;
 }
 
-td_node *td_build_fail(td_graph *graph, td_status status, const char *format, ...) {
-  if (!graph || has_failed(graph))
-    return NULL;
-  va_list arguments;
-  va_start(arguments, format);
-  td_error_vset(&graph->store->error, status, graph->store->origin.location, format, arguments);
-  va_end(arguments);
+td_node *td_build_fail_with(td_graph *graph, const td_error *cause) {
+  if (graph && !has_failed(graph)) {
+    graph->store->error = *cause;
+    graph->store->error.location = graph->store->origin.location;
+  }
   return NULL;
 }
 
-static td_node *pass_on(td_graph *graph, const td_error *err) {
-  return td_build_fail(graph, err->status, "%s", err->message);
+td_node *td_build_fail(td_graph *graph, td_status status, const char *format, ...) {
+  td_error cause;
+  va_list arguments;
+  va_start(arguments, format);
+  td_error_vset(&cause, status, (td_location){0}, format, arguments);
+  va_end(arguments);
+  return td_build_fail_with(graph, &cause);
+}
+
+bool td_build_check_deadline(td_graph *graph) {
+  if (!td_has_passed(graph->store->deadline_ns))
+    return true;
+  td_error err;
+  td_fail_over(&err, TD_SETTING_COMPILE_TIMEOUT, TD_TIMEOUT, "compiling took too long");
+  return td_build_fail_with(graph, &err);
 }
 
 void td_graph_set_origin(td_graph *graph, td_origin origin) {
@@ -45,7 +56,7 @@ void td_graph_set_origin(td_graph *graph, td_origin origin) {
 void *td_build_alloc(td_graph *graph, size_t count, size_t size) {
   td_error err;
   void *memory = td_arena_alloc(&graph->store->arena, count, size, &err);
-  return memory ? memory : pass_on(graph, &err);
+  return memory ? memory : td_build_fail_with(graph, &err);
 }
 
 static void *copy_array(td_graph *graph, const void *items, size_t count, size_t size) {
@@ -55,7 +66,8 @@ static void *copy_array(td_graph *graph, const void *items, size_t count, size_t
 
 static bool append(td_graph *graph, td_nodes *list, td_node *node) {
   td_error err;
-  return node && (TD_PUSH(&graph->store->arena, list, node, &err) || pass_on(graph, &err));
+  return node &&
+         (TD_PUSH(&graph->store->arena, list, node, &err) || td_build_fail_with(graph, &err));
 }
 
 td_node **td_join_nodes(td_graph *graph, td_node *const *first, size_t first_count,
@@ -83,7 +95,7 @@ static td_node *remember(td_graph *graph, node_key key, td_node *node) {
   if (!kept || !node)
     return NULL;
   if (!td_table_put(&graph->store->nodes, &graph->store->arena, kept, sizeof key, node, &err))
-    return pass_on(graph, &err);
+    return td_build_fail_with(graph, &err);
   return node;
 }
 
@@ -152,8 +164,8 @@ static bool complete_operands(td_graph *graph, td_node *node) {
 
 static td_node *make_permanent(td_graph *graph, const td_node *draft) {
   td_graph_store *store = graph->store;
-  if (store->node_count % NODES_PER_CLOCK_CHECK == 0 && td_has_passed(store->deadline_ns))
-    return td_build_fail(graph, TD_TIMEOUT, "compiling took too long (--compile-timeout-secs)");
+  if (store->node_count % NODES_PER_CLOCK_CHECK == 0 && !td_build_check_deadline(graph))
+    return NULL;
   td_node *node = copy_array(graph, draft, 1, sizeof *draft);
   if (!node)
     return NULL;
@@ -169,7 +181,7 @@ static td_node *make_permanent(td_graph *graph, const td_node *draft) {
   else if (TD_PUSH(&store->arena, &store->weights, node, &err))
     td_blob_retain(node->blob);
   else
-    return pass_on(graph, &err);
+    return td_build_fail_with(graph, &err);
   if (has_failed(graph))
     return NULL;
   if (node->attribute_size)
@@ -285,7 +297,7 @@ bool td_check_values(td_graph *graph, td_node *const *nodes, size_t count) {
 
 bool td_check_type(td_graph *graph, const td_type *type) {
   td_error err;
-  return graph && (td_type_check(type, &err) || pass_on(graph, &err));
+  return graph && (td_type_check(type, &err) || td_build_fail_with(graph, &err));
 }
 
 bool td_check_same_dtype(td_graph *graph, const td_node *a, const td_node *b) {

@@ -59,8 +59,8 @@ const td_kernels *td_choose_kernels(const char *isa, td_error *err) {
     size_t length = strlen(choices);
     snprintf(choices + length, sizeof choices - length, "%s%s", i ? ", " : "", kernels->isa);
   }
-  td_fail(err, TD_UNSUPPORTED, "no kernels for \"%s\" run on this CPU; --isa can be %s", isa,
-          choices);
+  td_fail_over(err, TD_SETTING_ISA, TD_UNSUPPORTED,
+               "no kernels for \"%s\" run on this CPU; the choices are %s", isa, choices);
   return NULL;
 }
 

@@ -12,9 +12,12 @@ enum { MAX_TYPE_WEIGHT = 1 << 20 };
 enum { SMALLEST_BLOB = 256 };
 
 bool td_check_nesting(const td_module *module, size_t depth, td_location location, td_error *err) {
-  return depth <= module->max_nesting ||
-         td_fail_at(err, TD_LIMIT, location, "nested more than %zu deep (--max-mlir-nesting)",
-                    module->max_nesting);
+  if (depth <= module->max_nesting)
+    return true;
+  td_fail_over(err, TD_SETTING_MAX_NESTING, TD_LIMIT, "nested more than %zu deep",
+               module->max_nesting);
+  err->location = location;
+  return false;
 }
 
 /* ---- Types ----------------------------------------------------------------------------------- */

@@ -211,6 +211,8 @@ typedef struct {
   td_op_syntax (*find_op)(const char *name); /* all zeros for an unknown op */
   const td_term_syntax *terms;
   size_t term_count;
+  /* May be NULL. Adds advice to the error for an op in an unknown custom form. */
+  void (*explain_unknown_op)(const char *name, td_error *err);
 } td_grammar;
 
 /* ---- Modules --------------------------------------------------------------------------------- */

@@ -205,6 +205,8 @@ static td_op *parse_named_op(td_parser *parser, td_location location) {
   } else {
     parser->unknown_op = op;
     ok = td_fail_at(parser->err, TD_UNSUPPORTED, location, "unsupported op %.100s", op->name);
+    if (parser->module->grammar->explain_unknown_op)
+      parser->module->grammar->explain_unknown_op(op->name, parser->err);
   }
   return ok ? op : NULL;
 }

@@ -123,10 +123,11 @@ bool td_print_module(const td_module *module, size_t max_elements, FILE *out, td
     print_block(&p, &module->top, 0);
   td_arena_free(&scratch);
   if (p.printer.has_stopped && !ferror(out))
-    return td_fail(err, TD_LIMIT,
-                   "an op takes more than %d MiB of text, or its attributes are nested more than "
-                   "%zu deep (--max-mlir-nesting)",
-                   LONGEST_LINE >> 20, module->max_nesting);
+    return td_fail_over(
+        err, TD_SETTING_MAX_NESTING, TD_LIMIT,
+        "an op takes more than %d MiB of text, or its attributes are nested more than "
+        "%zu deep",
+        LONGEST_LINE >> 20, module->max_nesting);
   return ok;
 }
 

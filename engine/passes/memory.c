@@ -95,8 +95,7 @@ bool td_plan_memory(td_lifetime *const *lifetimes, size_t count, size_t *arena_s
   td_memory_free(by_end);
   *arena_size = memory.size;
   return memory.size <= td_memory_budget() ||
-         td_fail(
-             err, TD_NO_MEMORY,
-             "running this needs over %zu bytes, but the memory budget is %zu (--memory-budget)",
-             memory.size, td_memory_budget());
+         td_fail_over(err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
+                      "running this needs over %zu bytes, but the memory budget is %zu",
+                      memory.size, td_memory_budget());
 }

@@ -19,7 +19,7 @@ typedef struct {
 static void walk_graph(graph_walk *walk, td_node *const *arguments);
 
 static bool note_failure(td_graph *graph, const td_error *err) {
-  td_build_fail(graph, err->status, "%s", err->message);
+  td_build_fail_with(graph, err);
   return false;
 }
 
@@ -142,7 +142,7 @@ static td_node *copy_node(graph_walk *walk, td_node *node) {
   td_error err;
   td_node **operands = TD_NEW(&walk->arena, td_node *, node->operand_count, &err);
   if (!operands)
-    return td_build_fail(graph, err.status, "%s", err.message);
+    return td_build_fail_with(graph, &err);
   bool unchanged = graph == walk->source;
   for (size_t i = 0; i < node->operand_count; i++) {
     operands[i] = counterpart(walk, node->operands[i]);

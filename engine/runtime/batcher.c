@@ -141,8 +141,8 @@ static bool has_expired(td_request *request, uint64_t now_ns) {
   if (request->queue_deadline_ns && now_ns > request->queue_deadline_ns)
     td_fail(&request->error, TD_TIMEOUT, "the request timed out in the queue");
   else if (request->deadline_ns && now_ns > request->deadline_ns)
-    td_fail(&request->error, TD_TIMEOUT,
-            "the request's deadline passed in the queue (--request-timeout-secs)");
+    td_fail_over(&request->error, TD_SETTING_DEADLINE, TD_TIMEOUT,
+                 "the request's deadline passed in the queue");
   return request->error.status != TD_OK;
 }
 
@@ -250,8 +250,8 @@ static bool admit(td_batcher *batcher, td_request *request, td_error *err) {
   size_t limit =
       batcher->scheduling.max_queue_size ? batcher->scheduling.max_queue_size : DEFAULT_QUEUE_SIZE;
   if (batcher->ready.length + batcher->unplanned.length >= limit)
-    return td_fail(err, TD_OVERLOADED, "the queue is full at %zu requests (--max-queue-size)",
-                   limit);
+    return td_fail_over(err, TD_SETTING_MAX_QUEUE_SIZE, TD_OVERLOADED,
+                        "the queue is full at %zu requests", limit);
   if (request->engine_state.plan) {
     enqueue(&batcher->ready, request, AWAITS_THREAD);
     dispatch(batcher);

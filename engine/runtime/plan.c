@@ -13,10 +13,14 @@ static const double NS_PER_CLOCK_CHECK = 20000;
  * far too low, and they double until they are long. */
 enum { FIRST_RANGE_NS = 2000000, LONG_RANGE_NS = 20000000 };
 
-#define PAST_DEADLINE "the request ran past its deadline (--request-timeout-secs)"
+static bool fail_past_deadline(td_location location, td_error *err) {
+  td_fail_over(err, TD_SETTING_DEADLINE, TD_TIMEOUT, "the request ran past its deadline");
+  err->location = location;
+  return false;
+}
 
 bool td_check_deadline(const td_frame *frame, td_error *err) {
-  return !td_has_passed(frame->deadline_ns) || td_fail(err, TD_TIMEOUT, PAST_DEADLINE);
+  return !td_has_passed(frame->deadline_ns) || fail_past_deadline((td_location){0}, err);
 }
 
 typedef struct {
@@ -65,7 +69,7 @@ static bool run_step(const td_step *step, const td_frame *frame, td_error *err) 
   if (!err->location.line)
     err->location = step->origin.location;
   /* Routines and the reference evaluator do not know whose deadline they have. */
-  return err->status == TD_TIMEOUT && td_fail_at(err, TD_TIMEOUT, err->location, PAST_DEADLINE);
+  return err->status == TD_TIMEOUT && fail_past_deadline(err->location, err);
 }
 
 static void report_step(const td_plan *plan, const td_frame *frame, size_t index, size_t thread,

@@ -139,9 +139,11 @@ static td_blob *run_for_constants(const td_planner *planner, const td_plan *plan
                       ? collect_constants(planner, &frame, plan->results, values)
                       : NULL;
   td_memory_free(memory);
-  if (!blob && planner->err->status == TD_TIMEOUT)
+  if (!blob && planner->err->status == TD_TIMEOUT) {
     td_fail_at(planner->err, TD_TIMEOUT, planner->err->location,
-               "computing a constant took too long (--compile-timeout-secs)");
+               "computing a constant took too long");
+    planner->err->setting = TD_SETTING_COMPILE_TIMEOUT;
+  }
   return blob;
 }
 

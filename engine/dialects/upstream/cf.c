@@ -112,9 +112,9 @@ static bool lay_out_state(machine *loop) {
   loop->size = 1 + loop->leaves.count;
   size_t most = loop->site->lowering->program->max_ops / OPS_PER_CARRIED_VALUE;
   if (loop->size > most / loop->region->blocks.count)
-    return td_build_fail(loop->site->graph, TD_LIMIT,
-                         "%zu blocks times the %zu values that pass between them is over %zu "
-                         "(--max-ops / %d)",
+    return td_past_limit(loop->site, TD_SETTING_MAX_OPS,
+                         "%zu blocks times the %zu values that pass between them is over %zu, "
+                         "the limit on ops divided by %d",
                          loop->region->blocks.count, loop->leaves.count, most,
                          OPS_PER_CARRIED_VALUE);
   for (size_t i = 0; i < loop->leaves.count; i++)

@@ -18,8 +18,11 @@ static const void *from_text(td_decoder *in, const char *text, size_t length, bo
   if (term && parser.cursor.at < parser.end && !td_expected(&parser, "nothing more"))
     term = NULL;
   td_arena_free(&parser.scratch);
-  if (!term)
-    td_fail(in->err, err.status, "in %.*s: %s", (int)td_min(length, 100), text, err.message);
+  if (!term) {
+    *in->err = err;
+    in->err->location = (td_location){0}; /* it was a place in the term, not in the file */
+    td_wrap(in->err, "in %.*s", (int)td_min(length, 100), text);
+  }
   return term;
 }
 

@@ -11,6 +11,7 @@
 
 #include "engine/base/common.h"
 #include "engine/base/hash.h"
+#include "model_store/setting_flags.h"
 
 static td_error err;
 
@@ -40,7 +41,7 @@ static void the_budget_refuses_by_name(void **state) {
   assert_non_null(first);
   assert_null(td_memory_alloc(6000, &err));
   assert_int_equal(err.status, TD_NO_MEMORY);
-  assert_non_null(strstr(err.message, "--memory-budget"));
+  assert_non_null(strstr(td_with_flag(&err).message, "--memory-budget"));
   td_memory_free(first);
   void *second = td_memory_alloc(6000, &err);
   assert_non_null(second);

@@ -11,6 +11,7 @@
 #include "engine/base/common.h"
 #include "engine/base/tensor.h"
 #include "engine/dialects/program.h"
+#include "model_store/setting_flags.h"
 
 static td_program *read_text(const char *text, const char *entry) {
   td_error err;
@@ -25,7 +26,7 @@ static void expect_refusal(const void *bytes, size_t size, td_program_options op
                            td_status status, const char *part) {
   td_error err;
   assert_null(td_program_read(bytes, size, &options, &err));
-  if (err.status != status || !strstr(err.message, part))
+  if (err.status != status || !strstr(td_with_flag(&err).message, part))
     fail_msg("wanted status %d with \"%s\", got %d with \"%s\"", status, part, err.status,
              err.message);
   assert_int_equal(td_memory_in_use(), 0);
@@ -190,7 +191,8 @@ static void branching_is_bounded(void **state) {
                      "^a(%y: f32): cf.br ^b(%y : f32)\n ^b(%z: f32): return %z : f32 }";
   td_program_destroy(read_text(text, NULL));
   refuse_text(text, (td_program_options){.max_ops = 160}, TD_LIMIT,
-              "3 blocks times the 3 values that pass between them is over 10 (--max-ops / 16)");
+              "3 blocks times the 3 values that pass between them is over 10, the limit on ops "
+              "divided by 16 (--max-ops)");
 }
 
 int main(void) {

@@ -9,6 +9,7 @@
 #include <cmocka.h>
 
 #include "engine/mlir/grammar.h"
+#include "model_store/setting_flags.h"
 
 static td_op_syntax find_op(const char *name) {
   static const char format[] = "%* (? , from = $range/low (? to $range/high ?) ?) {} : @same";
@@ -229,7 +230,8 @@ static void nesting_is_bounded(void **state) {
     for (int depth = 0; depth < 100; depth++)
       size += snprintf(text + size, sizeof text - (size_t)size, "%s", cases[i].repeated);
     assert_false(read_bytes(text, (size_t)size));
-    assert_string_equal(err.message, "nested more than 50 deep (--max-mlir-nesting)");
+    assert_string_equal(td_with_flag(&err).message,
+                        "nested more than 50 deep (--max-mlir-nesting)");
   }
 }
 
