@@ -19,9 +19,9 @@ typedef struct td_group {
 
   /* The one group that reads the root, if there is just one and it reads all of it in order. */
   struct td_group *reader;
-  bool is_product_input;         /* it reads it as the left side of its product */
-  const struct td_group *feeder; /* for the runtime, which may run a group inside its reader */
-  bool is_fed_through_window;    /* the feeder makes what its windows reach, not row for row */
+  bool is_product_input;           /* it reads it as the left side of its product */
+  const struct td_group *producer; /* for the runtime, which may run a group inside its reader */
+  bool is_fed_through_window;      /* the producer makes what its windows reach, not row for row */
 } td_group;
 
 typedef TD_LIST(td_group *) td_groups;

@@ -24,8 +24,8 @@ static void note_computed(const survey *s, const td_node *node, size_t until) {
 static void note_groups(const survey *s, const td_groups *groups) {
   for (size_t i = groups->count; i-- > 0;) {
     const td_group *group = groups->items[i];
-    bool is_feeder = group->reader && group->reader->feeder == group;
-    size_t until = is_feeder ? need_for(s, group->reader->root)->until : i;
+    bool is_chained = group->reader && group->reader->producer == group;
+    size_t until = is_chained ? need_for(s, group->reader->root)->until : i;
     note_computed(s, group->root, until);
     if (group->product)
       note_computed(s, group->product, until);

@@ -6,7 +6,7 @@
 #include "engine/passes/fuse.h"
 
 /* spent has an empty list for each group. That gains the constants with a blob which nothing needs
- * once the groups up to it are planned. A feeder is planned with its reader. */
+ * once the groups up to it are planned. A producer is planned with its reader. */
 TD_NODISCARD bool td_list_spent_weights(td_arena *arena, const td_nodes *roots,
                                         const td_groups *groups, td_nodes *spent, td_error *err);
 

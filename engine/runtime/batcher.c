@@ -96,7 +96,7 @@ static void finish(const queue *finished) {
 static size_t batch_limit(const td_batcher *batcher) {
   const td_compiled *compiled = batcher->ready.first->engine_state.plan;
   return batcher->scheduling.max_requests ? batcher->scheduling.max_requests
-                                          : compiled->paying_batch;
+                                          : compiled->preferred_batch_size;
 }
 
 /* When the first batch may start, if it is being held back to fill; else 0. */

@@ -12,7 +12,7 @@
 
 enum {
   DEFAULT_MAX_PLANS = 64,
-  LARGEST_PAYING_BATCH = 64,
+  MAX_PREFERRED_BATCH_SIZE = 64,
   LARGEST_BATCH_MEMORY = 64 << 20,
 };
 
@@ -56,13 +56,13 @@ void td_compiled_release(td_compiled *compiled) {
 
 /* A batch pays its fixed costs once: the hand-over, starting each step, and streaming the weights.
  * Past the size at which those are a small share of its time, a larger one only adds latency. */
-static size_t find_paying_batch(const td_plan *plan) {
+static size_t find_preferred_batch_size(const td_plan *plan) {
   double fixed_ns = 5000 + 50 * (double)plan->steps.count + (double)plan->weight_bytes / 30;
   double each_ns = 1 - (double)plan->weight_bytes / 40;
   for (size_t i = 0; i < plan->steps.count; i++)
     each_ns += td_step_cost_ns(plan->steps.items[i]);
   double paying = 8 * fixed_ns / (each_ns > 1 ? each_ns : 1);
-  size_t requests = paying < LARGEST_PAYING_BATCH ? (size_t)paying : LARGEST_PAYING_BATCH;
+  size_t requests = paying < MAX_PREFERRED_BATCH_SIZE ? (size_t)paying : MAX_PREFERRED_BATCH_SIZE;
   requests = td_min(requests, LARGEST_BATCH_MEMORY / (td_frame_size(plan, 2, NULL) -
                                                       td_frame_size(plan, 1, NULL) + 1));
   return plan->has_loops ? 1 : td_max(requests, 1);
@@ -129,7 +129,8 @@ static td_compiled *compile(td_compiler *compiler, const td_tensor *inputs, td_e
     td_compiler_locate(compiler, err);
     return NULL;
   }
-  *compiled = (td_compiled){plan, key, find_paying_batch(plan), .references = 1, .owner = owner};
+  *compiled =
+      (td_compiled){plan, key, find_preferred_batch_size(plan), .references = 1, .owner = owner};
   if (plan->has_loops)
     compiler->has_loops = true;
   return compiled;

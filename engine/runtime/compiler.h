@@ -9,7 +9,7 @@
 typedef struct {
   const td_plan *plan;
   const td_tensor *key;
-  size_t paying_batch;         /* the most requests that are worth running together */
+  size_t preferred_batch_size; /* the most requests that are worth running together */
   _Atomic uint64_t typical_ns; /* measured for one request; 0 until then */
   atomic_bool has_served;      /* see td_model_recent_inputs */
   atomic_size_t references;

@@ -35,7 +35,7 @@ static workspace *take_workspace(td_executor *executor, const td_compiled *compi
   executor->workspace_bytes -= space ? space->size : 0;
   td_memory_free(space);
   /* The first batch makes room for the largest, so that later sizes allocate nothing. */
-  size_t room = count > 1 ? td_max(count, compiled->paying_batch) : 1;
+  size_t room = count > 1 ? td_max(count, compiled->preferred_batch_size) : 1;
   size_t size = td_frame_size(compiled->plan, room, executor->pool);
   space = td_memory_alloc(sizeof *space + size, err);
   if (!space)

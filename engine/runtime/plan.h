@@ -18,10 +18,10 @@ typedef enum {
   TD_IN_PARAMETER,
   TD_IN_CONSTANT,
   TD_IN_BAND, /* only the rows that a thread is working on exist; see steps/chain.c */
-} td_buffer_home;
+} td_storage;
 
 typedef struct td_buffer {
-  td_buffer_home home;
+  td_storage storage;
   td_lifetime life; /* its size and offset are for one request */
   size_t parameter;
   size_t band, row_size; /* which of the frame's two bands it is in, and the bytes of a row */
@@ -31,7 +31,7 @@ typedef struct td_buffer {
   bool read_only;
   size_t uses_in_last_step;
   struct td_buffer
-      *may_replace; /* an input of the step that writes this, if that step is its last */
+      *in_place_input; /* an input of the step that writes this, if that step is its last */
 } td_buffer;
 
 /* The memory and threads of one run. */
@@ -42,20 +42,21 @@ typedef struct {
   char *scratch;           /* scratch_stride bytes for each of the pool's threads */
   size_t scratch_stride;
   td_pool *pool;
-  uint64_t deadline_ns; /* 0 for none */
-  bool is_odd_turn;     /* of the loop whose body this runs */
+  uint64_t deadline_ns;  /* 0 for none */
+  bool is_odd_iteration; /* of the loop whose body this runs */
   char *bands;
   size_t band_rows[2]; /* the first that each holds, counted over all requests */
 } td_frame;
 
 static inline char *td_address(const td_frame *frame, const td_buffer *buffer, size_t request) {
-  if (buffer->home == TD_IN_CONSTANT)
+  if (buffer->storage == TD_IN_CONSTANT)
     return (char *)buffer->constant;
-  if (buffer->home == TD_IN_BAND) /* where row 0 would be, if there were room for it */
+  if (buffer->storage == TD_IN_BAND) /* where row 0 would be, if there were room for it */
     return frame->bands + (ptrdiff_t)(buffer->life.offset + request * buffer->life.size -
                                       frame->band_rows[buffer->band] * buffer->row_size);
-  char *first = buffer->home == TD_IN_ARENA ? frame->arena + buffer->life.offset * frame->requests
-                                            : frame->parameters[buffer->parameter];
+  char *first = buffer->storage == TD_IN_ARENA
+                    ? frame->arena + buffer->life.offset * frame->requests
+                    : frame->parameters[buffer->parameter];
   return first + request * buffer->life.size;
 }
 

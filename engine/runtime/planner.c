@@ -33,11 +33,12 @@ static td_buffer *assign(td_planner *planner, const td_node *node, size_t result
   return ok ? buffer : NULL;
 }
 
-static td_buffer *new_buffer(td_planner *planner, td_buffer_home home, size_t size) {
+static td_buffer *new_buffer(td_planner *planner, td_storage storage, size_t size) {
   td_buffer *buffer = TD_NEW(planner->arena, td_buffer, 1, planner->err);
   if (buffer)
-    *buffer = (td_buffer){
-        .home = home, .life = {.size = size, .first = SIZE_MAX}, .read_only = home != TD_IN_ARENA};
+    *buffer = (td_buffer){.storage = storage,
+                          .life = {.size = size, .first = SIZE_MAX},
+                          .read_only = storage != TD_IN_ARENA};
   return buffer;
 }
 
@@ -70,7 +71,7 @@ bool td_plan_add(td_planner *planner, td_step *step) {
   size_t index = planner->plan->steps.count;
   for (size_t i = 0; i < planner->touched.count; i++) {
     td_buffer *buffer = planner->touched.items[i];
-    if (buffer->home == TD_IN_ARENA && buffer->life.first == SIZE_MAX) {
+    if (buffer->storage == TD_IN_ARENA && buffer->life.first == SIZE_MAX) {
       buffer->life.first = index;
       if (!TD_PUSH(&planner->temporary, &planner->created, buffer, planner->err))
         return false;
@@ -309,16 +310,16 @@ static td_node_planner *const node_planners[TD_NODE_KIND_COUNT] = {
 static void note_output(td_planner *planner, const td_node *root) {
   td_buffer *buffer = find_buffer(planner, root, 0);
   size_t count = planner->plan->steps.count;
-  if (buffer && buffer->home == TD_IN_ARENA && count > 0 && buffer->life.last == count - 1)
+  if (buffer && buffer->storage == TD_IN_ARENA && count > 0 && buffer->life.last == count - 1)
     planner->plan->steps.items[count - 1]->output = (td_slot){buffer, 0, root->result_types[0]};
 }
 
 static bool plan_group(td_planner *planner, const td_group *group) {
   td_node *root = group->root;
   td_node_planner *plan_node = node_planners[root->kind];
-  if (group->reader && group->reader->feeder == group)
+  if (group->reader && group->reader->producer == group)
     return true;
-  bool ok = group->feeder          ? td_plan_chain(planner, group)
+  bool ok = group->producer        ? td_plan_chain(planner, group)
             : group->product       ? td_plan_product(planner, group)
             : group->members.count ? td_plan_map(planner, group)
             : plan_node            ? plan_node(planner, root)
@@ -330,13 +331,13 @@ static bool plan_group(td_planner *planner, const td_group *group) {
   return ok;
 }
 
-/* Lets a step write over an input that nothing needs afterwards. From here on, may_replace is the
- * buffer that really holds the memory, or NULL. */
+/* Lets a step write over an input that nothing needs afterwards. From here on, in_place_input is
+ * the buffer that really holds the memory, or NULL. */
 static void settle_replacement(td_buffer *buffer) {
-  td_buffer *old = buffer->may_replace;
+  td_buffer *old = buffer->in_place_input;
   bool granted = old && !old->read_only && old->life.size == buffer->life.size &&
                  old->life.last == buffer->life.first && old->uses_in_last_step == 1;
-  buffer->may_replace = granted ? old->may_replace ? old->may_replace : old : NULL;
+  buffer->in_place_input = granted ? old->in_place_input ? old->in_place_input : old : NULL;
 }
 
 static bool place_buffers(td_planner *planner) {
@@ -349,15 +350,15 @@ static bool place_buffers(td_planner *planner) {
     settle_replacement(buffers[i]);
   size_t separate = 0;
   for (size_t i = 0; i < count; i++)
-    if (buffers[i]->may_replace)
-      buffers[i]->may_replace->life.last = buffers[i]->life.last;
+    if (buffers[i]->in_place_input)
+      buffers[i]->in_place_input->life.last = buffers[i]->life.last;
     else
       lifetimes[separate++] = &buffers[i]->life;
   if (!td_plan_memory(lifetimes, separate, &planner->plan->arena_size, planner->err))
     return false;
   for (size_t i = 0; i < count; i++)
-    if (buffers[i]->may_replace)
-      *buffers[i] = *buffers[i]->may_replace;
+    if (buffers[i]->in_place_input)
+      *buffers[i] = *buffers[i]->in_place_input;
   return true;
 }
 

@@ -43,7 +43,7 @@ static bool can_run_in_bands(const td_group *group) {
 }
 
 /* The lines of results in a band of a convolution that is fed through its window. 0 if it cannot
- * be, or if more than a quarter would be added to the work of its feeder. */
+ * be, or if more than a quarter would be added to the work of its producer. */
 static size_t lines_in_band(const td_node *product) {
   if (!product || product->kind != TD_NODE_CONVOLVE || product->type.rank != 4 ||
       !td_is_depthwise(product))
@@ -60,12 +60,12 @@ static size_t lines_in_band(const td_node *product) {
 }
 
 static bool feeds_window(const td_group *group) {
-  return group->reader && group->reader->is_fed_through_window && group->reader->feeder == group;
+  return group->reader && group->reader->is_fed_through_window && group->reader->producer == group;
 }
 
 static bool should_feed_window(const td_group *group) {
   const td_group *reader = group->reader;
-  return reader && group->is_product_input && lines_in_band(reader->product) && !group->feeder &&
+  return reader && group->is_product_input && lines_in_band(reader->product) && !group->producer &&
          group->product && group->product->kind == TD_NODE_CONVOLVE && can_run_in_bands(group) &&
          td_same_shape(group->shape, &reader->product->operands[0]->type);
 }
@@ -87,14 +87,14 @@ static bool reads_row_for_row(const td_group *reader, const td_group *source) {
 static bool should_feed(const td_group *group) {
   const td_group *reader = group->reader;
   bool is_large = td_type_bytes(&group->root->type) >= LARGE_VALUE;
-  if (!reader || reader->feeder || feeds_window(reader) ||
+  if (!reader || reader->producer || feeds_window(reader) ||
       !(is_large || group->is_fed_through_window) || !can_run_in_bands(group) ||
       !can_run_in_bands(reader) || !reads_row_for_row(reader, group))
     return false;
   size_t stages = 0;
   size_t weights = 0;
   size_t rows = 0;
-  for (const td_group *stage = reader; stage; stage = stage == reader ? group : stage->feeder) {
+  for (const td_group *stage = reader; stage; stage = stage == reader ? group : stage->producer) {
     size_t own_rows = feeds_window(stage) ? 0 : matrix_rows(stage);
     if (rows && own_rows && own_rows != rows)
       return false;
@@ -110,12 +110,12 @@ static bool should_feed(const td_group *group) {
 void td_link_chains(const td_groups *groups) {
   for (size_t i = 0; i < groups->count; i++)
     if (should_feed_window(groups->items[i])) {
-      groups->items[i]->reader->feeder = groups->items[i];
+      groups->items[i]->reader->producer = groups->items[i];
       groups->items[i]->reader->is_fed_through_window = true;
     }
   for (size_t i = 0; i < groups->count; i++)
     if (should_feed(groups->items[i]))
-      groups->items[i]->reader->feeder = groups->items[i];
+      groups->items[i]->reader->producer = groups->items[i];
 }
 
 /* ---- Running --------------------------------------------------------------------------------- */
@@ -210,7 +210,7 @@ static void size_bands(chain_step *chain, const td_group *last) {
   chain->rows = 1;
   const td_node *window = NULL;
   size_t all_rows = td_type_elements(last->shape) / row_length(last->shape);
-  for (const td_group *group = last; group; group = group->feeder) {
+  for (const td_group *group = last; group; group = group->producer) {
     chain->stage_count++;
     if (window)
       break;
@@ -241,11 +241,11 @@ static void add_costs(td_step *whole, const td_step *part) {
 
 static bool plan_stage(td_planner *planner, chain_step *chain, const td_group *group,
                        size_t index) {
-  if (group->feeder && !plan_stage(planner, chain, group->feeder, index - 1))
+  if (group->producer && !plan_stage(planner, chain, group->producer, index - 1))
     return false;
   td_buffer *out = td_plan_write(planner, group->root, 0);
   if (out && index + 1 < chain->stage_count) {
-    out->home = TD_IN_BAND;
+    out->storage = TD_IN_BAND;
     out->read_only = true;
     out->band = index % 2;
     out->life.offset = out->band * chain->band_size;
@@ -264,8 +264,8 @@ static bool plan_stage(td_planner *planner, chain_step *chain, const td_group *g
                                        .flops = made->map->flops,
                                        .bytes = made->map->bytes});
   }
-  if (group->feeder) /* its band was counted as written and as read, but never leaves the cache */
-    chain->step.bytes -= 2.0 * (double)td_type_bytes(&group->feeder->root->type);
+  if (group->producer) /* its band was counted as written and as read, but never leaves the cache */
+    chain->step.bytes -= 2.0 * (double)td_type_bytes(&group->producer->root->type);
   return made->product || made->map;
 }
 

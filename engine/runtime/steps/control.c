@@ -58,7 +58,7 @@ static bool run_loop(const control_step *step, const td_frame *frame, size_t req
   const td_plan *body = step->bodies[1].plan;
   td_frame testing = enter_body(step, 0, frame, request);
   td_frame looping = enter_body(step, 1, frame, request);
-  for (;; looping.is_odd_turn ^= true) {
+  for (;; looping.is_odd_iteration ^= true) {
     if (!td_plan_run(condition, &testing, NULL, err))
       return false;
     if (!*td_slot_address(&testing, condition->results, 0))
@@ -134,7 +134,7 @@ static bool stage_swapped_values(td_planner *planner, control_step *step) {
   step->staged = TD_NEW(planner->arena, td_buffer *, step->carried_count, planner->err);
   for (size_t i = 0; step->staged && i < step->carried_count; i++) {
     const td_slot *next = &step->bodies[1].plan->results[i];
-    bool swapped = next->buffer->home == TD_IN_PARAMETER && next->buffer->parameter != i &&
+    bool swapped = next->buffer->storage == TD_IN_PARAMETER && next->buffer->parameter != i &&
                    next->buffer->parameter < step->carried_count;
     if (swapped && !(step->staged[i] = td_plan_temporary(planner, td_type_bytes(&next->type))))
       return false;

@@ -119,15 +119,15 @@ static bool run_graph(const td_step *base, const td_frame *frame, td_error *err)
   return true;
 }
 
-static td_slot *lay_out(td_plan *plan, td_arena *arena, const td_nodes *values, td_buffer_home home,
+static td_slot *lay_out(td_plan *plan, td_arena *arena, const td_nodes *values, td_storage storage,
                         td_error *err) {
   td_slot *slots = TD_NEW(arena, td_slot, values->count, err);
   td_buffer *buffers = TD_NEW(arena, td_buffer, values->count, err);
   for (size_t i = 0; slots && buffers && i < values->count; i++) {
     size_t size = td_type_bytes(&values->items[i]->type);
-    buffers[i] = (td_buffer){home, {.size = size, .offset = plan->arena_size}, .parameter = i};
+    buffers[i] = (td_buffer){storage, {.size = size, .offset = plan->arena_size}, .parameter = i};
     slots[i] = (td_slot){&buffers[i], 0, values->items[i]->type};
-    if (home == TD_IN_ARENA)
+    if (storage == TD_IN_ARENA)
       plan->arena_size = td_min(plan->arena_size + td_round_up(size, TD_ALIGNMENT), SIZE_MAX / 2);
   }
   return buffers ? slots : NULL;

@@ -63,7 +63,7 @@ static void offer_memory(const compiler *c, td_buffer *input, const td_viewed *v
       td_view_is_dense(c->group->shape, &viewed->view) &&
       td_type_elements(&viewed->source->type) == td_type_elements(root) &&
       td_type_elements(root) == td_type_elements(c->group->shape))
-    c->out->may_replace = input;
+    c->out->in_place_input = input;
 }
 
 static size_t emit_load(compiler *c, const td_viewed *viewed, bool per_row) {

@@ -183,7 +183,7 @@ td_buffer *td_plan_take_over(td_planner *planner, td_node *node, size_t result, 
   if (!add_copy(planner, node, &value->type, to, from))
     return NULL;
   if (td_view_is_dense(&value->type, &from.view))
-    to.buffer->may_replace = from.buffer;
+    to.buffer->in_place_input = from.buffer;
   return to.buffer;
 }
 

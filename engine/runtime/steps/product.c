@@ -161,7 +161,7 @@ static const float *fetch_weights(const task *work, size_t column, stretch part)
 /* The weights that this thread will most likely want after these. */
 static const void *guess_upcoming(const task *work, size_t column, stretch part, stretch next) {
   const td_product *product = work->product;
-  if (work->frame->is_odd_turn)
+  if (work->frame->is_odd_iteration)
     return column ? packed_at(work, column - product->kernels->panel_width, part) : NULL;
   column += product->kernels->panel_width;
   if (column < work->end_column)
@@ -297,7 +297,7 @@ static void run_panels(const td_product *product, const td_frame *frame, td_band
     next = next_stretch(product, full, part);
     /* A loop's weights may not all fit the cache. Going to and fro finds the latest still there. */
     for (size_t i = 0; i < panels; i++)
-      run_panel(&work, first_column + width * (frame->is_odd_turn ? panels - 1 - i : i), part,
+      run_panel(&work, first_column + width * (frame->is_odd_iteration ? panels - 1 - i : i), part,
                 next);
   }
 }
@@ -347,7 +347,7 @@ static void divide_work(product_job *job, size_t matrices, size_t threads) {
 bool td_run_product(const td_step *step, const td_frame *frame, td_error *err) {
   const td_product *product = (const td_product *)step;
   bool requests_share =
-      product->packed->home == TD_IN_CONSTANT && (product->patches || product->items == 1);
+      product->packed->storage == TD_IN_CONSTANT && (product->patches || product->items == 1);
   size_t matrices = product->items * (requests_share ? 1 : frame->requests);
   product_job job = {.product = product,
                      .frame = frame,

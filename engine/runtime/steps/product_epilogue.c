@@ -109,7 +109,7 @@ static bool peel_residual(peeler *p, td_product *product, td_buffer *out) {
   td_buffer *buffer = td_plan_read_source(p->planner, residual.source);
   product->residual = buffer;
   if (td_product_sums_at_once(product))
-    out->may_replace = buffer;
+    out->in_place_input = buffer;
   peel(p, user);
   return buffer != NULL;
 }

@@ -73,7 +73,7 @@ static bool run_pack_step(const td_step *base, const td_frame *frame, td_error *
   const td_product *product = step->product;
   const td_buffer *source = step->weights.buffer;
   pack_job job = {product, &step->weights.view, (const float *)td_address(frame, source, 0),
-                  source->home == TD_IN_CONSTANT ? 0 : source->life.size / sizeof(float),
+                  source->storage == TD_IN_CONSTANT ? 0 : source->life.size / sizeof(float),
                   (float *)td_address(frame, product->packed, 0)};
   td_pool_for(td_pool_for_step(base, frame),
               frame->requests * product->items * panel_count(product), pack_panel, &job);
@@ -152,7 +152,7 @@ static td_buffer *add_constant_weights(td_planner *planner, td_product *product,
   td_buffer *buffer = data ? TD_NEW(planner->arena, td_buffer, 1, planner->err) : NULL;
   if (!buffer)
     return NULL;
-  *buffer = (td_buffer){.home = TD_IN_CONSTANT, .life.size = size, .constant = data};
+  *buffer = (td_buffer){.storage = TD_IN_CONSTANT, .life.size = size, .constant = data};
   planner->plan->weight_bytes += size;
   if (planner->upcoming_weights)
     *planner->upcoming_weights = data;

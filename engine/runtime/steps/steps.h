@@ -8,7 +8,7 @@
 bool td_plan_map(td_planner *planner, const td_group *group);
 bool td_plan_product(td_planner *planner, const td_group *group);
 
-/* Sets the feeders of groups that are best run as one step, which the last of them then plans. */
+/* Sets the producers of groups that are best run as one step, which the last of them then plans. */
 void td_link_chains(const td_groups *groups);
 bool td_plan_chain(td_planner *planner, const td_group *last);
 
