@@ -48,7 +48,7 @@ $(FUZZERS:%=fuzz-coverage-%): fuzz-coverage-%: deps-fuzz
 
 # The program fuzzer starts from the programs of the unit tests, one to a file.
 FUZZ_SEEDS_program += build/fuzz/program/seeds
-FUZZ_COVERS_program := engine/mlir engine/dialects
+FUZZ_COVERS_program := engine/front_ends engine/mlir engine/dialects
 
 fuzz-program fuzz-coverage-program: build/fuzz/program/seeds
 build/fuzz/program/seeds: $(shell find tests/engine -name '*.mlir' 2>/dev/null)

@@ -8,7 +8,9 @@ from pathlib import Path
 BASE = ("engine/tensord.h", "engine/base/")
 PUBLIC = (*BASE, "engine/formats/", "engine/profile/")
 GRAPH = (*BASE, "engine/kernels/", "engine/graph/")
-DIALECTS = (*GRAPH, "engine/passes/", "engine/mlir/", "engine/dialects/")
+DIALECTS = (*GRAPH, "engine/passes/", "engine/front_ends/", "engine/mlir/")
+# The runtime sees a program through one header, and so nothing of any front end.
+RUNTIME = (*GRAPH, "engine/passes/", "engine/front_ends/program.h")
 
 # What the files under each path may include, besides each other.
 ALLOWED: dict[str, tuple[str, ...]] = {
@@ -20,8 +22,9 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     "engine/mlir/": BASE,
     "engine/graph/": GRAPH,
     "engine/passes/": GRAPH,
+    "engine/front_ends/": GRAPH,
     "engine/dialects/": DIALECTS,
-    "engine/runtime/": DIALECTS,
+    "engine/runtime/": RUNTIME,
     "model_store/": PUBLIC,
     "server/": (*PUBLIC, "model_store/"),
     "client/": (*PUBLIC, "model_store/"),

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "engine/dialects/encodings/encodings.h"
-#include "engine/dialects/program.h"
+#include "engine/dialects/module.h"
 #include "engine/mlir/grammar.h"
 
 /* The fields that we need, by their numbers in JAX's serialization.fbs. */

@@ -95,7 +95,7 @@ void td_add_cuts(td_site *site) {
     td_length length = length_of(site, last->operands.items[i]);
     if (!length.count || !check_open(site, declared->items[i], length.axis))
       continue;
-    if (site->lowering->program->signature.output_count != declared->count)
+    if (site->lowering->program->base.signature.output_count != declared->count)
       td_unsupported(site, "results whose size depends on data cannot be returned beside tuples");
     td_node *parts[] = {td_build_constant(site->graph, &(td_type){TD_I64, 1, {2}},
                                           (int64_t[]){(int64_t)i, length.axis}),

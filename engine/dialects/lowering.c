@@ -382,7 +382,7 @@ td_graph *td_lower_body(td_site *site, const td_region *region, td_node *const *
 /* Puts the platform and the tokens, which the signature leaves out, among the inputs. */
 static bool complete_arguments(td_site *site, const td_block *entry, td_node *const *inputs,
                                td_nodes *arguments) {
-  const td_program *program = site->lowering->program;
+  const td_mlir_program *program = site->lowering->program;
   td_ir_types leaves;
   if (!td_list_leaves(site, &entry->arguments, &leaves))
     return false;
@@ -409,7 +409,7 @@ static bool add_outputs(td_site *site, const td_nodes *results) {
       if (leaves[leaf]->kind != TD_IR_TOKEN)
         td_graph_add_result(site->graph, results->items[next]);
   }
-  const td_tensor_info *outputs = site->lowering->program->signature.outputs;
+  const td_tensor_info *outputs = site->lowering->program->base.signature.outputs;
   for (size_t i = 0; i < site->graph->results.count; i++)
     if (site->graph->results.items[i]->type.rank != outputs[i].type.rank)
       return td_invalid(site, "output %zu is declared as a scalar, but is none", i);
@@ -417,7 +417,7 @@ static bool add_outputs(td_site *site, const td_nodes *results) {
   return true;
 }
 
-static bool lower_entry(const td_program *program, td_graph *graph, td_node *const *inputs,
+static bool lower_entry(const td_mlir_program *program, td_graph *graph, td_node *const *inputs,
                         td_trial *trial, td_error *err) {
   const td_op *entry = program->entry;
   const td_region *body = &entry->regions.items[0];
@@ -433,23 +433,23 @@ static bool lower_entry(const td_program *program, td_graph *graph, td_node *con
   return td_graph_ok(graph, err);
 }
 
-bool td_program_lower(const td_program *program, td_graph *graph, td_node *const *arguments,
-                      td_error *err) {
+bool td_lower_mlir_program(const td_mlir_program *program, td_graph *graph,
+                           td_node *const *arguments, td_error *err) {
   return lower_entry(program, graph, arguments, NULL, err);
 }
 
-bool td_verify_program(td_program *program, td_error *err) {
+bool td_verify_program(td_mlir_program *program, td_error *err) {
   td_graph *graph = td_graph_create(err);
   if (!graph)
     return false;
   graph->store->deadline_ns = td_now_ns() + program->verify_timeout_ms * 1000000;
   td_graph_set_origin(graph, (td_origin){"func.func", program->entry->location});
-  for (size_t i = 0; i < program->signature.input_count; i++) {
+  for (size_t i = 0; i < program->base.signature.input_count; i++) {
     td_type type = guess_sizes(program->declared.items[i]);
     td_build_parameter(graph, &type);
   }
   td_trial trial = {.unknown = td_build_parameter(graph, &(td_type){.dtype = TD_F32}),
-                    .input_is_size = program->input_is_size};
+                    .input_is_size = program->base.input_is_size};
   bool ok =
       td_graph_ok(graph, err) && lower_entry(program, graph, graph->parameters.items, &trial, err);
   td_graph_destroy(graph);

@@ -3,32 +3,35 @@
 #define TD_DIALECTS_LOWERING_H
 
 #include "engine/dialects/dialect.h"
-#include "engine/dialects/program.h"
+#include "engine/dialects/module.h"
+#include "engine/front_ends/front_end.h"
 
-struct td_program {
+typedef struct {
+  td_program base;
   td_module module; /* whose arena holds everything else here */
-  const char *file_name;
   size_t max_ops;
   uint64_t verify_timeout_ms;
   td_table symbols; /* ops by name */
   const td_op *entry;
-  td_signature signature;
   TD_LIST(td_type) declared; /* the signature's inputs and outputs, at their capacities */
-  bool *input_is_size;
 
   /* An export for several platforms takes the platform as its first argument. */
   bool takes_platform;
   int64_t platform;
-};
+} td_mlir_program;
+
+/* As td_program_lower. */
+TD_NODISCARD bool td_lower_mlir_program(const td_mlir_program *program, td_graph *graph,
+                                        td_node *const *arguments, td_error *err);
 
 /* Fills in the signature of program->entry. */
-TD_NODISCARD bool td_describe_entry(td_program *program, td_error *err);
+TD_NODISCARD bool td_describe_entry(td_mlir_program *program, td_error *err);
 
 /* Lowers the program on stand-ins, as dialect.h describes, and fills in input_is_size. */
-TD_NODISCARD bool td_verify_program(td_program *program, td_error *err);
+TD_NODISCARD bool td_verify_program(td_mlir_program *program, td_error *err);
 
 /* The same, once it has chosen the CPU among the platforms of an export for several. */
-TD_NODISCARD bool td_verify_for_cpu(td_program *program, td_error *err);
+TD_NODISCARD bool td_verify_for_cpu(td_mlir_program *program, td_error *err);
 
 /* Checks that a function has a body, which agrees with its declared type. */
 TD_NODISCARD bool td_check_function(const td_op *function, td_error *err);
@@ -46,7 +49,7 @@ typedef struct {
 } td_trial;
 
 typedef struct td_lowering {
-  const td_program *program;
+  const td_mlir_program *program;
   td_arena arena;
 
   /* The nodes of each value, by its id. One array serves all calls, since none is recursive. */

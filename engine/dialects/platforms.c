@@ -99,7 +99,7 @@ typedef struct {
 } findings;
 
 typedef struct {
-  const td_program *program;
+  const td_mlir_program *program;
   fact *facts; /* by the value's id */
   findings found;
   size_t platform_count; /* the most branches of a case on the index itself */
@@ -334,7 +334,8 @@ static bool follow_entry(walker *walk, size_t platform) {
   return true;
 }
 
-static bool follow_each(const td_program *program, findings *all, size_t *count, td_error *err) {
+static bool follow_each(const td_mlir_program *program, findings *all, size_t *count,
+                        td_error *err) {
   td_arena arena = {0};
   walker walk = {.program = program,
                  .facts = TD_NEW(&arena, fact, program->module.value_count, err),
@@ -363,7 +364,7 @@ typedef struct {
   bool differ, call_accelerator;
 } candidates;
 
-static bool find_candidates(const td_program *program, candidates *found, td_error *err) {
+static bool find_candidates(const td_mlir_program *program, candidates *found, td_error *err) {
   _Static_assert((int)MAX_PLATFORMS <= (int)TD_MAX_RANK, "a td_axes holds the candidates");
   findings all[MAX_PLATFORMS];
   size_t count;
@@ -384,7 +385,7 @@ static bool find_candidates(const td_program *program, candidates *found, td_err
 }
 
 /* Some candidates may use ops that we lack. The error is that of the first. */
-static bool verify_any(td_program *program, const td_axes *indices, td_error *err) {
+static bool verify_any(td_mlir_program *program, const td_axes *indices, td_error *err) {
   program->platform = indices->at[0];
   if (td_verify_program(program, err))
     return true;
@@ -397,7 +398,7 @@ static bool verify_any(td_program *program, const td_axes *indices, td_error *er
   return false;
 }
 
-static bool verify_candidates(td_program *program, td_error *err) {
+static bool verify_candidates(td_mlir_program *program, td_error *err) {
   candidates found = {0};
   if (!find_candidates(program, &found, err))
     return false;
@@ -412,7 +413,7 @@ static bool verify_candidates(td_program *program, td_error *err) {
                     "save Exported.serialize() as model.jaxexport");
 }
 
-static bool choose_from_list(td_program *program, const td_attr *platforms, td_error *err) {
+static bool choose_from_list(td_mlir_program *program, const td_attr *platforms, td_error *err) {
   td_short_text names = {0};
   for (size_t i = 0; i < platforms->list.count; i++) {
     const char *name = td_attr_text(platforms->list.items[i]);
@@ -428,7 +429,7 @@ static bool choose_from_list(td_program *program, const td_attr *platforms, td_e
                  names.text);
 }
 
-bool td_verify_for_cpu(td_program *program, td_error *err) {
+bool td_verify_for_cpu(td_mlir_program *program, td_error *err) {
   const td_attr *platforms = td_op_attr(program->entry, TD_JAX_PLATFORMS);
   if (platforms && platforms->kind == TD_ATTR_LIST)
     return choose_from_list(program, platforms, err) && td_verify_program(program, err);

@@ -32,12 +32,12 @@ static const char *own_argument_name(const td_op *function, size_t index) {
 
 /* With symbolic shapes, JAX wraps the user's function in a nameless @main. The wrapped function
  * takes the dimension variables, and then the same arguments. */
-static const td_op *find_wrapped(const td_program *program) {
+static const td_op *find_wrapped(const td_mlir_program *program) {
   static const char name[] = "_wrapped_jax_export_main";
   const td_op *wrapped = td_table_get(&program->symbols, name, strlen(name));
   td_error ignored;
-  bool fits = wrapped && strcmp(program->signature.entry, "main") == 0 && td_is_function(wrapped) &&
-              td_check_function(wrapped, &ignored) &&
+  bool fits = wrapped && strcmp(program->base.signature.entry, "main") == 0 &&
+              td_is_function(wrapped) && td_check_function(wrapped, &ignored) &&
               arguments_of(wrapped)->count >= arguments_of(program->entry)->count;
   return fits ? wrapped : NULL;
 }
@@ -87,7 +87,7 @@ static const char *dotted_path(td_arena *arena, const char *raw, td_error *err) 
 }
 
 /* Tuples are flattened, and tokens left out. */
-static bool add_tensors(td_program *program, tensor_list *tensors, const td_ir_type *type,
+static bool add_tensors(td_mlir_program *program, tensor_list *tensors, const td_ir_type *type,
                         const char *raw_name, td_error *err) {
   td_location location = program->entry->location;
   if (type->kind == TD_IR_TOKEN)
@@ -101,7 +101,7 @@ static bool add_tensors(td_program *program, tensor_list *tensors, const td_ir_t
   if (type->kind != TD_IR_TENSOR && type->kind != TD_IR_SCALAR) {
     td_short_text text = td_ir_type_text(type);
     td_fail_at(err, TD_UNSUPPORTED, location, "@%.100s: unsupported type %s",
-               program->signature.entry, text.text);
+               program->base.signature.entry, text.text);
     td_explain_foreign_name(text.text, err);
     return false;
   }
@@ -156,11 +156,11 @@ static bool takes_platform(const td_op *entry) {
          inputs->items[0]->kind == TD_IR_TENSOR && inputs->items[0]->shape.rank == 0;
 }
 
-bool td_describe_entry(td_program *program, td_error *err) {
+bool td_describe_entry(td_mlir_program *program, td_error *err) {
   const td_op *entry = program->entry;
   const td_ir_type *type = td_function_type(entry);
   const td_dialect *dialect = td_dialect_of(&program->module.top);
-  td_signature *signature = &program->signature;
+  td_signature *signature = &program->base.signature;
   td_arena *arena = &program->module.arena;
   signature->entry = td_attr_text(td_op_attr(entry, "sym_name"));
   signature->dialect = dialect->name;
@@ -180,7 +180,7 @@ bool td_describe_entry(td_program *program, td_error *err) {
   signature->input_count = inputs.count;
   signature->outputs = outputs.items;
   signature->output_count = outputs.count;
-  program->input_is_size = TD_NEW(arena, bool, inputs.count, err);
-  return program->input_is_size && settle_names(arena, &inputs, dialect->unnamed_input, err) &&
+  program->base.input_is_size = TD_NEW(arena, bool, inputs.count, err);
+  return program->base.input_is_size && settle_names(arena, &inputs, dialect->unnamed_input, err) &&
          settle_names(arena, &outputs, dialect->unnamed_output, err);
 }

@@ -5,7 +5,7 @@
 
 #include "engine/base/deadline.h"
 #include "engine/base/error.h"
-#include "engine/dialects/program.h"
+#include "engine/front_ends/program.h"
 #include "engine/passes/passes.h"
 #include "engine/runtime/engine.h"
 #include "engine/runtime/planner.h"

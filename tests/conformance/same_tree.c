@@ -1,6 +1,6 @@
 /* same_tree A B [A B]...: exits with 0 if the files of each pair read to the same op tree. */
 #include "engine/base/error.h"
-#include "engine/dialects/program.h"
+#include "engine/dialects/module.h"
 #include "engine/formats/file.h"
 #include "tests/support/trees.h"
 

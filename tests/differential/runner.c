@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/dialects/program.h"
+#include "engine/front_ends/program.h"
 #include "engine/graph/build.h"
 
 enum { MAX_REQUESTS = 8, MAX_THREADS = 2 };

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/dialects/program.h"
+#include "engine/front_ends/program.h"
 
 enum { MEMORY_BUDGET = 64 << 20, MAX_OPS = 20000, DYNAMIC_SIZE = 3, PRINTED_ELEMENTS = 128 };
 enum { TIME_MS = 50, INVENTED_ELEMENTS = 4096 };

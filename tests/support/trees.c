@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/dialects/program.h"
+#include "engine/dialects/module.h"
 #include "engine/mlir/bytecode/encoding.h"
 
 enum { MOST_INTEGERS = 4 * TD_MAX_RANK };

@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "engine/dialects/program.h"
+#include "engine/front_ends/program.h"
 #include "engine/graph/build.h"
 #include "engine/graph/evaluate.h"
 

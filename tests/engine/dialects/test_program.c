@@ -10,7 +10,7 @@
 
 #include "engine/base/common.h"
 #include "engine/base/tensor.h"
-#include "engine/dialects/program.h"
+#include "engine/front_ends/program.h"
 #include "model_store/setting_flags.h"
 
 static td_program *read_text(const char *text, const char *entry) {

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "engine/dialects/program.h"
+#include "engine/dialects/module.h"
 #include "engine/formats/file.h"
 #include "engine/mlir/print.h"
 #include "tests/support/trees.h"
