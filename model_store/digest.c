@@ -1,6 +1,6 @@
 #include "model_store/digest.h"
 
-#include <mbedtls/sha256.h>
+#include <mbedtls/md.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,11 +9,14 @@
 
 enum { PIECE_SIZE = 32 << 10 };
 
-/* mbedTLS's own SHA-256 cannot fail; its results are there for hardware back ends. */
+/* Hashing with this cannot fail. mbedTLS's results are there for hardware back ends. */
+static const mbedtls_md_info_t *sha256(void) {
+  return mbedtls_md_info_from_type(MBEDTLS_MD_SHA256);
+}
 
 td_digest td_digest_of(const void *bytes, size_t size) {
   td_digest digest;
-  (void)mbedtls_sha256_ret(bytes, size, digest.bytes, false);
+  (void)mbedtls_md(sha256(), bytes, size, digest.bytes);
   return digest;
 }
 
@@ -32,26 +35,37 @@ bool td_digest_parse(const char *hex, td_digest *digest) {
   return true;
 }
 
+/* Stops early at an error, or once is_wanted returns false. */
+static bool hash_stream(FILE *stream, bool (*is_wanted)(void *context), void *context,
+                        td_digest *digest, td_error *err) {
+  mbedtls_md_context_t hash;
+  mbedtls_md_init(&hash);
+  if (mbedtls_md_setup(&hash, sha256(), false) != 0)
+    return td_out_of_memory(err);
+  (void)mbedtls_md_starts(&hash);
+  unsigned char piece[PIECE_SIZE];
+  while (!feof(stream) && !ferror(stream) && (!is_wanted || is_wanted(context)))
+    (void)mbedtls_md_update(&hash, piece, fread(piece, 1, sizeof piece, stream));
+  (void)mbedtls_md_finish(&hash, digest->bytes);
+  mbedtls_md_free(&hash);
+  return true;
+}
+
+static bool check_read_whole(FILE *stream, const td_entry *file, td_error *err) {
+  struct stat status;
+  if (ferror(stream) || fstat(fileno(stream), &status) != 0)
+    return td_file_fail(err, file->path);
+  return (feof(stream) && td_fingerprint_equal(td_file_stamp(&status), file->stamp)) ||
+         td_fail(err, TD_CANCELLED, "%s changed while it was being read", file->path);
+}
+
 bool td_digest_file(const td_entry *file, bool (*is_wanted)(void *context), void *context,
                     td_digest *digest, td_error *err) {
   FILE *stream = fopen(file->path, "re");
   if (!stream)
     return td_file_fail(err, file->path);
-  mbedtls_sha256_context hash;
-  mbedtls_sha256_init(&hash);
-  (void)mbedtls_sha256_starts_ret(&hash, false);
-  unsigned char piece[PIECE_SIZE];
-  while (!feof(stream) && !ferror(stream) && (!is_wanted || is_wanted(context)))
-    (void)mbedtls_sha256_update_ret(&hash, piece, fread(piece, 1, sizeof piece, stream));
-  (void)mbedtls_sha256_finish_ret(&hash, digest->bytes);
-
-  struct stat status;
-  bool ok = false;
-  if (ferror(stream) || fstat(fileno(stream), &status) != 0)
-    td_file_fail(err, file->path);
-  else
-    ok = (feof(stream) && td_fingerprint_equal(td_file_stamp(&status), file->stamp)) ||
-         td_fail(err, TD_CANCELLED, "%s changed while it was being read", file->path);
+  bool ok =
+      hash_stream(stream, is_wanted, context, digest, err) && check_read_whole(stream, file, err);
   fclose(stream);
   return ok;
 }

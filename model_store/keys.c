@@ -1,14 +1,13 @@
 #include "model_store/keys.h"
 
 #include <errno.h>
-#include <mbedtls/pk.h>
 #include <mbedtls/platform_util.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "engine/base/error.h"
+#include "model_store/mbedtls_compat.h"
 
 enum { MAX_KEY_FILE_SIZE = 64 << 10, LONGEST_PUBLIC_PEM = 512 };
 
@@ -18,6 +17,7 @@ typedef struct public_key {
   struct public_key *next;
   char *path;
   mbedtls_pk_context key;
+  td_digest identity; /* the same for the same key, however its file spells it */
   bool is_trusted;
 } public_key;
 
@@ -30,7 +30,7 @@ struct td_keyring {
 static mbedtls_md_type_t hash_of_key(const mbedtls_pk_context *key) {
   if (mbedtls_pk_get_type(key) != MBEDTLS_PK_ECKEY)
     return MBEDTLS_MD_NONE;
-  switch (mbedtls_pk_ec(*key)->grp.id) {
+  switch (td_pk_curve(key)) {
   case MBEDTLS_ECP_DP_SECP256R1:
     return MBEDTLS_MD_SHA256;
   case MBEDTLS_ECP_DP_SECP384R1:
@@ -42,9 +42,26 @@ static mbedtls_md_type_t hash_of_key(const mbedtls_pk_context *key) {
   }
 }
 
-static bool hash_message(const mbedtls_pk_context *key, td_bytes message, unsigned char *hash) {
-  const mbedtls_md_info_t *algorithm = mbedtls_md_info_from_type(hash_of_key(key));
-  return mbedtls_md(algorithm, (const unsigned char *)message.data, message.size, hash) == 0;
+typedef struct {
+  mbedtls_md_type_t algorithm;
+  unsigned char bytes[MBEDTLS_MD_MAX_SIZE];
+  size_t size;
+} message_hash;
+
+static bool hash_message(const mbedtls_pk_context *key, td_bytes message, message_hash *hash) {
+  hash->algorithm = hash_of_key(key);
+  const mbedtls_md_info_t *info = mbedtls_md_info_from_type(hash->algorithm);
+  hash->size = mbedtls_md_get_size(info);
+  return mbedtls_md(info, (const unsigned char *)message.data, message.size, hash->bytes) == 0;
+}
+
+/* The digest of a key's public half, as mbedTLS writes that in PEM form. */
+static bool digest_public_key(mbedtls_pk_context *key, td_digest *digest) {
+  unsigned char pem[LONGEST_PUBLIC_PEM];
+  if (mbedtls_pk_write_pubkey_pem(key, pem, sizeof pem) != 0)
+    return false;
+  *digest = td_digest_of(pem, strlen((const char *)pem));
+  return true;
 }
 
 static const char *key_problem(int result, const char *text, bool wants_private) {
@@ -79,10 +96,8 @@ static bool read_key(const char *path, bool is_private, const char *password,
   if (!td_file_read(path, MAX_KEY_FILE_SIZE, &text, err))
     return false;
   const unsigned char *pem = (const unsigned char *)text.data;
-  int result = is_private
-                   ? mbedtls_pk_parse_key(key, pem, text.size + 1, (const unsigned char *)password,
-                                          password ? strlen(password) : 0)
-                   : mbedtls_pk_parse_public_key(key, pem, text.size + 1);
+  int result = is_private ? td_pk_parse_private(key, pem, text.size + 1, password)
+                          : td_pk_parse_public(key, pem, text.size + 1);
   bool ok = (result == 0 && hash_of_key(key) != MBEDTLS_MD_NONE) ||
             td_fail(err, TD_INVALID, "%s: %s", path, key_problem(result, text.data, is_private));
   if (ok && !is_private && holds_several_keys(text.data))
@@ -116,13 +131,14 @@ static bool read_public_keys(const td_string_list *paths, public_key **keys, td_
       return td_out_of_memory(err);
     if (!read_key(entry->path, false, NULL, &entry->key, err))
       return false;
+    if (!digest_public_key(&entry->key, &entry->identity))
+      return td_out_of_memory(err);
   }
   return true;
 }
 
 static bool same_key(const public_key *a, const public_key *b) {
-  const mbedtls_ecp_keypair *first = mbedtls_pk_ec(a->key), *second = mbedtls_pk_ec(b->key);
-  return first->grp.id == second->grp.id && mbedtls_ecp_point_cmp(&first->Q, &second->Q) == 0;
+  return memcmp(&a->identity, &b->identity, sizeof a->identity) == 0;
 }
 
 /* Takes over one key. If it is known under the same path, the entry that exists is used. */
@@ -196,10 +212,10 @@ bool td_keyring_find_signer(td_keyring *keyring, td_bytes message, td_bytes sign
   errno = 0; /* each layer of mbedTLS has its own code for a failed allocation */
   for (public_key *known = keyring->keys; known && !*signer; known = known->next) {
     mbedtls_pk_context *key = &known->key;
-    unsigned char hash[MBEDTLS_MD_MAX_SIZE];
-    if (known->is_trusted && hash_message(key, message, hash) &&
-        mbedtls_pk_verify(key, hash_of_key(key), hash, 0, (const unsigned char *)signature.data,
-                          signature.size) == 0)
+    message_hash hash;
+    if (known->is_trusted && hash_message(key, message, &hash) &&
+        mbedtls_pk_verify(key, hash.algorithm, hash.bytes, hash.size,
+                          (const unsigned char *)signature.data, signature.size) == 0)
       *signer = known->path;
   }
   bool had_memory = *signer || errno != ENOMEM;
@@ -207,19 +223,11 @@ bool td_keyring_find_signer(td_keyring *keyring, td_bytes message, td_bytes sign
   return had_memory || td_out_of_memory(err);
 }
 
-static int fill_randomly(void *context, unsigned char *bytes, size_t size) {
-  (void)context;
-  return getrandom(bytes, size, 0) == (ssize_t)size ? 0 : MBEDTLS_ERR_ECP_RANDOM_FAILED;
-}
-
 static bool sign_with(mbedtls_pk_context *key, td_bytes message, td_key_signature *signature) {
-  unsigned char hash[MBEDTLS_MD_MAX_SIZE], public_pem[LONGEST_PUBLIC_PEM];
-  if (!hash_message(key, message, hash) ||
-      mbedtls_pk_write_pubkey_pem(key, public_pem, sizeof public_pem) != 0)
-    return false;
-  signature->key_hint = td_digest_of(public_pem, strlen((const char *)public_pem));
-  return mbedtls_pk_sign(key, hash_of_key(key), hash, 0, signature->der, &signature->size,
-                         fill_randomly, NULL) == 0;
+  message_hash hash;
+  return hash_message(key, message, &hash) && digest_public_key(key, &signature->key_hint) &&
+         td_pk_sign(key, hash.algorithm, hash.bytes, hash.size, signature->der, &signature->size) ==
+             0;
 }
 
 bool td_key_sign(const char *key_path, const char *password, td_bytes message,
