@@ -3,7 +3,7 @@
 #include "client/target.h"
 #include "engine/base/error.h"
 #include "engine/formats/file.h"
-#include "model_store/config.h"
+#include "model_store/config/config.h"
 
 #define DEFAULT_URL "http://127.0.0.1:8000"
 

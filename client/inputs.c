@@ -10,7 +10,7 @@
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
 #include "engine/formats/elements.h"
-#include "model_store/naming.h"
+#include "model_store/config/naming.h"
 
 #define SETTING(member) offsetof(td_input_settings, member)
 

@@ -2,7 +2,7 @@
 #include "client/command.h"
 #include "engine/base/error.h"
 #include "engine/formats/file.h"
-#include "model_store/layout.h"
+#include "model_store/disk/scan.h"
 #include "model_store/loader.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
 } print_settings;
 
 /* Of a model's several versions, the newest. */
-static const char *find_program(const char *path, td_scan *scan, td_error *err) {
+static const char *find_program(const char *path, td_disk_scan *scan, td_error *err) {
   if (!td_scan_model(path, false, scan, err))
     return NULL;
   const td_found_model *model = scan->models.items;
@@ -20,10 +20,10 @@ static const char *find_program(const char *path, td_scan *scan, td_error *err) 
     td_fail(err, TD_NOT_FOUND, "%s holds no program and no version", path);
     return NULL;
   }
-  const td_place *place = &model->versions.items[model->versions.count - 1].place;
+  const td_version_source *source = &model->versions.items[model->versions.count - 1].source;
   td_entries files = {0};
-  const td_entry *file = td_place_list(place, false, &scan->arena, &files, err)
-                             ? td_find_program(place, &files, err)
+  const td_entry *file = td_source_list(source, false, &scan->arena, &files, err)
+                             ? td_find_program(source, &files, err)
                              : NULL;
   return file ? file->path : NULL;
 }
@@ -45,7 +45,7 @@ static bool print(const td_command_line *line, void *context, td_error *err) {
     return td_fail(err, TD_INVALID, "name one program, or one folder of a version or a model");
   if (settings->loader.memory_budget)
     td_memory_set_budget(settings->loader.memory_budget);
-  td_scan scan = {0};
+  td_disk_scan scan = {0};
   const char *path =
       find_program(settings->model_file ? settings->model_file : line->words.items[0], &scan, err);
   bool ok = path && print_file(path, settings, err);

@@ -1,18 +1,18 @@
 /* tensorctl sign */
 #include "client/command.h"
 #include "engine/base/error.h"
-#include "model_store/package.h"
+#include "model_store/signatures/package.h"
 
 typedef struct {
   const char *key, *password;
 } sign_settings;
 
-static const td_place *only_version(const char *path, td_scan *scan, td_error *err) {
+static const td_version_source *only_version(const char *path, td_disk_scan *scan, td_error *err) {
   if (!td_scan_model(path, false, scan, err))
     return NULL;
   const td_found_model *model = scan->models.count ? &scan->models.items[0] : NULL;
   if (model && model->versions.count == 1)
-    return &model->versions.items[0].place;
+    return &model->versions.items[0].source;
   td_error_set(err, TD_INVALID, (td_location){0}, "%s holds %s; name the folder of one version",
                path, model ? "several versions" : "no model.mlir");
   return NULL;
@@ -24,12 +24,12 @@ static bool sign(const td_command_line *line, void *context, td_error *err) {
     return td_fail(err, TD_INVALID, "usage: tensorctl sign --key PEM VERSION_DIR");
   bool ok = true;
   for (size_t i = 0; ok && i < line->words.count; i++) {
-    td_scan scan = {0};
+    td_disk_scan scan = {0};
     size_t count;
-    const td_place *place = only_version(line->words.items[i], &scan, err);
-    if ((ok = place && td_package_sign(place, settings->key, settings->password, &count, err)))
+    const td_version_source *source = only_version(line->words.items[i], &scan, err);
+    if ((ok = source && td_package_sign(source, settings->key, settings->password, &count, err)))
       printf("Signed %zu file%s in %s/" TD_SIGNATURE_FILE ".\n", count, count == 1 ? "" : "s",
-             place->folder);
+             source->folder);
     td_arena_free(&scan.arena);
   }
   return ok;

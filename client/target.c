@@ -5,7 +5,7 @@
 
 #include "client/command.h"
 #include "engine/base/error.h"
-#include "model_store/load.h"
+#include "model_store/load/load.h"
 
 #define SETTING(member) offsetof(td_target_settings, member)
 
@@ -43,27 +43,27 @@ const td_flag td_server_flags[] = {
 
 /* ---- Models in this process ------------------------------------------------------------------ */
 
-static const td_place *pick_version(const td_found_model *model, const char *wanted) {
+static const td_version_source *pick_version(const td_found_model *model, const char *wanted) {
   for (size_t i = model->versions.count; i-- > 0;) {
     const td_found_version *version = &model->versions.items[i];
     char number[24];
-    snprintf(number, sizeof number, "%" PRId64, version->place.number);
+    snprintf(number, sizeof number, "%" PRId64, version->source.number);
     bool is_served = (!version->is_empty || model->versions.count == 1) &&
-                     (!model->policy || td_policy_allows(model->policy, version->place.number));
+                     (!model->policy || td_policy_allows(model->policy, version->source.number));
     if (wanted ? strcmp(number, wanted) == 0 : is_served)
-      return &version->place;
+      return &version->source;
   }
   return NULL;
 }
 
 static bool load_model(td_targets *targets, const td_target_settings *settings,
                        const td_found_model *model, td_error *err) {
-  const td_place *place = pick_version(model, settings->model_version);
-  if (!place)
+  const td_version_source *source = pick_version(model, settings->model_version);
+  if (!source)
     return td_fail(err, TD_NOT_FOUND, "model '%s' has no version %s", model->name,
                    settings->model_version ? settings->model_version : "that its policy selects");
   td_load_options options = {.skips_trials = true};
-  td_loaded_version *loaded = td_version_load(targets->loader, place, &options, err);
+  td_loaded_version *loaded = td_version_load(targets->loader, source, &options, err);
   if (!loaded)
     return false;
   for (size_t i = 0; i < loaded->notices.count; i++)
@@ -76,7 +76,7 @@ static bool load_model(td_targets *targets, const td_target_settings *settings,
   return false;
 }
 
-static bool load_models(td_targets *targets, const td_target_settings *settings, td_scan *scan,
+static bool load_models(td_targets *targets, const td_target_settings *settings, td_disk_scan *scan,
                         td_error *err) {
   td_string_list paths = {0};
   if (!td_split(settings->model_file, ",", &scan->arena, &paths, err))
@@ -99,7 +99,7 @@ static bool load_models(td_targets *targets, const td_target_settings *settings,
 }
 
 static bool open_files(td_targets *targets, const td_target_settings *settings, td_error *err) {
-  td_scan scan = {0};
+  td_disk_scan scan = {0};
   bool ok = (targets->loader = td_loader_create(&settings->loader, err)) &&
             load_models(targets, settings, &scan, err);
   td_arena_free(&scan.arena);
@@ -239,13 +239,13 @@ static void wake_caller(td_request *request) {
 }
 
 static bool run_through_queue(td_runner *runner, td_error *err) {
-  td_model *model = runner->target->version->model;
+  const td_version *version = runner->target->version;
   sem_t finished;
   sem_init(&finished, 0, 0);
   td_request request = {runner->inputs, runner->outputs, runner->options.deadline_ns,
                         .done = wake_caller, .context = &finished};
-  bool was_run = td_model_run_if_tiny(model, &request);
-  if (!was_run && (was_run = td_model_submit(model, &request, err)))
+  bool was_run = td_version_run_if_tiny(version, &request);
+  if (!was_run && (was_run = td_version_submit(version, &request, err)))
     while (sem_wait(&finished) != 0)
       continue;
   sem_destroy(&finished);
@@ -261,9 +261,9 @@ bool td_runner_run(td_runner *runner, bool keeps_outputs, td_error *err) {
     return run_on_server(runner, keeps_outputs, err);
   size_t timeout_ms = target->settings->task_timeout_ms;
   runner->options.deadline_ns = timeout_ms ? td_now_ns() + timeout_ms * 1000000 : 0;
-  if (runner->shares_batches ? run_through_queue(runner, err)
-                             : td_model_run(target->version->model, runner->inputs, runner->outputs,
-                                            &runner->options, err))
+  if (runner->shares_batches
+          ? run_through_queue(runner, err)
+          : td_version_run(target->version, runner->inputs, runner->outputs, &runner->options, err))
     return true;
   memset(runner->outputs, 0, target->signature.output_count * sizeof *runner->outputs);
   return false;

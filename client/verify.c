@@ -5,7 +5,7 @@
 #include "client/command.h"
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
-#include "model_store/load.h"
+#include "model_store/load/load.h"
 #include "model_store/setting_flags.h"
 
 static void print_tensors(const char *role, const td_tensor_info *tensors, size_t count) {
@@ -35,7 +35,7 @@ static void print_version(const td_loaded_version *loaded) {
 
 static bool has_version(const td_found_model *model, int64_t number) {
   for (size_t i = 0; i < model->versions.count; i++)
-    if (model->versions.items[i].place.number == number && !model->versions.items[i].is_empty)
+    if (model->versions.items[i].source.number == number && !model->versions.items[i].is_empty)
       return true;
   return false;
 }
@@ -49,13 +49,13 @@ typedef struct {
 static void verify_model(tally *t, const td_found_model *model) {
   td_load_options options = {0};
   for (size_t i = 0; i < model->versions.count; i++) {
-    const td_place *place = &model->versions.items[i].place;
+    const td_version_source *source = &model->versions.items[i].source;
     if (model->versions.items[i].is_empty)
       continue;
     td_error err;
-    td_loaded_version *version = td_version_load(t->loader, place, &options, &err);
+    td_loaded_version *version = td_version_load(t->loader, source, &options, &err);
     if (!version) {
-      td_notice("%s version %" PRId64 ": FAILED: %s", model->name, place->number,
+      td_notice("%s version %" PRId64 ": FAILED: %s", model->name, source->number,
                 td_with_flag(&err).message);
       t->failed++;
       continue;
@@ -80,7 +80,7 @@ static void verify_model(tally *t, const td_found_model *model) {
 }
 
 static void verify_path(tally *t, const char *path) {
-  td_scan scan = {0};
+  td_disk_scan scan = {0};
   td_error err;
   size_t seen_before = t->passed + t->failed;
   bool ok = td_scan_model(path, false, &scan, &err) &&

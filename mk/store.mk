@@ -15,8 +15,8 @@ bench-reload: deps-bench venv-models
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
 	@$(PYTHON_models) -m tests.bench.reload
 
-FUZZ_COVERS_config := $(wildcard model_store/config*.c) model_store/naming.c model_store/resemblance.c
-FUZZ_COVERS_safetensors := engine/formats/safetensors.c model_store/weights.c
+FUZZ_COVERS_config := $(wildcard model_store/config/*.c)
+FUZZ_COVERS_safetensors := engine/formats/safetensors.c model_store/kinds/program/weights.c
 FUZZ_COVERS_npy := engine/formats/npy.c engine/formats/elements.c
 FUZZ_COVERS_text_tensor := $(wildcard client/text_*.c)
-FUZZ_COVERS_signature := model_store/signature.c
+FUZZ_COVERS_signature := model_store/signatures/signature.c

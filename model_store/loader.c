@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/error.h"
-#include "model_store/keys.h"
+#include "model_store/signatures/keys.h"
 
 #define SETTING(member) offsetof(td_loader_settings, member)
 

@@ -56,7 +56,7 @@ static void observe_version(td_slot *slot, const td_found_version *found) {
 static void add_slots(td_record *record, const td_found_model *model) {
   td_slot **link = &record->slots;
   for (size_t i = model->versions.count; i-- > 0;) {
-    int64_t number = model->versions.items[i].place.number;
+    int64_t number = model->versions.items[i].source.number;
     while (*link && (*link)->number > number)
       link = &(*link)->next;
     bool is_new = !model->versions.items[i].is_empty && (!*link || (*link)->number != number);
@@ -72,9 +72,9 @@ static void observe_versions(td_record *record, const td_found_model *model) {
   const td_found_version *versions = model->versions.items;
   size_t left = model->versions.count;
   for (td_slot **link = &record->slots, *slot; (slot = *link);) {
-    while (left > 0 && versions[left - 1].place.number > slot->number)
+    while (left > 0 && versions[left - 1].source.number > slot->number)
       left--;
-    bool is_found = left > 0 && versions[left - 1].place.number == slot->number;
+    bool is_found = left > 0 && versions[left - 1].source.number == slot->number;
     observe_version(slot, is_found ? &versions[left - 1] : NULL);
     td_slot_check_storage(record, slot, slot->found);
     if (slot->is_present || slot->serving || slot->is_loading) {

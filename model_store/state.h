@@ -7,9 +7,9 @@
 #ifndef TD_MODEL_STORE_STATE_H
 #define TD_MODEL_STORE_STATE_H
 
-#include "model_store/load.h"
+#include "model_store/disk/watcher.h"
+#include "model_store/load/load.h"
 #include "model_store/store.h"
-#include "model_store/watcher.h"
 #include "model_store/worker.h"
 
 /* A load or unload that someone waits for. */
@@ -79,7 +79,7 @@ struct td_store {
 
   uv_timer_t timer;
   td_watcher watcher;
-  td_scan scan;
+  td_disk_scan scan;
   uint64_t scanned_at_ns; /* when the latest good scan began; 0 before the first */
   td_error scan_failure;
   struct td_scan_job {
@@ -87,7 +87,7 @@ struct td_store {
     bool is_running;
     uint64_t started_ns;
     td_command *commands; /* that came before it began */
-    td_scan result;
+    td_disk_scan result;
     td_error error;
   } scan_job;
   bool changed_during_scan;

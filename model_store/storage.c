@@ -6,7 +6,7 @@
 #include "engine/base/error.h"
 #include "model_store/state.h"
 
-static const td_entry *find_vacant(const td_scan *scan, const char *name) {
+static const td_entry *find_vacant(const td_disk_scan *scan, const char *name) {
   for (size_t i = 0; i < scan->vacant.count; i++)
     if (strcmp(scan->vacant.items[i].name, name) == 0)
       return &scan->vacant.items[i];
@@ -15,7 +15,7 @@ static const td_entry *find_vacant(const td_scan *scan, const char *name) {
 
 /* What shows that the storage of a model that was not found is lost, or NULL. */
 static const char *sign_of_loss(const td_record *record) {
-  const td_scan *scan = &record->store->scan;
+  const td_disk_scan *scan = &record->store->scan;
   const td_entry *vacant = find_vacant(scan, record->name);
   if (vacant && td_is_broken_link(vacant))
     return "its folder is a broken link";

@@ -73,7 +73,7 @@ static int compare_model_name(const void *name, const void *model) {
 }
 
 static const td_found_model *find_in_scan(const td_store *store, const char *name) {
-  const td_scan *scan = &store->scan;
+  const td_disk_scan *scan = &store->scan;
   return scan->models.count ? bsearch(name, scan->models.items, scan->models.count,
                                       sizeof *scan->models.items, compare_model_name)
                             : NULL;
@@ -224,7 +224,7 @@ static void run_scan(td_work *work) {
   const td_store_options *options = &store->options;
   bool for_signature = store->loader->keyring != NULL;
   job->started_ns = td_now_ns();
-  job->result = (td_scan){0};
+  job->result = (td_disk_scan){0};
   if (options->repository
           ? td_scan_repository(options->repository, for_signature, &job->result, &job->error)
           : td_scan_model(options->model_path, for_signature, &job->result, &job->error))

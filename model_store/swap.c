@@ -20,7 +20,7 @@ typedef struct {
   td_store *store;
   td_record *record; /* the record and the slot stay while the load runs, and are not used after */
   td_slot *slot;
-  td_place place;
+  td_version_source source;
   td_load_options options;
   td_fingerprint disk_stamp, stamp;
   uint64_t load_ns;
@@ -87,7 +87,7 @@ void td_slot_retire(td_record *record, td_slot *slot, const char *why) {
 static bool check_unchanged(tenure *t) {
   td_fingerprint now;
   td_error ignored;
-  if (!td_place_stamp(&t->place, t->store->loader->keyring != NULL, &now, &ignored))
+  if (!td_source_stamp(&t->source, t->store->loader->keyring != NULL, &now, &ignored))
     return !t->version || td_fail(&t->error, TD_IO, "%s", ignored.message);
   return td_fingerprint_equal(now, t->disk_stamp) ||
          td_fail(&t->error, TD_CANCELLED, "its files changed while it was loading");
@@ -98,7 +98,7 @@ static void run_load(td_work *work) {
   if (t->store->is_closing)
     return;
   uint64_t start_ns = td_now_ns();
-  t->version = td_version_load(t->store->loader, &t->place, &t->options, &t->error);
+  t->version = td_version_load(t->store->loader, &t->source, &t->options, &t->error);
   t->load_ns = td_now_ns() - start_ns;
   if (!check_unchanged(t) && t->version) {
     td_version_destroy(t->version);
@@ -187,13 +187,13 @@ static bool copy_older_places(tenure *t, td_error *err) {
   size_t count = 0;
   for (const td_slot *slot = t->slot->next; slot; slot = slot->next)
     count++;
-  td_place *places = TD_NEW(&t->arena, td_place, count, err);
+  td_version_source *places = TD_NEW(&t->arena, td_version_source, count, err);
   if (!places)
     return false;
   size_t first = count;
   for (const td_slot *slot = t->slot->next; slot; slot = slot->next)
     if (slot->is_present && td_policy_allows(&t->record->policy, slot->number) &&
-        !td_place_copy(&places[--first], &slot->found->place, &t->arena, err))
+        !td_source_copy(&places[--first], &slot->found->source, &t->arena, err))
       return false;
   t->options.older = places + first;
   t->options.older_count = count - first;
@@ -202,7 +202,7 @@ static bool copy_older_places(tenure *t, td_error *err) {
 
 static bool copy_request(tenure *t, td_error *err) {
   const char *config_json = t->record->config_json;
-  return td_place_copy(&t->place, &t->slot->found->place, &t->arena, err) &&
+  return td_source_copy(&t->source, &t->slot->found->source, &t->arena, err) &&
          (!config_json ||
           (t->options.config_json = td_arena_format(&t->arena, err, "%s", config_json)));
 }

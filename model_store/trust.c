@@ -1,6 +1,6 @@
 /* What a change of the trusted keys means for the versions that were judged by the old ones. */
 #include "engine/base/error.h"
-#include "model_store/keys.h"
+#include "model_store/signatures/keys.h"
 #include "model_store/state.h"
 
 static void retire_if_revoked(td_record *record, td_slot *slot) {

@@ -1,6 +1,6 @@
 #include "model_store/version.h"
 
-#include "model_store/load.h"
+#include "model_store/load/load.h"
 
 td_version *td_version_retain(td_version *version) {
   ((td_loaded_version *)version)->references++;

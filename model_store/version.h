@@ -3,7 +3,7 @@
 #ifndef TD_MODEL_STORE_VERSION_H
 #define TD_MODEL_STORE_VERSION_H
 
-#include "model_store/config.h"
+#include "model_store/config/config.h"
 
 typedef struct {
   const char *model_name;

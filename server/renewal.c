@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "engine/formats/file.h"
-#include "model_store/keys.h"
 #include "model_store/setting_flags.h"
+#include "model_store/signatures/keys.h"
 
 enum { DATE_CHECK_MS = 3600 * 1000 };
 

@@ -1,5 +1,5 @@
 /* Reads any bytes as a config.json, and applies what it says to a model's tensors. */
-#include "model_store/naming.h"
+#include "model_store/config/naming.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -1,5 +1,5 @@
 /* Reads any bytes as weights, touches every element, and binds them to a program by name. */
-#include "model_store/weights.h"
+#include "model_store/kinds/program/weights.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

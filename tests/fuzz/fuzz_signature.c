@@ -2,7 +2,7 @@
  * which no fuzzer could otherwise reach. */
 #include <stdlib.h>
 
-#include "model_store/signature.h"
+#include "model_store/signatures/signature.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
