@@ -1,4 +1,4 @@
-/* The command that runs self-checking programs. */
+/* tensorctl check: runs programs that check their own results, and counts those that pass. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +22,10 @@ typedef struct {
 
 /* function is NULL for a failure of a whole file or module. */
 static void report(checker *c, bool passed, const char *message, const char *function) {
-  ++*(passed ? &c->passed : &c->failed);
+  if (passed)
+    c->passed++;
+  else
+    c->failed++;
   if (passed && !c->settings->verbose)
     return;
   fputs(passed ? "ok   " : "FAIL ", stdout);
@@ -35,8 +38,8 @@ static void report(checker *c, bool passed, const char *message, const char *fun
   putchar('\n');
 }
 
-/* A function without arguments is mostly computed while it compiles, so one limit serves for both.
- */
+/* A function without arguments is mostly computed while it compiles, so the timeout for compiling
+ * also bounds its run. */
 static bool run_model(const checker *c, td_model *model, td_error *err) {
   const td_signature *signature = td_model_signature(model);
   td_tensor *outputs = calloc(signature->output_count + 1, sizeof *outputs);
@@ -80,17 +83,19 @@ static void check_function(void *context, const char *name, td_program *program,
  * Adds the module's lines to *line_count. */
 static char *find_module_end(char *text, char *end, size_t *line_count) {
   static const char separator[] = "// -----";
-  while ((text = memchr(text, '\n', (size_t)(end - text)))) {
+  for (;;) {
+    char *newline = memchr(text, '\n', (size_t)(end - text));
+    if (!newline)
+      return end;
     ++*line_count;
-    text++;
+    text = newline + 1;
     if (strncmp(text + strspn(text, " \t"), separator, strlen(separator)) == 0)
       return text;
   }
-  return end;
 }
 
 /* Each module is read after as many empty lines as the file has before it, so that messages give
- * the file's own line numbers. They overwrite the modules that are done. */
+ * the file's own line numbers. Those lines are written over the modules already checked. */
 static void check_modules(checker *c, td_bytes file) {
   const td_loader_settings *limits = &c->loader->settings;
   td_program_options options = {.file_name = c->path,
@@ -145,7 +150,7 @@ static bool check(const td_command_line *line, void *context, td_error *err) {
   td_loader_destroy(loader);
   printf("%zu of %zu functions passed, and %zu of %zu files\n", c.passed, c.passed + c.failed,
          clean_files, line->words.count);
-  return c.failed == 0 || td_fail(err, TD_INVALID, "%s", "");
+  return c.failed == 0 || td_fail_silently(err);
 }
 
 int td_check_command(int count, char *const *arguments) {

@@ -1,3 +1,4 @@
+/* The client library, on libcurl. Each call builds a URL and a body, and waits for the answer. */
 #include "client/client.h"
 
 #include <curl/curl.h>
@@ -30,8 +31,9 @@ static void start_curl(void) {
   start_result = curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-/* A proxy would see the key, and its loopback is not ours. Other hosts are left to libcurl, which
- * follows http_proxy, no_proxy and their like. */
+/* A request to this machine never goes through a proxy, which would see the API key and would reach
+ * its own loopback instead of ours. For other hosts libcurl follows http_proxy, no_proxy and their
+ * like. */
 static CURLcode bypass_proxy_for_loopback(td_client *client) {
   CURLU *url = curl_url();
   if (!url)
@@ -49,17 +51,23 @@ static CURLcode bypass_proxy_for_loopback(td_client *client) {
   return result;
 }
 
-static bool configure(td_client *client, const td_client_options *options, td_error *err) {
+static bool copy_url_and_key(td_client *client, const td_client_options *options, td_error *err) {
   size_t length = strlen(options->url);
   while (length > 0 && options->url[length - 1] == '/')
     length--;
-  if (!(client->base_url = td_arena_copy(&client->arena, options->url, length, err)))
+  client->base_url = td_arena_copy(&client->arena, options->url, length, err);
+  if (!client->base_url)
     return false;
-  if (options->api_key && strpbrk(options->api_key, "\r\n"))
+  if (!options->api_key)
+    return true;
+  if (strpbrk(options->api_key, "\r\n"))
     return td_fail(err, TD_INVALID, "an API key cannot hold a line break");
-  if (options->api_key && !(client->authorization = td_arena_format(
-                                &client->arena, err, "Authorization: Bearer %s", options->api_key)))
-    return false;
+  client->authorization =
+      td_arena_format(&client->arena, err, "Authorization: Bearer %s", options->api_key);
+  return client->authorization != NULL;
+}
+
+static bool configure_curl(td_client *client, const td_client_options *options, td_error *err) {
   CURL *curl = client->curl = curl_easy_init();
   if (!curl || (options->ca_cert && curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_cert)))
     return td_out_of_memory(err);
@@ -92,7 +100,11 @@ td_client *td_client_create(const td_client_options *options, td_error *err) {
     return NULL;
   }
   td_client *client = calloc(1, sizeof *client);
-  if (client ? configure(client, options, err) : td_out_of_memory(err))
+  if (!client) {
+    td_out_of_memory(err);
+    return NULL;
+  }
+  if (copy_url_and_key(client, options, err) && configure_curl(client, options, err))
     return client;
   td_client_destroy(client);
   return NULL;
@@ -121,10 +133,12 @@ static void begin(td_client *client, const char *path, td_error *err) {
 
 static void append_escaped(td_client *client, const char *text) {
   char *escaped = curl_easy_escape(client->curl, text, 0);
-  if (escaped)
+  if (escaped) {
     td_byte_buffer_text(&client->url, escaped);
-  else
-    client->url.failed = !td_out_of_memory(client->url.err);
+  } else {
+    td_out_of_memory(client->url.err);
+    client->url.failed = true;
+  }
   curl_free(escaped);
 }
 
@@ -156,11 +170,10 @@ static bool refuse(const td_client *client, long code, td_error *err) {
   cJSON *body = cJSON_ParseWithLength(answer->data, answer->size);
   const char *message = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(body, "error"));
   size_t length = message ? strlen(message) : td_min(answer->size, LONGEST_QUOTED_BODY);
+  if (!message) /* not the protocol's error, so the start of the body is quoted */
+    message = answer->size ? answer->data : "";
   td_error_set(err, status_of_code(code), (td_location){0}, "the server answered %ld: %.*s", code,
-               (int)length,
-               message  ? message
-               : length ? answer->data
-                        : "");
+               (int)length, message);
   cJSON_Delete(body);
   return false;
 }
@@ -183,6 +196,13 @@ static bool list_headers(const td_client *client, size_t json_size, struct curl_
          (!client->authorization || add_header(headers, client->authorization));
 }
 
+static CURLcode transfer(td_client *client, struct curl_slist *headers) {
+  CURLcode result = curl_easy_setopt(client->curl, CURLOPT_URL, client->url.data);
+  if (result == CURLE_OK)
+    result = curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
+  return result == CURLE_OK ? curl_easy_perform(client->curl) : result;
+}
+
 /* Posts client->request, or makes a GET if that is empty, and fills client->answer. */
 static bool perform(td_client *client, size_t json_size, td_error *err) {
   CURL *curl = client->curl;
@@ -197,10 +217,8 @@ static bool perform(td_client *client, size_t json_size, td_error *err) {
   struct curl_slist *headers = NULL;
   CURLcode result = CURLE_OUT_OF_MEMORY;
   client->curl_error[0] = '\0';
-  if (list_headers(client, json_size, &headers) &&
-      !(result = curl_easy_setopt(curl, CURLOPT_URL, client->url.data)) &&
-      !(result = curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers)))
-    result = curl_easy_perform(curl);
+  if (list_headers(client, json_size, &headers))
+    result = transfer(client, headers);
   curl_slist_free_all(headers);
   if (client->answer.failed)
     return false;
@@ -266,7 +284,8 @@ static bool read_tensor_info(const cJSON *item, td_arena *arena, td_tensor_info 
     info->type.dims[info->type.rank++] =
         td_json_is(size, TD_JSON_COUNT) ? (int64_t)td_json_count(size) : TD_DYNAMIC;
   }
-  return (info->name = td_arena_format(arena, err, "%s", name->valuestring)) != NULL;
+  info->name = td_arena_format(arena, err, "%s", name->valuestring);
+  return info->name != NULL;
 }
 
 static const td_tensor_info *read_tensor_infos(const cJSON *metadata, const char *key,
@@ -281,14 +300,20 @@ static const td_tensor_info *read_tensor_infos(const cJSON *metadata, const char
   return infos;
 }
 
+static bool read_signature(const cJSON *metadata, td_arena *arena, td_signature *signature,
+                           td_error *err) {
+  signature->inputs = read_tensor_infos(metadata, "inputs", arena, &signature->input_count, err);
+  if (!signature->inputs)
+    return false;
+  signature->outputs = read_tensor_infos(metadata, "outputs", arena, &signature->output_count, err);
+  return signature->outputs != NULL;
+}
+
 bool td_client_describe(td_client *client, const char *model, const char *version, td_arena *arena,
                         td_signature *signature, td_error *err) {
-  td_signature *s = signature;
-  *s = (td_signature){0};
+  *signature = (td_signature){0};
   cJSON *metadata = td_client_call_model(client, model, version, "", NULL, err);
-  bool ok = metadata &&
-            (s->inputs = read_tensor_infos(metadata, "inputs", arena, &s->input_count, err)) &&
-            (s->outputs = read_tensor_infos(metadata, "outputs", arena, &s->output_count, err));
+  bool ok = metadata && read_signature(metadata, arena, signature, err);
   cJSON_Delete(metadata);
   return ok;
 }

@@ -1,3 +1,4 @@
+/* Runs a tensorctl command, and helps it to split its arguments and to print safely. */
 #include "client/command.h"
 
 #include <ctype.h>
@@ -30,6 +31,15 @@ void td_notice(const char *format, ...) {
   fputc('\n', stderr);
 }
 
+bool td_fail_silently(td_error *err) {
+  *err = (td_error){.status = TD_INVALID};
+  return false;
+}
+
+bool td_flush_output(td_error *err) {
+  return (fflush(stdout) == 0 && !ferror(stdout)) || td_file_fail(err, "standard output");
+}
+
 int td_command_run(td_command_line *line, int count, char *const *arguments,
                    bool (*run)(const td_command_line *line, void *settings, td_error *err),
                    void *settings) {
@@ -42,8 +52,7 @@ int td_command_run(td_command_line *line, int count, char *const *arguments,
     td_flags_print_help(line, stdout);
   else if (line->wants_version)
     puts("tensorctl " TD_VERSION);
-  else if (!run(line, settings, &err) ||
-           ((fflush(stdout) != 0 || ferror(stdout)) && !td_file_fail(&err, "standard output")))
+  else if (!run(line, settings, &err) || !td_flush_output(&err))
     status = TD_EXIT_FAILED;
   if (status != TD_EXIT_OK && err.message[0])
     td_notice("%s", td_with_flag(&err).message);
@@ -108,7 +117,9 @@ bool td_split_numbers(const char *text, const char *flag, td_arena *arena, td_nu
 
 const char *td_output_path(const char *folder, const char *name, td_arena *arena, td_error *err) {
   char *path = td_arena_format(arena, err, "%s/%s", *folder ? folder : ".", name);
-  for (char *slash = path; slash && (slash = strchr(slash + 1, '/'));) {
+  if (!path)
+    return NULL;
+  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
     *slash = '\0';
     if (mkdir(path, 0777) != 0 && errno != EEXIST) {
       td_file_fail(err, path);

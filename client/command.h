@@ -15,11 +15,18 @@ td_command_fn td_model_info_command, td_infer_command, td_perf_command;
 td_command_fn td_verify_command, td_sign_command, td_check_command, td_print_command;
 td_command_fn td_list_command, td_load_command, td_unload_command, td_health_command;
 
-/* Parses the arguments, sees to --help and --version, calls run and prints its error. An error with
- * an empty message is one that run has printed itself. Returns the exit status. */
+/* Parses the arguments, sees to --help and --version, calls run and prints its error. Returns the
+ * exit status. */
 int td_command_run(td_command_line *line, int count, char *const *arguments,
                    bool (*run)(const td_command_line *line, void *settings, td_error *err),
                    void *settings);
+
+/* For a command that has already printed why it fails. Sets an error that td_command_run does not
+ * print, and returns false. */
+bool td_fail_silently(td_error *err);
+
+/* Flushes standard output, and fails if any write to it did. */
+TD_NODISCARD bool td_flush_output(td_error *err);
 
 /* Prints a line on standard error, after the program's name. */
 void td_notice(const char *format, ...) TD_PRINTF(1, 2);

@@ -1,22 +1,22 @@
 /* The commands that control a server: list, load, unload and health. */
 #include "client/command.h"
-#include "client/target.h"
+#include "client/opened_model.h"
 #include "engine/base/error.h"
 #include "engine/formats/file.h"
 #include "model_store/config/config.h"
 
 #define DEFAULT_URL "http://127.0.0.1:8000"
 
-typedef struct settings {
+typedef struct control_settings {
   td_client_options server;
   const char *config_file;
   bool json;
-  bool (*act)(td_client *client, const struct settings *s, const td_string_list *models,
+  bool (*act)(td_client *client, const struct control_settings *s, const td_string_list *models,
               td_error *err);
-} settings;
+} control_settings;
 
 static bool connect_and_act(const td_command_line *line, void *context, td_error *err) {
-  settings *s = context;
+  control_settings *s = context;
   if (!s->server.url)
     s->server.url = DEFAULT_URL;
   td_client *client = td_client_create(&s->server, err);
@@ -25,7 +25,7 @@ static bool connect_and_act(const td_command_line *line, void *context, td_error
   return ok;
 }
 
-static int run_command(settings s, const char *usage, const td_flag *flags, int count,
+static int run_command(control_settings s, const char *usage, const td_flag *flags, int count,
                        char *const *arguments) {
   static const td_flag no_flags[] = {{0}};
   td_flag_group groups[] = {{"Flags", flags ? flags : no_flags, &s},
@@ -40,6 +40,7 @@ static const struct {
   const char *key, *heading;
 } columns[] = {{"name", "NAME"}, {"version", "VERSION"}, {"state", "STATE"}, {"reason", "REASON"}};
 
+/* A NULL entry stands for the row of headings. */
 static const char *cell(const cJSON *entry, size_t column) {
   if (!entry)
     return columns[column].heading;
@@ -61,7 +62,7 @@ static void print_row(const cJSON *entry, const size_t *widths) {
   putchar('\n');
 }
 
-static bool list_models(td_client *client, const settings *s, const td_string_list *models,
+static bool list_models(td_client *client, const control_settings *s, const td_string_list *models,
                         td_error *err) {
   if (models->count)
     return td_fail(err, TD_INVALID, "list takes no arguments; a server's address goes in --url");
@@ -83,10 +84,10 @@ static bool list_models(td_client *client, const settings *s, const td_string_li
 
 int td_list_command(int count, char *const *arguments) {
   static const td_flag flags[] = {
-      {"json", TD_FLAG_BOOL, offsetof(settings, json),
+      {"json", TD_FLAG_BOOL, offsetof(control_settings, json),
        .help = "Print the server's index as it is, with digests and signatures"},
       {0}};
-  return run_command((settings){.act = list_models},
+  return run_command((control_settings){.act = list_models},
                      "Usage: tensorctl list [FLAGS]\n\n"
                      "Lists each version of a server's models, with its state and the reason.",
                      flags, count, arguments);
@@ -98,43 +99,48 @@ static bool require_models(const td_string_list *models, td_error *err) {
   return models->count > 0 || td_fail(err, TD_INVALID, "name a model; `tensorctl list` shows them");
 }
 
-static bool load_models(td_client *client, const settings *s, const td_string_list *models,
+static bool load_models(td_client *client, const control_settings *s, const td_string_list *models,
                         td_error *err) {
   td_bytes config = {0};
   bool ok = require_models(models, err) &&
             (!s->config_file || td_file_read(s->config_file, TD_MAX_CONFIG_SIZE, &config, err));
   if (ok && config.data && strlen(config.data) != config.size)
     ok = td_fail(err, TD_INVALID, "%s is UTF-16 or binary; save it as UTF-8", s->config_file);
-  for (size_t i = 0; ok && i < models->count; i++)
-    if ((ok = td_client_load(client, models->items[i], config.data, err)))
+  for (size_t i = 0; ok && i < models->count; i++) {
+    ok = td_client_load(client, models->items[i], config.data, err);
+    if (ok)
       printf("Loaded %s.\n", models->items[i]);
+  }
   td_bytes_free(&config);
   return ok;
 }
 
 int td_load_command(int count, char *const *arguments) {
   static const td_flag flags[] = {
-      {"config", TD_FLAG_STRING, offsetof(settings, config_file), "FILE",
+      {"config", TD_FLAG_STRING, offsetof(control_settings, config_file), "FILE",
        .help = "Stands in for the model's config.json until its next load"},
       {0}};
-  return run_command((settings){.act = load_models},
+  return run_command((control_settings){.act = load_models},
                      "Usage: tensorctl load MODEL... [FLAGS]\n\n"
                      "Has a server load models, or bring them up to date, and waits until it has.",
                      flags, count, arguments);
 }
 
-static bool unload_models(td_client *client, const settings *s, const td_string_list *models,
-                          td_error *err) {
+static bool unload_models(td_client *client, const control_settings *s,
+                          const td_string_list *models, td_error *err) {
   (void)s;
-  bool ok = require_models(models, err);
-  for (size_t i = 0; ok && i < models->count; i++)
-    if ((ok = td_client_unload(client, models->items[i], err)))
-      printf("Unloaded %s.\n", models->items[i]);
-  return ok;
+  if (!require_models(models, err))
+    return false;
+  for (size_t i = 0; i < models->count; i++) {
+    if (!td_client_unload(client, models->items[i], err))
+      return false;
+    printf("Unloaded %s.\n", models->items[i]);
+  }
+  return true;
 }
 
 int td_unload_command(int count, char *const *arguments) {
-  return run_command((settings){.act = unload_models},
+  return run_command((control_settings){.act = unload_models},
                      "Usage: tensorctl unload MODEL... [FLAGS]\n\n"
                      "Has a server stop serving models until they are loaded again.",
                      NULL, count, arguments);
@@ -142,7 +148,7 @@ int td_unload_command(int count, char *const *arguments) {
 
 /* ---- health ---------------------------------------------------------------------------------- */
 
-static bool check_health(td_client *client, const settings *s, const td_string_list *models,
+static bool check_health(td_client *client, const control_settings *s, const td_string_list *models,
                          td_error *err) {
   (void)s;
   if (!td_client_check_server(client, err))
@@ -155,7 +161,7 @@ static bool check_health(td_client *client, const settings *s, const td_string_l
 }
 
 int td_health_command(int count, char *const *arguments) {
-  return run_command((settings){.act = check_health, .server.timeout_ms = 10000},
+  return run_command((control_settings){.act = check_health, .server.timeout_ms = 10000},
                      "Usage: tensorctl health [MODEL...] [FLAGS]\n\n"
                      "Exits with 0 if the server, and each named model, is ready.",
                      NULL, count, arguments);

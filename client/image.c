@@ -1,3 +1,4 @@
+/* Decodes an image with stb_image, scales it to an input's size, and fills the tensor. */
 #include "client/image.h"
 
 #include <limits.h>
@@ -77,14 +78,17 @@ static bool decode(const char *path, picture *image, td_error *err) {
 }
 
 /* Dynamic sizes become those of the picture. */
-static bool settle_type(td_type *type, const image_layout *layout, const picture *image,
-                        const td_image_options *options, td_error *err) {
+static bool resolve_dynamic_sizes(td_type *type, const image_layout *layout, const picture *image,
+                                  const td_image_options *options, td_error *err) {
   size_t shrink = options->plane == TD_PLANE_UV ? 2 : 1;
   for (int axis = 0; axis < type->rank; axis++) {
-    size_t side = axis == layout->height_axis  ? td_divide_up(image->height, shrink)
-                  : axis == layout->width_axis ? td_divide_up(image->width, shrink)
-                                               : 1;
-    type->dims[axis] = type->dims[axis] == TD_DYNAMIC ? (int64_t)side : type->dims[axis];
+    size_t side = 1;
+    if (axis == layout->height_axis)
+      side = td_divide_up(image->height, shrink);
+    else if (axis == layout->width_axis)
+      side = td_divide_up(image->width, shrink);
+    if (type->dims[axis] == TD_DYNAMIC)
+      type->dims[axis] = (int64_t)side;
     if (type->dims[axis] == 0 || type->dims[axis] > MAX_SIDE)
       return td_fail(err, TD_LIMIT, "an image's sizes must be between 1 and %d", MAX_SIDE);
   }
@@ -100,8 +104,8 @@ static double channel_value(const unsigned char *pixel, size_t channel, size_t c
                                   {0.439216, -0.367788, -0.071427, 128}};
   if (channels == RGB)
     return pixel[channel];
-  const double *weights =
-      options->plane == TD_PLANE_ALL ? grey : yuv[options->plane == TD_PLANE_Y ? 0 : 1 + channel];
+  size_t yuv_row = options->plane == TD_PLANE_UV ? 1 + channel : 0;
+  const double *weights = options->plane == TD_PLANE_ALL ? grey : yuv[yuv_row];
   return round(weights[0] * pixel[0] + weights[1] * pixel[1] + weights[2] * pixel[2] + weights[3]);
 }
 
@@ -152,7 +156,7 @@ bool td_image_read(const char *path, const td_type *wanted, const td_image_optio
   if (td_dtype_is(type.dtype, TD_COMPLEX))
     return td_fail(err, TD_INVALID, "an image cannot fill %s", td_type_text(&type).text);
   bool ok = find_layout(&type, options, &layout, err) && decode(path, &image, err) &&
-            settle_type(&type, &layout, &image, options, err) &&
+            resolve_dynamic_sizes(&type, &layout, &image, options, err) &&
             td_tensor_alloc(tensor, &type, err) &&
             scale_and_fill(tensor, &layout, &image, options, err);
   stbi_image_free(image.pixels);

@@ -1,7 +1,8 @@
-/* tensorctl infer */
+/* tensorctl infer: runs a model on input files, then shows, saves or compares its outputs. */
 #include <math.h>
 
 #include "client/command.h"
+#include "client/runner.h"
 #include "client/session.h"
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
@@ -15,27 +16,27 @@ enum { CLASS_COUNT = 5, PREVIEW_COUNT = 10, LONGEST_DUMP_NAME = 200 };
 
 typedef struct {
   td_session *session;
-  const td_target *target;
+  const td_opened_model *model;
   const td_tensor *outputs;
   cJSON *report; /* NULL unless the output is JSON */
   bool has_failed_dump;
   td_error *err;
-} inference;
+} infer_job;
 
 /* ---- Files ----------------------------------------------------------------------------------- */
 
 /* name is NULL after a failed allocation. */
-static bool dump_as(inference *run, char *name, const td_tensor *tensor) {
+static bool dump_as(infer_job *run, char *name, const td_tensor *tensor) {
   const td_output_settings *settings = &run->session->output;
   if (!name)
     return false;
-  for (char *slash = name; (slash = strchr(slash, '/'));)
+  for (char *slash = strchr(name, '/'); slash; slash = strchr(slash, '/'))
     *slash = '_';
   const char *path = td_output_path(settings->dump_path, name, &run->session->arena, run->err);
   return path && td_tensor_file_write(path, tensor, settings->text, run->err);
 }
 
-static bool dump(inference *run, const char *role, const td_tensor_info *infos,
+static bool dump(infer_job *run, const char *role, const td_tensor_info *infos,
                  const td_tensor *tensors, size_t count) {
   for (size_t i = 0; i < count; i++) {
     char *name =
@@ -48,7 +49,7 @@ static bool dump(inference *run, const char *role, const td_tensor_info *infos,
 }
 
 /* A step's output has no name, so its type stands in: 1x64xf32, from tensor<1x64xf32>. */
-static bool dump_step_as(inference *run, const td_step_report *step, const char *extension) {
+static bool dump_step_as(infer_job *run, const td_step_report *step, const char *extension) {
   td_arena *arena = &run->session->arena;
   const char *type = td_arena_format(arena, run->err, "%s", td_type_text(&step->output.type).text);
   if (!type)
@@ -61,18 +62,18 @@ static bool dump_step_as(inference *run, const td_step_report *step, const char 
 }
 
 static void dump_step(void *context, const td_step_report *step) {
-  inference *run = context;
+  infer_job *run = context;
   if (step->thread == 0 && step->output.data && !run->has_failed_dump)
     run->has_failed_dump =
         !dump_step_as(run, step, "bin") ||
         (run->session->output.dump_intermediate > 1 && !dump_step_as(run, step, "txt"));
 }
 
-/* In a frame of its own, so that the times of the others hold. */
-static bool dump_steps(inference *run) {
-  if (!run->target->version)
+/* Runs one more frame, so that writing files does not count in the times that were printed. */
+static bool dump_steps(infer_job *run) {
+  if (!run->model->version)
     return td_fail(run->err, TD_INVALID, "--dump_intermediate needs --model_file");
-  td_runner runner = {run->target, run->session->inputs.tensors,
+  td_runner runner = {run->model, run->session->inputs.tensors,
                       .options = {.on_step = dump_step, .context = run}};
   bool ok = td_runner_start(&runner, run->err) && td_runner_run(&runner, false, run->err);
   td_runner_stop(&runner);
@@ -80,18 +81,18 @@ static bool dump_steps(inference *run) {
 }
 
 /* An empty item leaves that output out. */
-static bool split_for_outputs(inference *run, const char *text, const char *flag,
+static bool split_for_outputs(infer_job *run, const char *text, const char *flag,
                               td_string_list *paths) {
-  size_t count = run->target->signature.output_count;
+  size_t count = run->model->signature.output_count;
   return td_split(text, ",", &run->session->arena, paths, run->err) &&
          (paths->count <= count ||
           td_fail(run->err, TD_INVALID, "%s names %zu files, but the model has %zu outputs", flag,
                   paths->count, count));
 }
 
-static bool write_files(inference *run) {
+static bool write_files(infer_job *run) {
   const td_output_settings *settings = &run->session->output;
-  const td_signature *s = &run->target->signature;
+  const td_signature *s = &run->model->signature;
   td_string_list paths = {0};
   if (!split_for_outputs(run, settings->output_files, "--output_file", &paths))
     return false;
@@ -108,13 +109,13 @@ static bool write_files(inference *run) {
 
 /* ---- Showing the outputs --------------------------------------------------------------------- */
 
-static void print_heading(const inference *run, size_t index) {
+static void print_heading(const infer_job *run, size_t index) {
   printf("output[%zu] ", index);
-  td_print_plain(stdout, run->target->signature.outputs[index].name);
+  td_print_plain(stdout, run->model->signature.outputs[index].name);
   fputs(": ", stdout);
 }
 
-static void print_preview(const inference *run, size_t index) {
+static void print_preview(const infer_job *run, size_t index) {
   const td_tensor *output = &run->outputs[index];
   size_t count = td_tensor_number_count(output);
   print_heading(run, index);
@@ -138,9 +139,9 @@ static size_t next_class(const td_tensor *output, size_t count, const size_t *pr
   return best;
 }
 
-static void print_classes(const inference *run, size_t index) {
+static void print_classes(const infer_job *run, size_t index) {
   const td_tensor *output = &run->outputs[index];
-  const td_version *version = run->target->version;
+  const td_version *version = run->model->version;
   size_t count = td_tensor_number_count(output), class = next_class(output, count, NULL);
   for (int rank = 0; rank < CLASS_COUNT && class < count; rank++) {
     printf("class result: [id]%zu, [score]%Lf", class, td_tensor_number(output, class));
@@ -153,7 +154,7 @@ static void print_classes(const inference *run, size_t index) {
   }
 }
 
-static bool report_output(inference *run, cJSON *list, size_t index) {
+static bool report_output(infer_job *run, cJSON *list, size_t index) {
   const td_tensor *output = &run->outputs[index];
   td_byte_buffer text = {.err = run->err};
   td_tensor wire;
@@ -162,7 +163,7 @@ static bool report_output(inference *run, cJSON *list, size_t index) {
     return false;
   td_json_write_tensor(&text, &wire);
   td_byte_buffer_append(&text, "", 1);
-  cJSON *entry = td_add_tensor_json(list, run->target->signature.outputs[index].name, &wire.type);
+  cJSON *entry = td_add_tensor_json(list, run->model->signature.outputs[index].name, &wire.type);
   bool ok = !text.failed &&
             (cJSON_AddRawToObject(entry, "data", text.data) || td_out_of_memory(run->err));
   td_byte_buffer_free(&text);
@@ -170,9 +171,9 @@ static bool report_output(inference *run, cJSON *list, size_t index) {
   return ok;
 }
 
-static bool show_outputs(inference *run) {
+static bool show_outputs(infer_job *run) {
   cJSON *list = cJSON_AddArrayToObject(run->report, "outputs");
-  for (size_t i = 0; i < run->target->signature.output_count; i++) {
+  for (size_t i = 0; i < run->model->signature.output_count; i++) {
     if (run->report && !report_output(run, list, i))
       return false;
     if (!run->report)
@@ -199,7 +200,7 @@ static bool compare_with_file(const td_tensor *output, const char *path, td_comp
 }
 
 /* Counts the outputs that are outside the tolerance. */
-static bool compare_outputs(inference *run, size_t *misses) {
+static bool compare_outputs(infer_job *run, size_t *misses) {
   const td_output_settings *settings = &run->session->output;
   td_string_list paths = {0};
   if (!split_for_outputs(run, settings->expected_files, "--expected_file", &paths))
@@ -216,7 +217,7 @@ static bool compare_outputs(inference *run, size_t *misses) {
     *misses += settings->tolerance >= 0 &&
                result.largest_error > settings->tolerance * result.largest_expected;
     cJSON *entry = td_json_append(list, cJSON_CreateObject());
-    cJSON_AddStringToObject(entry, "name", run->target->signature.outputs[i].name);
+    cJSON_AddStringToObject(entry, "name", run->model->signature.outputs[i].name);
     cJSON_AddNumberToObject(entry, "largest_error", result.largest_error);
     cJSON_AddNumberToObject(entry, "largest_expected", result.largest_expected);
     cJSON_AddNumberToObject(entry, "cosine_similarity", result.cosine_similarity);
@@ -232,7 +233,7 @@ static bool compare_outputs(inference *run, size_t *misses) {
 
 /* ---- The command ----------------------------------------------------------------------------- */
 
-static bool run_frames(inference *run, td_runner *runner) {
+static bool run_frames(infer_job *run, td_runner *runner) {
   cJSON *times = cJSON_AddArrayToObject(run->report, "infer_ms");
   for (size_t frame = 0; frame < td_max(run->session->frame_count, 1); frame++) {
     uint64_t start_ns = td_now_ns();
@@ -251,21 +252,25 @@ static bool run_frames(inference *run, td_runner *runner) {
 }
 
 static bool infer(td_session *session, td_error *err) {
-  inference run = {session, &session->targets.models.items[0], .err = err};
-  if (session->target.json && !(run.report = cJSON_CreateObject()))
+  infer_job run = {session, &session->opened.models.items[0], .err = err};
+  run.report = session->selection.json ? cJSON_CreateObject() : NULL;
+  if (session->selection.json && !run.report)
     return td_out_of_memory(err);
-  cJSON_AddStringToObject(run.report, "model_name", run.target->name);
-  cJSON_AddNumberToObject(run.report, "load_ms", session->targets.load_ms);
-  td_runner runner = {.target = run.target, .inputs = session->inputs.tensors};
+  cJSON_AddStringToObject(run.report, "model_name", run.model->name);
+  cJSON_AddNumberToObject(run.report, "load_ms", session->opened.load_ms);
+  td_runner runner = {.model = run.model, .inputs = session->inputs.tensors};
   size_t misses = 0;
   bool ok = td_runner_start(&runner, err) && run_frames(&run, &runner) && write_files(&run) &&
             show_outputs(&run) && compare_outputs(&run, &misses);
   td_runner_stop(&runner);
-  if (!ok)
+  if (!ok) {
     cJSON_Delete(run.report);
-  return ok && (!run.report || td_print_json(run.report, err)) &&
-         (misses == 0 || td_fail(err, TD_INVALID, "%zu of the outputs are outside --tolerance %g",
-                                 misses, session->output.tolerance));
+    return false;
+  }
+  if (run.report && !td_print_json(run.report, err))
+    return false;
+  return misses == 0 || td_fail(err, TD_INVALID, "%zu of the outputs are outside --tolerance %g",
+                                misses, session->output.tolerance);
 }
 
 int td_infer_command(int count, char *const *arguments) {

@@ -1,3 +1,4 @@
+/* Makes each input of a model from the file that the flags name, or from random numbers. */
 #include "client/inputs.h"
 
 #include <math.h>
@@ -63,9 +64,8 @@ static bool apply_shape(input_reader *r, const char *text, td_type *type) {
   return td_type_check(type, r->err);
 }
 
-/* Integers are 0 or 1, which suits masks, token ids and indices alike. Floats lie between 0 and 1.
- */
-static bool invent(const char *name, td_type type, td_tensor *tensor, td_error *err) {
+/* Floats lie between 0 and 1. Integers are 0 or 1, which suits masks, token ids and indices. */
+static bool fill_at_random(const char *name, td_type type, td_tensor *tensor, td_error *err) {
   bool was_dynamic = !td_type_is_static(&type);
   for (int axis = 0; axis < type.rank; axis++)
     type.dims[axis] = type.dims[axis] == TD_DYNAMIC ? 1 : type.dims[axis];
@@ -87,10 +87,13 @@ static bool invent(const char *name, td_type type, td_tensor *tensor, td_error *
 static bool read_image(input_reader *r, const char *path, const td_type *type, td_tensor *tensor) {
   const char *plane = r->images_read < r->planes.count ? r->planes.items[r->images_read] : "";
   r->images_read++;
-  r->image.plane = strcasecmp(plane, "Y") == 0    ? TD_PLANE_Y
-                   : strcasecmp(plane, "UV") == 0 ? TD_PLANE_UV
-                                                  : TD_PLANE_ALL;
-  if (*plane && r->image.plane == TD_PLANE_ALL)
+  if (!*plane)
+    r->image.plane = TD_PLANE_ALL;
+  else if (strcasecmp(plane, "Y") == 0)
+    r->image.plane = TD_PLANE_Y;
+  else if (strcasecmp(plane, "UV") == 0)
+    r->image.plane = TD_PLANE_UV;
+  else
     return td_fail(r->err, TD_INVALID, "--input_img_properties takes Y or UV, not '%s'", plane);
   return td_image_read(path, type, &r->image, tensor, r->err);
 }
@@ -102,7 +105,7 @@ static bool read_input(input_reader *r, size_t index, const td_tensor_info *info
       !apply_shape(r, r->shapes.items[index], &type))
     return false;
   if (r->files.count == 0)
-    return invent(info->name, type, tensor, r->err);
+    return fill_at_random(info->name, type, tensor, r->err);
   const char *path = r->files.items[index];
   bool takes_pixels = td_is_image(path) || (type.dtype == TD_U8 && type.rank >= 3);
   if (r->wants_crop && takes_pixels)
@@ -115,13 +118,16 @@ static bool read_input(input_reader *r, size_t index, const td_tensor_info *info
 }
 
 bool td_inputs_read(td_inputs *inputs, const td_input_settings *settings,
-                    const td_signature *signature, bool may_invent, td_error *err) {
+                    const td_signature *signature, bool allows_random, td_error *err) {
   input_reader r = {.wants_crop = settings->wants_crop, .arena = &inputs->arena, .err = err};
   size_t count = signature->input_count;
-  if (!split_settings(&r, settings) || !(inputs->tensors = TD_NEW(r.arena, td_tensor, count, err)))
+  if (!split_settings(&r, settings))
+    return false;
+  inputs->tensors = TD_NEW(r.arena, td_tensor, count, err);
+  if (!inputs->tensors)
     return false;
   inputs->count = count;
-  if (r.files.count != count && (r.files.count > 0 || !may_invent))
+  if (r.files.count != count && (r.files.count > 0 || !allows_random))
     return td_fail(err, TD_INVALID,
                    "--input_file names %zu files, but the model has %zu inputs (%s)", r.files.count,
                    count, td_tensor_names(signature->inputs, count).text);

@@ -1,4 +1,4 @@
-/* A model's inputs for infer and perf: from .npy, raw, text, JPEG and PNG files, or invented. */
+/* A model's inputs for infer and perf: from .npy, raw, text, JPEG and PNG files, or random. */
 #ifndef TD_CLIENT_INPUTS_H
 #define TD_CLIENT_INPUTS_H
 
@@ -18,9 +18,9 @@ typedef struct {
   td_arena arena;
 } td_inputs;
 
-/* Without files, may_invent allows random values. */
+/* If the settings name no files, allows_random gives random inputs instead of an error. */
 TD_NODISCARD bool td_inputs_read(td_inputs *inputs, const td_input_settings *settings,
-                                 const td_signature *signature, bool may_invent, td_error *err);
+                                 const td_signature *signature, bool allows_random, td_error *err);
 void td_inputs_free(td_inputs *inputs);
 
 #endif

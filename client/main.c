@@ -1,3 +1,4 @@
+/* tensorctl's entry point: finds the command among the arguments, and hands over to it. */
 #include <string.h>
 
 #include "client/command.h"
@@ -32,6 +33,8 @@ static void print_usage(FILE *out) {
         out);
 }
 
+/* Whether argument is the word after any dashes, or its first letter after some: help, --help,
+ * -h. */
 static bool is_word(const char *argument, const char *word) {
   size_t dashes = strspn(argument, "-");
   return strcmp(argument + dashes, word) == 0 ||

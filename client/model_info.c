@@ -1,4 +1,4 @@
-/* tensorctl model_info */
+/* tensorctl model_info: describes inputs and outputs, in hrt_model_exec's layout or as JSON. */
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -19,9 +19,10 @@ static void print_type_name(td_dtype dtype) {
   fputs("tensor type: HB_DNN_TENSOR_TYPE_", stdout);
   if (dtype == TD_BOOL)
     fputs("BOOL8", stdout);
-  else if (td_dtype_is(dtype, TD_INTEGER | TD_COMPLEX))
-    printf("%c%d", td_dtype_is(dtype, TD_COMPLEX) ? 'C' : "US"[td_dtype_is(dtype, TD_SIGNED)],
-           td_dtypes[dtype].bits);
+  else if (td_dtype_is(dtype, TD_COMPLEX))
+    printf("C%d", td_dtypes[dtype].bits);
+  else if (td_dtype_is(dtype, TD_INTEGER))
+    printf("%c%d", td_dtype_is(dtype, TD_SIGNED) ? 'S' : 'U', td_dtypes[dtype].bits);
   else
     for (const char *letter = td_dtype_name(dtype); *letter; letter++)
       putchar(toupper((unsigned char)*letter));
@@ -48,7 +49,7 @@ static void print_tensor(const char *role, size_t index, const td_tensor_info *t
   putchar('\n');
 }
 
-static void print_models(const td_target *models, size_t count) {
+static void print_models(const td_opened_model *models, size_t count) {
   printf("This model file has %zu model:\n", count);
   for (size_t i = 0; i < count; i++) {
     putchar('[');
@@ -76,20 +77,20 @@ static void add_tensors(cJSON *model, const char *key, const td_tensor_info *ten
 }
 
 static bool describe(td_session *session, td_error *err) {
-  const td_targets *targets = &session->targets;
-  if (!session->target.json) {
-    print_models(targets->models.items, targets->models.count);
+  const td_opened_models *opened = &session->opened;
+  if (!session->selection.json) {
+    print_models(opened->models.items, opened->models.count);
     return true;
   }
   cJSON *document = cJSON_CreateObject();
-  cJSON_AddNumberToObject(document, "load_ms", targets->load_ms);
+  cJSON_AddNumberToObject(document, "load_ms", opened->load_ms);
   cJSON *models = cJSON_AddArrayToObject(document, "models");
-  for (size_t i = 0; i < targets->models.count; i++) {
-    const td_target *target = &targets->models.items[i];
-    cJSON *model = td_json_append(models, cJSON_CreateObject());
-    cJSON_AddStringToObject(model, "name", target->name);
-    add_tensors(model, "inputs", target->signature.inputs, target->signature.input_count);
-    add_tensors(model, "outputs", target->signature.outputs, target->signature.output_count);
+  for (size_t i = 0; i < opened->models.count; i++) {
+    const td_opened_model *model = &opened->models.items[i];
+    cJSON *entry = td_json_append(models, cJSON_CreateObject());
+    cJSON_AddStringToObject(entry, "name", model->name);
+    add_tensors(entry, "inputs", model->signature.inputs, model->signature.input_count);
+    add_tensors(entry, "outputs", model->signature.outputs, model->signature.output_count);
   }
   return td_print_json(document, err);
 }

@@ -1,4 +1,4 @@
-/* tensorctl perf */
+/* tensorctl perf: measures a model under one workload or a sweep of them, and reports. */
 #include <math.h>
 #include <unistd.h>
 
@@ -19,16 +19,16 @@ enum {
 
 typedef struct {
   td_session *session;
-  const td_target *target;
+  const td_opened_model *model;
   TD_LIST(td_measurement) runs;
   td_steps steps;
   td_error *err;
-} benchmark;
+} perf_job;
 
 /* ---- Progress -------------------------------------------------------------------------------- */
 
 typedef struct {
-  const td_traffic *traffic;
+  const td_workload *workload;
   td_frame_lines lines; /* their out is NULL if they are not printed */
   bool has_terminal, shows_bar;
   uint64_t drawn_ns;
@@ -42,9 +42,9 @@ static void erase_bar(progress *p) {
 
 static void draw_bar(progress *p, uint64_t elapsed_ns) {
   static const char full[BAR_WIDTH + 1] = "########################################";
-  double done =
-      fmin(1, p->traffic->duration_ns ? (double)elapsed_ns / (double)p->traffic->duration_ns
-                                      : (double)p->lines.frames / (double)p->traffic->frame_count);
+  double done = fmin(1, p->workload->duration_ns
+                            ? (double)elapsed_ns / (double)p->workload->duration_ns
+                            : (double)p->lines.frames / (double)p->workload->frame_count);
   fprintf(stderr, "\r[%-*.*s] %3.0f%%  %zu frames", BAR_WIDTH, (int)(done * BAR_WIDTH), full,
           100 * done, p->lines.frames);
   p->shows_bar = true;
@@ -63,55 +63,56 @@ static void on_frame(void *context, uint64_t latency_ns, uint64_t elapsed_ns) {
 
 /* ---- Measuring ------------------------------------------------------------------------------- */
 
-static bool plan_run(benchmark *b, double threads, double rate) {
-  const td_perf_settings *settings = &b->session->perf;
+static bool plan_run(perf_job *job, double threads, double rate) {
+  const td_perf_settings *settings = &job->session->perf;
   if (!(threads >= 1 && threads <= MOST_THREADS && threads == floor(threads)))
-    return td_fail(b->err, TD_INVALID, "--concurrency takes whole numbers from 1 to %d",
+    return td_fail(job->err, TD_INVALID, "--concurrency takes whole numbers from 1 to %d",
                    MOST_THREADS);
   double seconds = settings->minutes ? 60 * (double)settings->minutes : settings->seconds;
-  size_t frames = b->session->frame_count;
-  td_measurement run = {.traffic = {
+  size_t frames = job->session->frame_count;
+  td_measurement run = {.workload = {
                             .threads = (size_t)threads,
                             .rate = rate,
                             .frame_count = frames ? frames : DEFAULT_FRAMES,
                             .duration_ns = (uint64_t)fmin(ceil(seconds * 1e9), 1e18),
                             .warms_up = settings->enable_warmup,
                         }};
-  return TD_PUSH(&b->session->arena, &b->runs, run, b->err);
+  return TD_PUSH(&job->session->arena, &job->runs, run, job->err);
 }
 
-static bool plan_runs(benchmark *b) {
-  const td_perf_settings *settings = &b->session->perf;
-  td_arena *arena = &b->session->arena;
+static bool plan_runs(perf_job *job) {
+  const td_perf_settings *settings = &job->session->perf;
+  td_arena *arena = &job->session->arena;
   td_number_list levels = {0}, rates = {0};
-  if (!td_split_numbers(settings->concurrencies, "--concurrency", arena, &levels, b->err) ||
-      !td_split_numbers(settings->request_rates, "--request_rate", arena, &rates, b->err))
+  if (!td_split_numbers(settings->concurrencies, "--concurrency", arena, &levels, job->err) ||
+      !td_split_numbers(settings->request_rates, "--request_rate", arena, &rates, job->err))
     return false;
   size_t usual = rates.count ? OPEN_LOOP_THREADS : 1;
   double threads = (double)(settings->thread_count ? settings->thread_count : usual);
-  if (levels.count == 0 && !TD_PUSH(arena, &levels, threads, b->err))
+  if (levels.count == 0 && !TD_PUSH(arena, &levels, threads, job->err))
     return false;
   for (size_t i = 0; i < rates.count; i++)
     if (rates.items[i] <= 0)
-      return td_fail(b->err, TD_INVALID, "--request_rate must be above 0");
+      return td_fail(job->err, TD_INVALID, "--request_rate must be above 0");
   for (size_t level = 0; level < levels.count; level++)
     for (size_t rate = 0; rate < td_max(rates.count, 1); rate++)
-      if (!plan_run(b, levels.items[level], rates.count ? rates.items[rate] : 0))
+      if (!plan_run(job, levels.items[level], rates.count ? rates.items[rate] : 0))
         return false;
-  if (settings->trace_file && !b->target->version)
-    return td_fail(b->err, TD_INVALID, "--trace_file needs --model_file: a server keeps no trace");
+  if (settings->trace_file && !job->model->version)
+    return td_fail(job->err, TD_INVALID,
+                   "--trace_file needs --model_file: a server keeps no trace");
   return true;
 }
 
-static bool measure(benchmark *b, td_measurement *run) {
-  bool prints_lines = !b->session->target.json && b->runs.count == 1;
-  td_traffic traffic = run->traffic;
-  progress p = {&traffic,
-                {.out = prints_lines ? stdout : NULL, .cycle = b->session->perf.statistic_cycle},
+static bool measure(perf_job *job, td_measurement *run) {
+  bool prints_lines = !job->session->selection.json && job->runs.count == 1;
+  td_workload workload = run->workload;
+  progress p = {&workload,
+                {.out = prints_lines ? stdout : NULL, .cycle = job->session->perf.statistic_cycle},
                 .has_terminal = isatty(STDERR_FILENO)};
-  traffic.on_frame = on_frame;
-  traffic.context = &p;
-  bool ok = td_traffic_run(&traffic, b->target, b->session->inputs.tensors, run, b->err);
+  workload.on_frame = on_frame;
+  workload.context = &p;
+  bool ok = td_workload_run(&workload, job->model, job->session->inputs.tensors, run, job->err);
   erase_bar(&p);
   if (ok && prints_lines) {
     td_frame_lines_finish(&p.lines);
@@ -124,74 +125,85 @@ static bool has_path(const char *path) {
   return path && *path;
 }
 
-static bool measure_all(benchmark *b) {
-  const td_perf_settings *settings = &b->session->perf;
-  for (size_t i = 0; i < b->runs.count; i++)
-    if (!measure(b, &b->runs.items[i]))
+static bool measure_all(perf_job *job) {
+  const td_perf_settings *settings = &job->session->perf;
+  for (size_t i = 0; i < job->runs.count; i++)
+    if (!measure(job, &job->runs.items[i]))
       return false;
   bool needs_steps = settings->prints_steps || has_path(settings->trace_file) ||
-                     (has_path(settings->profile_path) && b->target->version);
-  return !needs_steps || td_steps_measure(&b->steps, b->target, b->session->inputs.tensors,
-                                          b->runs.items[0].latency.durations.count, b->err);
+                     (has_path(settings->profile_path) && job->model->version);
+  return !needs_steps || td_steps_measure(&job->steps, job->model, job->session->inputs.tensors,
+                                          job->runs.items[0].latency.durations.count, job->err);
 }
 
 /* ---- Reporting ------------------------------------------------------------------------------- */
 
-static bool print_json(benchmark *b) {
+static bool print_json(perf_job *job) {
   cJSON *document = cJSON_CreateObject();
-  cJSON_AddNumberToObject(document, "load_ms", b->session->targets.load_ms);
-  td_report_to_json(b->target->name, &b->runs.items[0], document);
-  cJSON *sweep = b->runs.count > 1 ? cJSON_AddArrayToObject(document, "sweep") : NULL;
-  for (size_t i = 0; sweep && i < b->runs.count; i++)
-    td_report_to_json(b->target->name, &b->runs.items[i],
+  cJSON_AddNumberToObject(document, "load_ms", job->session->opened.load_ms);
+  td_report_to_json(job->model->name, &job->runs.items[0], document);
+  cJSON *sweep = job->runs.count > 1 ? cJSON_AddArrayToObject(document, "sweep") : NULL;
+  for (size_t i = 0; sweep && i < job->runs.count; i++)
+    td_report_to_json(job->model->name, &job->runs.items[i],
                       td_json_append(sweep, cJSON_CreateObject()));
-  if (b->session->perf.prints_steps)
-    td_step_table_to_json(&b->steps.table, document);
-  return td_print_json(document, b->err);
+  if (job->session->perf.prints_steps)
+    td_step_table_to_json(&job->steps.table, document);
+  return td_print_json(document, job->err);
 }
 
-static bool print_results(benchmark *b) {
-  const td_perf_settings *settings = &b->session->perf;
-  if (b->session->target.json)
-    return print_json(b);
+static bool print_results(perf_job *job) {
+  const td_perf_settings *settings = &job->session->perf;
+  if (job->session->selection.json)
+    return print_json(job);
   if (settings->concurrencies || settings->request_rates)
-    td_report_table(b->runs.items, b->runs.count, stdout);
+    td_report_table(job->runs.items, job->runs.count, stdout);
   if (settings->prints_steps)
-    td_steps_print(&b->steps.table, stdout);
+    td_steps_print(&job->steps.table, stdout);
   return true;
 }
 
-static bool write_profiler_files(benchmark *b, const char *folder) {
-  const char *log_path = td_output_path(folder, "profiler.log", &b->session->arena, b->err);
-  const char *csv_path = td_output_path(folder, "profiler.csv", &b->session->arena, b->err);
-  FILE *out = log_path && csv_path ? td_file_create(log_path, b->err) : NULL;
+static bool write_profiler_log(perf_job *job, const char *path) {
+  FILE *out = td_file_create(path, job->err);
   if (!out)
     return false;
-  bool ok = td_report_profiler_log(b->target->name, b->runs.items, &b->steps, out, b->err);
-  if (!td_file_finish(out, log_path, b->err) || !ok || !(out = td_file_create(csv_path, b->err)))
+  bool ok = td_report_profiler_log(job->model->name, job->runs.items, &job->steps, out, job->err);
+  return td_file_finish(out, path, job->err) && ok;
+}
+
+static bool write_profiler_csv(perf_job *job, const char *path) {
+  FILE *out = td_file_create(path, job->err);
+  if (!out)
     return false;
-  td_report_profiler_csv(b->target->name, b->runs.items, out);
-  return td_file_finish(out, csv_path, b->err);
+  td_report_profiler_csv(job->model->name, job->runs.items, out);
+  return td_file_finish(out, path, job->err);
 }
 
-static bool write_csv(benchmark *b, const char *path) {
-  FILE *out = td_file_create(path, b->err);
-  if (out)
-    td_report_csv(b->target->name, b->runs.items, b->runs.count, out);
-  return out && td_file_finish(out, path, b->err);
+static bool write_profiler_files(perf_job *job, const char *folder) {
+  const char *log_path = td_output_path(folder, "profiler.log", &job->session->arena, job->err);
+  const char *csv_path = td_output_path(folder, "profiler.csv", &job->session->arena, job->err);
+  return log_path && csv_path && write_profiler_log(job, log_path) &&
+         write_profiler_csv(job, csv_path);
 }
 
-static bool write_files(benchmark *b) {
-  const td_perf_settings *s = &b->session->perf;
-  return (!has_path(s->profile_path) || write_profiler_files(b, s->profile_path)) &&
-         (!has_path(s->csv_file) || write_csv(b, s->csv_file)) &&
-         (!has_path(s->trace_file) || td_steps_write_trace(&b->steps, s->trace_file, b->err));
+static bool write_csv(perf_job *job, const char *path) {
+  FILE *out = td_file_create(path, job->err);
+  if (!out)
+    return false;
+  td_report_csv(job->model->name, job->runs.items, job->runs.count, out);
+  return td_file_finish(out, path, job->err);
+}
+
+static bool write_files(perf_job *job) {
+  const td_perf_settings *s = &job->session->perf;
+  return (!has_path(s->profile_path) || write_profiler_files(job, s->profile_path)) &&
+         (!has_path(s->csv_file) || write_csv(job, s->csv_file)) &&
+         (!has_path(s->trace_file) || td_steps_write_trace(&job->steps, s->trace_file, job->err));
 }
 
 static bool perf(td_session *session, td_error *err) {
-  benchmark b = {session, &session->targets.models.items[0], .err = err};
-  bool ok = plan_runs(&b) && measure_all(&b) && print_results(&b) && write_files(&b);
-  td_steps_free(&b.steps);
+  perf_job job = {session, &session->opened.models.items[0], .err = err};
+  bool ok = plan_runs(&job) && measure_all(&job) && print_results(&job) && write_files(&job);
+  td_steps_free(&job.steps);
   return ok;
 }
 

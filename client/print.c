@@ -1,4 +1,4 @@
-/* The print command: a program of any kind as text. */
+/* tensorctl print: shows a program in any of its formats as MLIR text. */
 #include "client/command.h"
 #include "engine/base/error.h"
 #include "engine/formats/file.h"
@@ -11,7 +11,7 @@ typedef struct {
   td_loader_settings loader;
 } print_settings;
 
-/* Of a model's several versions, the newest. */
+/* The program's file. If path is a model with several versions, that of the newest. */
 static const char *find_program(const char *path, td_disk_scan *scan, td_error *err) {
   if (!td_scan_model(path, false, scan, err))
     return NULL;
@@ -30,13 +30,16 @@ static const char *find_program(const char *path, td_disk_scan *scan, td_error *
 
 static bool print_file(const char *path, const print_settings *settings, td_error *err) {
   td_bytes bytes;
-  if (!td_file_read(path, settings->loader.max_program_size, &bytes, err))
-    return err->status == TD_LIMIT && td_blame(err, TD_SETTING_MAX_PROGRAM_SIZE);
+  if (!td_file_read(path, settings->loader.max_program_size, &bytes, err)) {
+    if (err->status == TD_LIMIT)
+      td_blame(err, TD_SETTING_MAX_PROGRAM_SIZE);
+    return false;
+  }
   td_program_options options = {.file_name = path,
                                 .max_nesting = settings->loader.max_mlir_nesting};
   bool ok = td_program_print(bytes.data, bytes.size, &options, settings->max_elements, stdout, err);
   td_bytes_free(&bytes);
-  return ok && ((fflush(stdout) == 0 && !ferror(stdout)) || td_file_fail(err, "standard output"));
+  return ok && td_flush_output(err);
 }
 
 static bool print(const td_command_line *line, void *context, td_error *err) {

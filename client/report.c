@@ -1,3 +1,4 @@
+/* Formats perf's measurements for the console, as CSV and as JSON. */
 #include "client/report.h"
 
 #include <inttypes.h>
@@ -79,7 +80,7 @@ void td_report_summary(const td_measurement *m, FILE *out) {
           "  Average    latency    is: %.3f ms\n"
           "  Frame      rate       is: %.3f FPS\n"
           "Latency percentiles:\n",
-          m->traffic.threads, frames->count, milliseconds(m->run_ns),
+          m->workload.threads, frames->count, milliseconds(m->run_ns),
           milliseconds(frames->total_ns), average_ms(m), frame_rate(m));
   for (size_t i = 0; i < TD_COUNT_OF(percentiles); i++)
     fprintf(out, "  %-5s is: %.3f ms\n", percentiles[i].name, percentile_ms(m, i));
@@ -93,9 +94,9 @@ void td_report_table(const td_measurement *measurements, size_t count, FILE *out
   fputc('\n', out);
   for (const td_measurement *m = measurements; m < measurements + count; m++) {
     char offered[32] = "-";
-    if (m->traffic.rate > 0)
-      snprintf(offered, sizeof offered, "%.10g", m->traffic.rate);
-    fprintf(out, "%13zu %12s %10" PRIu64 " %12.3f %10.3f", m->traffic.threads, offered,
+    if (m->workload.rate > 0)
+      snprintf(offered, sizeof offered, "%.10g", m->workload.rate);
+    fprintf(out, "%13zu %12s %10" PRIu64 " %12.3f %10.3f", m->workload.threads, offered,
             m->latency.durations.count, frame_rate(m), average_ms(m));
     for (size_t i = 0; i < TD_COUNT_OF(percentiles); i++)
       fprintf(out, " %10.3f", percentile_ms(m, i));
@@ -125,9 +126,9 @@ void td_report_csv(const char *model, const td_measurement *measurements, size_t
   fputc('\n', out);
   for (const td_measurement *m = measurements; m < measurements + count; m++) {
     write_csv_text(model, out);
-    fprintf(out, ",%zu,", m->traffic.threads);
-    if (m->traffic.rate > 0)
-      fprintf(out, "%.10g", m->traffic.rate);
+    fprintf(out, ",%zu,", m->workload.threads);
+    if (m->workload.rate > 0)
+      fprintf(out, "%.10g", m->workload.rate);
     fprintf(out, ",%" PRIu64 ",%f,%f", m->latency.durations.count, frame_rate(m), average_ms(m));
     for (size_t i = 0; i < TD_COUNT_OF(percentiles); i++)
       fprintf(out, ",%f", percentile_ms(m, i));
@@ -139,7 +140,7 @@ void td_report_profiler_csv(const char *model, const td_measurement *m, FILE *ou
   fprintf(out,
           "ucp_version," TD_VERSION "\nrunning_condition\nthread_num,%zu\ncore_id," CORE_ID
           "\nframe_count,%" PRIu64 "\nrun_time,%f\nmodel_name,",
-          m->traffic.threads, m->latency.durations.count, milliseconds(m->run_ns));
+          m->workload.threads, m->latency.durations.count, milliseconds(m->run_ns));
   write_csv_text(model, out);
   fprintf(out, "\n\nperf_result\naverage_latency,%f\nFPS,%f\n\n", average_ms(m), frame_rate(m));
 }
@@ -155,13 +156,13 @@ static void add_summary(const char *model, const td_measurement *m, cJSON *objec
   cJSON_AddNumberToObject(condition, "frame_count", (double)m->latency.durations.count);
   cJSON_AddStringToObject(condition, "model_name", model);
   cJSON_AddNumberToObject(condition, "run_time", milliseconds(m->run_ns));
-  cJSON_AddNumberToObject(condition, "thread_num", (double)m->traffic.threads);
+  cJSON_AddNumberToObject(condition, "thread_num", (double)m->workload.threads);
 }
 
 void td_report_to_json(const char *model, const td_measurement *m, cJSON *object) {
   add_summary(model, m, object);
-  if (m->traffic.rate > 0)
-    cJSON_AddNumberToObject(object, "request_rate", m->traffic.rate);
+  if (m->workload.rate > 0)
+    cJSON_AddNumberToObject(object, "request_rate", m->workload.rate);
   cJSON *latency = cJSON_AddObjectToObject(object, "latency_ms");
   cJSON_AddNumberToObject(latency, "average", average_ms(m));
   cJSON_AddNumberToObject(latency, "min", milliseconds(m->latency.durations.min_ns));

@@ -3,7 +3,7 @@
 #define TD_CLIENT_REPORT_H
 
 #include "client/steps.h"
-#include "client/traffic.h"
+#include "client/workload.h"
 
 /* The "Frame count" line. Start from a struct with only out and cycle set. */
 typedef struct {

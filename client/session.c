@@ -1,3 +1,4 @@
+/* The flags of model_info, infer and perf, and the opening of the models that they work on. */
 #include "client/session.h"
 
 #include "client/command.h"
@@ -75,13 +76,13 @@ static bool open_and_run(const td_command_line *line, void *context, td_error *e
   invocation *call = context;
   td_session *session = &call->session;
   bool only_describes = call->kind == TD_SESSION_MODEL_INFO;
-  bool ok = td_targets_open(&session->targets, &session->target, line, only_describes, err) &&
+  bool ok = td_open_models(&session->opened, &session->selection, line, only_describes, err) &&
             (only_describes || td_inputs_read(&session->inputs, &session->input,
-                                              &session->targets.models.items[0].signature,
+                                              &session->opened.models.items[0].signature,
                                               call->kind == TD_SESSION_PERF, err)) &&
             call->run(session, err);
   td_inputs_free(&session->inputs);
-  td_targets_close(&session->targets);
+  td_close_models(&session->opened);
   td_arena_free(&session->arena);
   return ok;
 }
@@ -92,13 +93,13 @@ int td_session_run(td_session_kind kind, const char *usage, int count, char *con
   td_session *session = &call.session;
   bool runs = kind != TD_SESSION_MODEL_INFO;
   td_flag_group groups[] = {
-      {"Model", td_target_flags, &session->target},
+      {"Model", td_model_selection_flags, &session->selection},
       {runs ? "Inputs" : NULL, td_input_flags, &session->input},
       {runs ? "Frames" : NULL, frame_flags, session},
       {kind == TD_SESSION_INFER ? "Outputs" : NULL, output_flags, session},
       {kind == TD_SESSION_PERF ? "Measuring" : NULL, perf_flags, session},
-      {"On a server", td_server_flags, &session->target.server},
-      {"In this process", td_loader_flags, &session->target.loader},
+      {"On a server", td_server_flags, &session->selection.server},
+      {"In this process", td_loader_flags, &session->selection.loader},
   };
   td_command_line line = {usage, groups, .group_count = TD_COUNT_OF(groups)};
   return td_command_run(&line, count, arguments, open_and_run, &call);

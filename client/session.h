@@ -4,7 +4,7 @@
 #define TD_CLIENT_SESSION_H
 
 #include "client/inputs.h"
-#include "client/target.h"
+#include "client/opened_model.h"
 #include "client/tensor_file.h"
 
 typedef struct {
@@ -24,13 +24,13 @@ typedef struct {
 } td_perf_settings;
 
 typedef struct {
-  td_target_settings target;
+  td_model_selection selection;
   td_input_settings input;
   size_t frame_count; /* 0 for the command's default */
   td_output_settings output;
   td_perf_settings perf;
 
-  td_targets targets;
+  td_opened_models opened;
   td_inputs inputs; /* of the one model, for infer and perf */
   td_arena arena;
 } td_session;

@@ -1,4 +1,4 @@
-/* tensorctl sign */
+/* tensorctl sign: writes the signature of each named version's folder. */
 #include "client/command.h"
 #include "engine/base/error.h"
 #include "model_store/signatures/package.h"
@@ -27,7 +27,8 @@ static bool sign(const td_command_line *line, void *context, td_error *err) {
     td_disk_scan scan = {0};
     size_t count;
     const td_version_source *source = only_version(line->words.items[i], &scan, err);
-    if ((ok = source && td_package_sign(source, settings->key, settings->password, &count, err)))
+    ok = source && td_package_sign(source, settings->key, settings->password, &count, err);
+    if (ok)
       printf("Signed %zu file%s in %s/" TD_SIGNATURE_FILE ".\n", count, count == 1 ? "" : "s",
              source->folder);
     td_arena_free(&scan.arena);

@@ -1,3 +1,5 @@
+/* Times the steps of a model's plan, here or on its server, and prints them as a table or a
+ * trace. */
 #include "client/steps.h"
 
 #include "client/command.h"
@@ -40,35 +42,37 @@ static bool measure_here(td_steps *steps, td_runner *runner, size_t frame_count,
 
 static bool measure_on_server(td_steps *steps, td_runner *runner, size_t frame_count,
                               td_error *err) {
-  const td_target *target = runner->target;
+  const td_opened_model *model = runner->model;
   cJSON *request = cJSON_CreateObject();
   cJSON_AddNumberToObject(request, "frame_count", (double)frame_count);
   cJSON_AddNumberToObject(request, "max_seconds", MOST_SECONDS);
   cJSON *shapes = cJSON_AddObjectToObject(request, "shapes");
-  for (size_t i = 0; i < target->signature.input_count; i++) {
-    cJSON *shape = cJSON_AddArrayToObject(shapes, target->signature.inputs[i].name);
+  for (size_t i = 0; i < model->signature.input_count; i++) {
+    cJSON *shape = cJSON_AddArrayToObject(shapes, model->signature.inputs[i].name);
     for (int axis = 0; shape && axis < runner->inputs[i].type.rank; axis++)
       cJSON_AddItemToArray(shape, cJSON_CreateNumber((double)runner->inputs[i].type.dims[axis]));
   }
-  cJSON *answer = NULL;
+  if (!shapes) {
+    cJSON_Delete(request);
+    return td_out_of_memory(err);
+  }
+  cJSON *answer = td_client_call_model(runner->client, model->name, model->settings->model_version,
+                                       "/profile", request, err);
   const cJSON *rows;
-  bool ok =
-      (shapes || td_out_of_memory(err)) &&
-      (answer = td_client_call_model(runner->client, target->name, target->settings->model_version,
-                                     "/profile", request, err)) &&
-      td_json_required(answer, "steps", TD_JSON_ARRAY, &rows, err) &&
-      td_step_table_from_json(&steps->table, rows, err);
+  bool ok = answer && td_json_required(answer, "steps", TD_JSON_ARRAY, &rows, err) &&
+            td_step_table_from_json(&steps->table, rows, err);
   cJSON_Delete(answer);
   cJSON_Delete(request);
   return ok;
 }
 
-bool td_steps_measure(td_steps *steps, const td_target *target, const td_tensor *inputs,
+bool td_steps_measure(td_steps *steps, const td_opened_model *model, const td_tensor *inputs,
                       size_t frame_count, td_error *err) {
-  td_runner runner = {.target = target, .inputs = inputs};
-  bool ok =
-      td_runner_start(&runner, err) && (target->version ? measure_here : measure_on_server)(
-                                           steps, &runner, td_min(frame_count, MOST_FRAMES), err);
+  td_runner runner = {.model = model, .inputs = inputs};
+  size_t frames = td_min(frame_count, MOST_FRAMES);
+  bool ok = td_runner_start(&runner, err) &&
+            (model->version ? measure_here(steps, &runner, frames, err)
+                            : measure_on_server(steps, &runner, frames, err));
   td_runner_stop(&runner);
   return ok || td_wrap(err, "timing the steps");
 }

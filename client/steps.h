@@ -3,7 +3,7 @@
 #ifndef TD_CLIENT_STEPS_H
 #define TD_CLIENT_STEPS_H
 
-#include "client/target.h"
+#include "client/runner.h"
 #include "engine/profile/latency.h"
 #include "engine/profile/step_table.h"
 
@@ -17,7 +17,7 @@ typedef struct {
   td_arena arena;
 } td_steps;
 
-TD_NODISCARD bool td_steps_measure(td_steps *steps, const td_target *target,
+TD_NODISCARD bool td_steps_measure(td_steps *steps, const td_opened_model *model,
                                    const td_tensor *inputs, size_t frame_count, td_error *err);
 void td_steps_free(td_steps *steps);
 

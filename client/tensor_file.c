@@ -1,3 +1,4 @@
+/* Picks the reader or writer for a tensor's file, and fits what was read to the wanted shape. */
 #include "client/tensor_file.h"
 
 #include <string.h>
@@ -26,7 +27,7 @@ static file_kind kind_of(const char *path) {
   return UNKNOWN;
 }
 
-/* Settles a dynamic size so that the type takes count bytes. */
+/* Gives the one dynamic axis, if there is one, the size at which the type takes count bytes. */
 static bool fit_length(td_type *type, size_t count, td_error *err) {
   const td_type wanted = *type;
   int64_t *open_size = NULL;
@@ -65,7 +66,8 @@ static bool read_npy(td_bytes bytes, td_type wanted, td_tensor *tensor, td_error
     return false;
   td_type type = tensor->type;
   if (type.rank + 1 == wanted.rank) {
-    memmove(type.dims + 1, type.dims, (size_t)type.rank++ * sizeof *type.dims);
+    memmove(type.dims + 1, type.dims, (size_t)type.rank * sizeof *type.dims);
+    type.rank++;
     type.dims[0] = 1;
   }
   wanted.dtype = type.dtype;

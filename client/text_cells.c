@@ -1,3 +1,4 @@
+/* Guesses a text's separator from its lines of data, and then reads it cell by cell. */
 #include "client/text_cells.h"
 
 #include <ctype.h>

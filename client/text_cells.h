@@ -20,8 +20,8 @@ typedef struct {
   bool has_cell;  /* the row has another one */
 } td_cell_cursor;
 
-/* Stands before the first row of text, which ends with a zero byte. The text shows its separator.
- */
+/* A cursor before the first row of text, which ends with a zero byte. The separator is guessed from
+ * the text. */
 td_cell_cursor td_cells_start(const char *text);
 
 /* Each returns false at the end. A blank line is a row without cells. A comment is no row. */

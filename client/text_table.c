@@ -1,3 +1,4 @@
+/* Finds the header and the body of a table, and checks every cell before any is stored. */
 #include "client/text_table.h"
 
 #include <ctype.h>
@@ -153,7 +154,8 @@ static bool counts_from_zero(td_cell_cursor cursor) {
   return count > 0;
 }
 
-/* Numbers can be names only after the empty corner that an index column leaves. */
+/* A heading is a row of names. It may also be pandas' default header, 0, 1, 2 and so on, but only
+ * if it starts with the empty cell that stands above an index column. */
 static bool is_heading(td_cell_cursor cursor) {
   if (has_only_names(cursor))
     return true;
@@ -172,11 +174,11 @@ typedef struct {
   size_t comma_line;
   bool comma_is_decimal; /* in some number it can be nothing else */
   td_error *err;
-} reader;
+} table_reader;
 
 /* Moves the body past the headings. The last is the header, and the others are titles. A title is
  * narrower than the header, or it could be a row of values that cannot be read. */
-static bool skip_headings(reader *r) {
+static bool skip_headings(table_reader *r) {
   td_cell_cursor cursor = r->table->body;
   size_t title_width = 0;
   while (td_next_row(&cursor)) {
@@ -199,7 +201,7 @@ static bool skip_headings(reader *r) {
                      "is not a number, and an earlier line is the header already", r->err);
 }
 
-static void add_row(reader *r, const row *current) {
+static void add_row(table_reader *r, const row *current) {
   td_text_table *t = r->table;
   if (t->rows == 0)
     t->first_line = current->line;
@@ -212,7 +214,7 @@ static void add_row(reader *r, const row *current) {
 
 /* Spreadsheets save rows of empty cells below a table, and those mean nothing. In a single column
  * such a row is one missing value, and so is a blank line between the others. */
-static void measure_body(reader *r) {
+static void measure_body(table_reader *r) {
   td_text_table *t = r->table;
   size_t most_cells = 0, blank_line = 0, inner_blank_line = 0, empty_cells_line = 0;
   r->widest = r->header;
@@ -238,7 +240,7 @@ static void measure_body(reader *r) {
     t->empty_row_line = td_max(empty_cells_line, inner_blank_line);
 }
 
-static bool check_number(reader *r, size_t line, td_cell cell) {
+static bool check_number(table_reader *r, size_t line, td_cell cell) {
   if (cell.length == 0)
     return td_refuse_missing_value(line, r->err);
   if (stands_for_missing_value(cell))
@@ -260,8 +262,9 @@ static bool check_number(reader *r, size_t line, td_cell cell) {
   return true;
 }
 
-/* The index may hold any labels. Without one, a header of numbers was a row of values after all. */
-static bool check_row(reader *r, td_cell_cursor cursor, const row *current) {
+/* Cells of the index column are labels, and are not checked. But if a label is empty and the header
+ * is all numbers, that header was really a row that lacks its first value, like this one. */
+static bool check_row(table_reader *r, td_cell_cursor cursor, const row *current) {
   td_cell cell;
   for (size_t i = 0; i < r->widest.width && td_next_cell(&cursor, &cell); i++) {
     bool is_label = i == 0 && r->table->has_index;
@@ -277,7 +280,7 @@ static bool check_row(reader *r, td_cell_cursor cursor, const row *current) {
                  td_decimal_comma_hint(r->table));
 }
 
-static bool check_body(reader *r) {
+static bool check_body(table_reader *r) {
   for (td_cell_cursor cursor = r->table->body; td_next_row(&cursor);) {
     td_cell_cursor start = cursor;
     row current = measure_row(&cursor);
@@ -288,7 +291,7 @@ static bool check_body(reader *r) {
 }
 
 /* One cell above several columns is a title, unless decimal commas may have split one column. */
-static bool check_header(reader *r) {
+static bool check_header(table_reader *r) {
   if (r->header.width == 1 && r->widest.width > 1 && !may_be_split_at_decimals(r->table))
     r->table->has_header = false;
   return !r->table->has_header || r->header.width == r->widest.width ||
@@ -297,7 +300,7 @@ static bool check_header(reader *r) {
                  r->header.width, r->widest.line, r->widest.width, td_decimal_comma_hint(r->table));
 }
 
-static bool check_commas(const reader *r) {
+static bool check_commas(const table_reader *r) {
   if (!r->table->has_decimal_commas || (r->comma_is_decimal && !r->table->has_points))
     return true;
   return refuse_cell(r->comma_line, r->comma_cell,
@@ -306,7 +309,8 @@ static bool check_commas(const reader *r) {
                      r->err);
 }
 
-/* A table that counts on from its first row, or only repeats it, is a ramp or positions. */
+/* Whether the table goes on counting after its first row, or repeats that row. A first row of 0, 1,
+ * 2 is then data, such as a ramp or positions, and not a header. */
 static bool is_all_counts(const td_text_table *table) {
   bool counts_on = true, repeats = true;
   size_t index = 0;
@@ -321,7 +325,7 @@ static bool is_all_counts(const td_text_table *table) {
 
 bool td_text_table_read(const char *text, td_text_table *table, td_error *err) {
   *table = (td_text_table){.body = td_cells_start(text)};
-  reader r = {table, .err = err};
+  table_reader r = {table, .err = err};
   if (!skip_headings(&r))
     return false;
   measure_body(&r);

@@ -1,3 +1,4 @@
+/* Fits a table of numbers to a tensor's shape, and writes tensors as such tables. */
 #include "client/text_tensor.h"
 
 #include <ctype.h>
@@ -22,7 +23,7 @@ static size_t numbers_in_element(td_dtype dtype) {
 /* In order from worst to best. */
 typedef enum { NO_FIT, SEVERAL_FITS, ONE_FIT } fit;
 
-/* Settles a dynamic size among the axes from first up to end, so that they have count indices. */
+/* Sizes a dynamic axis among those from first up to end, so that their sizes multiply to count. */
 static fit fit_axes(td_type *type, int first, int end, size_t count) {
   size_t fixed = 1, open_count = 0;
   int64_t *open_size = NULL;
@@ -138,8 +139,8 @@ static bool check_one_meaning(const td_text_table *table, bool is_table, const t
   return true;
 }
 
-static bool settle_shape(const td_text_table *table, bool is_table, td_type wanted, td_type *type,
-                         td_error *err) {
+static bool find_shape(const td_text_table *table, bool is_table, td_type wanted, td_type *type,
+                       td_error *err) {
   size_t full_width = table->columns + table->empty_columns;
   if (table->empty_columns && would_fit(&wanted, table->rows, full_width))
     return td_refuse_missing_value(table->first_line, err);
@@ -162,7 +163,7 @@ static bool read_table(td_bytes bytes, bool is_table, const td_type *wanted, td_
   td_text_table table;
   td_type type;
   return text && td_text_table_read(text, &table, err) &&
-         settle_shape(&table, is_table, *wanted, &type, err) && td_type_check(&type, err) &&
+         find_shape(&table, is_table, *wanted, &type, err) && td_type_check(&type, err) &&
          td_tensor_alloc(tensor, &type, err) && td_text_table_store(&table, tensor, err);
 }
 

@@ -1,4 +1,4 @@
-/* tensorctl verify */
+/* tensorctl verify: loads each version as a server would, and reports those that fail. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -107,7 +107,7 @@ static bool verify(const td_command_line *line, void *settings, td_error *err) {
     verify_path(&t, line->words.items[i]);
   td_loader_destroy(loader);
   if (t.passed + t.failed == 1)
-    return t.passed == 1 || td_fail(err, TD_INVALID, "%s", "");
+    return t.passed == 1 || td_fail_silently(err);
   return t.failed == 0 ||
          td_fail(err, TD_INVALID, "%zu of %zu failed", t.failed, t.passed + t.failed);
 }

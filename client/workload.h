@@ -1,8 +1,9 @@
-/* Sends frames to a model from several threads, and measures them. */
-#ifndef TD_CLIENT_TRAFFIC_H
-#define TD_CLIENT_TRAFFIC_H
+/* Sends frames to a model from several threads, and measures them. A frame is one inference: the
+ * word is hrt_model_exec's, whose flags and reports tensorctl keeps. */
+#ifndef TD_CLIENT_WORKLOAD_H
+#define TD_CLIENT_WORKLOAD_H
 
-#include "client/target.h"
+#include "client/runner.h"
 #include "engine/profile/latency.h"
 
 typedef struct {
@@ -17,16 +18,16 @@ typedef struct {
   /* May be NULL. Called after each frame, by one thread at a time. */
   void (*on_frame)(void *context, uint64_t latency_ns, uint64_t elapsed_ns);
   void *context;
-} td_traffic;
+} td_workload;
 
 typedef struct {
-  td_traffic traffic;
+  td_workload workload;
   td_latency latency;
   uint64_t run_ns;
 } td_measurement;
 
 /* The first frame that fails ends the run. */
-TD_NODISCARD bool td_traffic_run(const td_traffic *traffic, const td_target *target,
-                                 const td_tensor *inputs, td_measurement *result, td_error *err);
+TD_NODISCARD bool td_workload_run(const td_workload *workload, const td_opened_model *model,
+                                  const td_tensor *inputs, td_measurement *result, td_error *err);
 
 #endif

@@ -1,4 +1,5 @@
-#include "client/traffic.h"
+/* The load generator: its threads start together, and take frames from one shared count. */
+#include "client/workload.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,7 +11,7 @@
 #include "engine/base/error.h"
 
 typedef struct {
-  const td_traffic *traffic;
+  const td_workload *workload;
   td_measurement *result;
   pthread_mutex_t lock;
   pthread_cond_t all_ready;
@@ -25,7 +26,7 @@ typedef struct {
   td_runner runner;
 } sender;
 
-/* These four need the lock. */
+/* Callers of the next four functions, and of record_frame, hold run->lock. */
 
 static bool has_failed(const shared_run *run) {
   return run->error.status != TD_OK;
@@ -38,7 +39,7 @@ static void fail(shared_run *run, const td_error *err) {
 }
 
 static void wait_for_the_others(shared_run *run) {
-  if (++run->threads_ready == run->traffic->threads) {
+  if (++run->threads_ready == run->workload->threads) {
     run->start_ns = td_now_ns();
     pthread_cond_broadcast(&run->all_ready);
   }
@@ -48,13 +49,14 @@ static void wait_for_the_others(shared_run *run) {
 
 /* Sets *due_ns to 0 for a frame that is due at once. */
 static bool take_frame(shared_run *run, uint64_t *due_ns) {
-  const td_traffic *traffic = run->traffic;
+  const td_workload *workload = run->workload;
   size_t frame = run->frames_taken++;
-  uint64_t offset_ns = traffic->rate > 0 ? (uint64_t)fmin((double)frame / traffic->rate * 1e9, 1e18)
-                                         : td_now_ns() - run->start_ns;
-  *due_ns = traffic->rate > 0 ? run->start_ns + offset_ns : 0;
-  bool is_over = traffic->duration_ns ? frame > 0 && offset_ns >= traffic->duration_ns
-                                      : frame >= traffic->frame_count;
+  uint64_t offset_ns = workload->rate > 0
+                           ? (uint64_t)fmin((double)frame / workload->rate * 1e9, 1e18)
+                           : td_now_ns() - run->start_ns;
+  *due_ns = workload->rate > 0 ? run->start_ns + offset_ns : 0;
+  bool is_over = workload->duration_ns ? frame > 0 && offset_ns >= workload->duration_ns
+                                       : frame >= workload->frame_count;
   return !is_over && !has_failed(run);
 }
 
@@ -68,8 +70,8 @@ static void record_frame(shared_run *run, uint64_t start_ns, uint64_t end_ns) {
   td_measurement *result = run->result;
   td_latency_add(&result->latency, end_ns - start_ns);
   result->run_ns = td_max(result->run_ns, end_ns - run->start_ns);
-  if (run->traffic->on_frame)
-    run->traffic->on_frame(run->traffic->context, end_ns - start_ns, result->run_ns);
+  if (run->workload->on_frame)
+    run->workload->on_frame(run->workload->context, end_ns - start_ns, result->run_ns);
 }
 
 static void *send_frames(void *argument) {
@@ -78,7 +80,7 @@ static void *send_frames(void *argument) {
   td_error err;
   prctl(PR_SET_TIMERSLACK, 1); /* oversleeping would count as the model's latency */
   bool ok = td_runner_start(&self->runner, &err) &&
-            (!run->traffic->warms_up || td_runner_run(&self->runner, false, &err));
+            (!run->workload->warms_up || td_runner_run(&self->runner, false, &err));
   pthread_mutex_lock(&run->lock);
   if (ok)
     wait_for_the_others(run);
@@ -100,23 +102,24 @@ static void *send_frames(void *argument) {
   return NULL;
 }
 
-bool td_traffic_run(const td_traffic *traffic, const td_target *target, const td_tensor *inputs,
-                    td_measurement *result, td_error *err) {
-  *result = (td_measurement){.traffic = *traffic};
-  shared_run run = {traffic, result, PTHREAD_MUTEX_INITIALIZER,
+bool td_workload_run(const td_workload *workload, const td_opened_model *model,
+                     const td_tensor *inputs, td_measurement *result, td_error *err) {
+  *result = (td_measurement){.workload = *workload};
+  shared_run run = {workload, result, PTHREAD_MUTEX_INITIALIZER,
                     .all_ready = PTHREAD_COND_INITIALIZER};
-  sender *senders = calloc(traffic->threads, sizeof *senders);
+  sender *senders = calloc(workload->threads, sizeof *senders);
   if (!senders)
     return td_out_of_memory(err);
   size_t started = 0;
-  for (; started < traffic->threads; started++) {
+  for (; started < workload->threads; started++) {
     sender *s = &senders[started];
-    *s = (sender){.run = &run, .runner = {target, inputs, .shares_batches = traffic->threads > 1}};
+    *s = (sender){.run = &run, .runner = {model, inputs, .shares_batches = workload->threads > 1}};
     if (pthread_create(&s->thread, NULL, send_frames, s) != 0)
       break;
   }
-  if (started < traffic->threads) {
-    td_error_set(err, TD_NO_MEMORY, (td_location){0}, "cannot start %zu threads", traffic->threads);
+  if (started < workload->threads) {
+    td_error_set(err, TD_NO_MEMORY, (td_location){0}, "cannot start %zu threads",
+                 workload->threads);
     pthread_mutex_lock(&run.lock);
     fail(&run, err);
     pthread_mutex_unlock(&run.lock);
