@@ -1,6 +1,6 @@
 # The server's embedded files, its tests against other people's clients, and its benchmarks.
 
-$(BUILD)/obj/server/routes_server.o: server/openapi.json server/ui.html
+$(BUILD)/obj/server/http/operation/pages.o: server/http/operation/openapi.json server/http/operation/ui.html
 
 # perf_analyzer and MLServer each need versions that the others cannot live with.
 $(foreach name,interop perf_analyzer mlserver,$(eval $(call python_environment,$(name))))
@@ -32,7 +32,7 @@ test-threads:
 	@$(MAKE) --no-print-directory python-test SANITIZE=thread PYTEST_FLAGS='tests/server tests/model_store/test_reload.py tests/model_store/test_control.py tests/model_store/test_holdback.py $(PYTEST_FLAGS)'
 
 FUZZ_COVERS_request := $(wildcard $(addprefix engine/formats/,decimal* json* protocol* wire_type*)) \
-                       server/classify.c server/compression.c
+                       server/calls/classify.c server/http/compression.c
 
 SERVING_BENCHMARKS := bench-batching bench-tiny bench-overload
 BENCHMARKS += bench-json $(SERVING_BENCHMARKS)

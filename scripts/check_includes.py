@@ -12,7 +12,7 @@ DIALECTS = (*GRAPH, "engine/passes/", "engine/front_ends/", "engine/mlir/")
 # The runtime sees a program through one header, and so nothing of any front end.
 RUNTIME = (*GRAPH, "engine/passes/", "engine/front_ends/program.h")
 
-# What the files under each path may include, besides each other.
+# What the files under each path may include, besides each other. The first match counts.
 ALLOWED: dict[str, tuple[str, ...]] = {
     "engine/tensord.h": (),
     "engine/base/": BASE,
@@ -26,11 +26,16 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     "engine/dialects/": DIALECTS,
     "engine/runtime/": RUNTIME,
     "model_store/": PUBLIC,
+    "server/calls/": (*PUBLIC, "model_store/"),
     "server/": (*PUBLIC, "model_store/"),
     "client/": (*PUBLIC, "model_store/"),
 }
 
+# Libraries' headers that only the files under one path may include.
+CONFINED = {"microhttpd.h": "server/http/"}
+
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
+LIBRARY_INCLUDE = re.compile(r"\s*#\s*include\s*<([^>]+)>")
 
 
 def faults_of(path: Path) -> Iterator[str]:
@@ -42,6 +47,9 @@ def faults_of(path: Path) -> Iterator[str]:
         match = INCLUDE.match(line)
         if match and (".." in match[1] or not match[1].startswith((layer, *ALLOWED[layer]))):
             yield f"{path}:{number}: {layer} may not include {match[1]}"
+        library = LIBRARY_INCLUDE.match(line)
+        if library and not path.as_posix().startswith(CONFINED.get(library[1], "")):
+            yield f"{path}:{number}: only {CONFINED[library[1]]} may include {library[1]}"
 
 
 def main() -> int:

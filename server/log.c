@@ -37,7 +37,7 @@ static void write_text(td_log_level level, char *message) {
   for (unsigned char *at = (unsigned char *)message; *at; at++)
     if (*at < ' ' || *at == 0x7F)
       *at = ' ';
-    else if (*at == 0xC2 && at[1] < 0xA0)
+    else if (*at == 0xC2 && at[1] < 0xA0) /* U+0080 to U+009F */
       at[0] = at[1] = ' ';
   fprintf(stderr, "%s %-7s %s\n", now().text, level_names[level], message);
 }

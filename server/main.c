@@ -20,7 +20,8 @@ static int run(const td_settings *settings) {
   /* By default each large body would get fresh pages, and their faults cost more than its copy. */
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
-  /* Where a sanitizer has replaced malloc, two threads' first trims would both set glibc's up. */
+  /* glibc sets its allocator up on first use, without a lock. Under a sanitizer, which replaces
+   * malloc, that first use could be two threads trimming at once. */
   malloc_trim(0);
   td_watch_json_allocations();
   td_log_configure(&settings->log);

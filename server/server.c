@@ -6,9 +6,25 @@
 #include <unistd.h>
 
 #include "model_store/setting_flags.h"
+#include "server/calls/statistics.h"
+#include "server/http/routes.h"
 #include "server/renewal.h"
-#include "server/routes.h"
-#include "server/statistics.h"
+
+const char *td_server_reason_not_ready(const td_server *server) {
+  td_store_status status = td_store_get_status(server->store);
+  if (server->is_stopping)
+    return "the server is stopping";
+  if (!status.started)
+    return "the first models are still loading";
+  if (status.is_emptied)
+    return "every model's files are gone";
+  /* A model that is still arriving does not count. Replicas share a repository, so they would all
+   * stop being ready at once whenever a model was added. */
+  bool has_failed_model = status.models_not_ready > status.models_arriving;
+  if (server->settings->strict_readiness && (has_failed_model || !status.models_ready))
+    return "there is no model, or one is not ready (--strict-readiness)";
+  return NULL;
+}
 
 /* ---- Stopping -------------------------------------------------------------------------------- */
 
@@ -16,7 +32,8 @@ static void start_stop_timer(td_server *server, uv_timer_cb next, double secs) {
   uv_timer_start(&server->stop_timer, next, (uint64_t)(fmin(secs, 1e9) * 1000), 0);
 }
 
-/* Neither a running request nor a load can be interrupted. Only the first is a failure. */
+/* Exits without waiting for a running request or a load, since neither can be interrupted. Leaving
+ * a request unanswered is a failure, but leaving a load unfinished is not. */
 static void abandon(uv_timer_t *timer) {
   td_server *server = timer->data;
   bool all_answered = server->store == NULL;
@@ -29,6 +46,7 @@ static void give_up_waiting(uv_timer_t *timer) {
   static const td_error reason = {TD_OVERLOADED,
                                   .message = "the server has stopped (--exit-timeout-secs)"};
   td_server *server = timer->data;
+  td_dispatcher_withdraw_all(&server->dispatcher, &reason);
   td_http_interrupt_all(server->http, &reason);
   start_stop_timer(server, abandon, 1);
 }
@@ -39,13 +57,19 @@ static void drain(uv_timer_t *timer) {
   td_http_drain(server->http);
 }
 
-static void on_drained(void *context) {
+static void on_calls_drained(void *context) {
   td_server *server = context;
+  td_dispatcher_close(&server->dispatcher);
   if (server->store)
     td_store_close(server->store);
   server->store = NULL;
   start_stop_timer(server, abandon, server->settings->exit_timeout_secs);
   uv_unref((uv_handle_t *)&server->stop_timer);
+}
+
+static void on_connections_drained(void *context) {
+  td_server *server = context;
+  td_dispatcher_drain(&server->dispatcher, on_calls_drained, server);
 }
 
 static void stop(td_server *server, double delay_secs) {
@@ -92,19 +116,15 @@ static void on_started(void *context, const td_error *err) {
          status.models_ready + status.models_not_ready);
 }
 
-static void *create_statistics(void *context, const td_version *version) {
-  (void)context, (void)version;
-  return td_statistics_create(td_now_ns());
-}
-
 static bool open_store(td_server *server, td_error *err) {
   td_store_options options = server->settings->store;
   options.context = server;
   options.log = log_store;
   options.started = on_started;
-  options.create_statistics = create_statistics;
+  options.create_statistics = td_statistics_create_for_version;
   options.destroy_statistics = td_statistics_destroy;
   server->store = td_store_create(&server->loop, server->loader, &options, err);
+  server->dispatcher.store = server->store;
   return server->store != NULL;
 }
 
@@ -146,8 +166,8 @@ static void serve(td_server *server) {
   uv_timer_init(&server->loop, &server->stop_timer);
   watch_signal(server, &server->terminate_signal, SIGTERM);
   watch_signal(server, &server->interrupt_signal, SIGINT);
-  /* libuv starts its threads on first use, and aborts if it cannot. Better now than in a request.
-   */
+  /* libuv starts its threads on first use, and aborts if it cannot. This makes that happen at
+   * start-up, and not in some request. */
   uv_work_t first_work;
   uv_queue_work(&server->loop, &first_work, do_nothing, NULL);
   td_error err;
@@ -176,9 +196,15 @@ static bool create_parts(td_server *server, td_error *err) {
   server->loader = td_loader_create(&settings->loader, err);
   if (!server->loader)
     return false;
+  if (!td_dispatcher_init(&server->dispatcher, &server->loop, settings->http.request_timeout_secs,
+                          err))
+    return false;
+  server->dispatcher.access = &server->access;
   td_http_handlers handlers = {server, td_routes_begin, td_routes_handle, td_routes_end,
-                               on_drained};
+                               on_connections_drained};
   server->http = td_http_create(&server->loop, &settings->http, &handlers, err);
+  if (!server->http)
+    td_dispatcher_close(&server->dispatcher);
   return server->http != NULL;
 }
 

@@ -2,6 +2,7 @@
 #ifndef TD_SERVER_SERVER_H
 #define TD_SERVER_SERVER_H
 
+#include "server/calls/dispatcher.h"
 #include "server/settings.h"
 
 /* For the metric nv_cpu_utilization. */
@@ -15,11 +16,11 @@ typedef struct {
   const td_settings *settings;
   uv_loop_t loop;
   td_loader *loader;
-  td_store *store; /* NULL once it is closed, when no connection is left */
+  td_store *store; /* NULL once it is closed, when no connection or call is left */
   td_http *http;
   td_access access;
+  td_dispatcher dispatcher;
   bool is_stopping;
-  bool is_benchmarking;
   td_cpu_meter cpu;
 
   uv_signal_t terminate_signal, interrupt_signal;
@@ -29,5 +30,8 @@ typedef struct {
 
 /* Serves until SIGTERM or SIGINT, and returns the exit status. */
 int td_server_run(const td_settings *settings);
+
+/* NULL if the server is ready for traffic. */
+const char *td_server_reason_not_ready(const td_server *server);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/base/error.h"
-#include "server/origin.h"
+#include "server/calls/origin.h"
 
 #define AT(field) offsetof(td_settings, field)
 
@@ -113,7 +113,8 @@ static const char *const guard_words[] = {
 /* KServe passes Triton's whole command line, which starts with that program's name. */
 static bool take_model_path(td_settings *settings, td_error *err) {
   const td_string_list *words = &settings->line.words;
-  size_t first = words->count > 0 && strcmp(words->items[0], "tritonserver") == 0;
+  bool names_triton = words->count > 0 && strcmp(words->items[0], "tritonserver") == 0;
+  size_t first = names_triton ? 1 : 0;
   if (words->count > first + 1)
     return td_fail(err, TD_INVALID,
                    "unexpected argument '%s': to serve several models, use --model-repository",

@@ -4,8 +4,8 @@
 
 #include "engine/formats/json.h"
 #include "model_store/store.h"
-#include "server/access.h"
-#include "server/http.h"
+#include "server/calls/access.h"
+#include "server/http/http.h"
 #include "server/log.h"
 
 typedef struct {

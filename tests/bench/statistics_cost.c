@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "server/statistics.h"
+#include "server/calls/statistics.h"
 
 enum { REQUESTS = 2000000 };
 

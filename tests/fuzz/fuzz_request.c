@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "engine/formats/elements.h"
-#include "server/classify.h"
-#include "server/compression.h"
+#include "server/calls/classify.h"
+#include "server/http/compression.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -74,7 +74,7 @@ static void read_body(const char *bytes, size_t size) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   read_body((const char *)data, size);
   td_error err;
-  td_byte_buffer body = {.limit = 1 << 16, .limit_flag = "--limit", .err = &err};
+  td_byte_buffer body = {.limit = 1 << 16, .err = &err};
   td_byte_buffer_append(&body, data, size);
   if (!body.failed && td_decompress(&body))
     read_body(body.data, body.size);

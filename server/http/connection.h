@@ -1,0 +1,123 @@
+/* What the files behind http.h and exchange.h share. Nothing else includes this.
+ * "The library" is libmicrohttpd. */
+#ifndef TD_SERVER_HTTP_CONNECTION_H
+#define TD_SERVER_HTTP_CONNECTION_H
+
+#include <netinet/in.h>
+#include <sys/queue.h>
+
+#include "server/http/http.h"
+
+/* Connections past the limit that are still let in, to be told so or to ask about health. */
+enum { TD_SPARE_CONNECTIONS = 128 };
+
+typedef enum {
+  TD_IDLE, /* until a request's headers are whole */
+  TD_RECEIVING,
+  TD_WORKING, /* a response is due */
+  TD_SENDING,
+  TD_LINGERING, /* closed by us, but the client may still be sending */
+  TD_CLOSING,
+} td_connection_phase;
+
+typedef union {
+  struct sockaddr any;
+  struct sockaddr_in v4;
+  struct sockaddr_in6 v6;
+} td_socket_address;
+
+typedef struct td_connection {
+  td_exchange exchange; /* first, so that a pointer to it is a pointer to the connection */
+  td_http *http;
+  struct MHD_Connection *library;
+  td_certificate *certificate; /* a reference to the one that its TLS session uses, or NULL */
+  int socket;
+  td_socket_address peer;
+  td_connection_phase phase;
+  bool suspended;
+  bool lingers; /* it was answered before its body was read */
+  TAILQ_ENTRY(td_connection) link;
+
+  /* The timer is left running when the deadline moves later, which it does with every request. */
+  uv_timer_t timer;
+  uint64_t deadline_ns, timer_ns;
+  uv_poll_t linger;
+
+  /* For the current exchange. */
+  char request_id[65];
+  uint64_t started_ns;
+  size_t received_size, response_size;
+  td_error body_error;
+  bool answered;
+  unsigned status;
+  struct MHD_Response *response; /* NULL if there was no memory for it */
+} td_connection;
+
+typedef struct {
+  td_http *http; /* NULL unless it is open */
+  int socket;
+  unsigned port;
+  uv_poll_t poll;
+} td_listener;
+
+struct td_http {
+  uv_loop_t *loop;
+  td_http_settings settings;
+  td_http_handlers handlers;
+  struct MHD_Daemon *daemon;
+  td_certificate *certificate; /* NULL for plain HTTP */
+
+  td_listener listeners[TD_LISTENER_COUNT];
+  uv_timer_t accept_retry;
+  bool accept_is_failing;
+  TAILQ_HEAD(, td_connection) connections;
+  size_t connection_count, sending_count;
+  bool keep_alive, draining;
+  uint64_t next_request_id;
+
+  /* The library runs just before the loop sleeps, if anything has asked for that. */
+  uv_prepare_t before_sleep;
+  uv_poll_t library_events;
+  uv_timer_t pause_timer;
+  uv_timer_t library_timer;
+  bool library_should_run;
+  bool is_shedding;           /* a request was refused for overload, since the library last ran */
+  unsigned idle_library_runs; /* in a row, in which no request made progress */
+
+  /* The library ignores a suspended connection, so an epoll set of ours hears clients leave. */
+  int hangups;
+  uv_poll_t hangup_events;
+};
+
+static inline td_connection *td_connection_of(const td_exchange *exchange) {
+  return (td_connection *)exchange;
+}
+
+/* connection.c: the library's callbacks, and what else happens to a connection. */
+void td_connection_notify(void *http, struct MHD_Connection *library, void **connection,
+                          enum MHD_ConnectionNotificationCode code);
+enum MHD_Result td_connection_request(void *http, struct MHD_Connection *library, const char *path,
+                                      const char *method, const char *version, const char *bytes,
+                                      size_t *size, void **connection);
+void td_connection_completed(void *http, struct MHD_Connection *library, void **connection,
+                             enum MHD_RequestTerminationCode code);
+void td_connection_hung_up(td_connection *connection);
+void td_connection_interrupt(td_connection *connection, const td_error *reason);
+
+/* If the connection has no request under way, gives it only a moment more to bring one. */
+void td_connection_close_soon(td_connection *connection);
+
+/* Takes over response, which may be NULL. */
+void td_connection_answer(td_connection *connection, unsigned status, struct MHD_Response *response,
+                          size_t size);
+
+/* listener.c */
+void td_listeners_close(td_http *http);
+td_listener_role td_listener_of(const td_http *http, int accepted_socket);
+bool td_address_is_loopback(const td_socket_address *address);
+void td_address_text(const td_socket_address *address, char text[INET6_ADDRSTRLEN]);
+
+/* http.c: ends a drain if no connection is left. */
+void td_http_check_drained(td_http *http);
+
+#endif

@@ -1,0 +1,69 @@
+/* One request and its response.
+ *
+ * Threads: everything here runs on the loop's thread.
+ */
+#ifndef TD_SERVER_HTTP_EXCHANGE_H
+#define TD_SERVER_HTTP_EXCHANGE_H
+
+#include <microhttpd.h>
+
+#include "engine/formats/json.h"
+#include "server/calls/access.h"
+
+typedef enum { TD_MAIN_LISTENER, TD_METRICS_LISTENER, TD_LISTENER_COUNT } td_listener_role;
+
+typedef struct td_exchange td_exchange;
+
+struct td_exchange {
+  const char *method;
+  const char *path; /* still percent-encoded, without the query */
+  td_listener_role listener;
+  bool peer_is_loopback;
+  bool over_capacity; /* its connection came when there were too many */
+  bool client_gone;
+  size_t announced_size; /* of the body; 0 if it is chunked */
+  td_byte_buffer body;
+  uint64_t deadline_ns; /* 0 for none */
+
+  /* The handlers' own. interrupt, if set, is called when the response is no longer wanted or is
+   * overdue. It may respond at once, or leave that to work that cannot be stopped. */
+  void *context;
+  void (*interrupt)(td_exchange *exchange, const td_error *reason);
+};
+
+/* NULL if it is absent. */
+const char *td_exchange_header(const td_exchange *exchange, const char *name);
+
+/* Who sent the request. The strings are valid until the exchange ends. */
+td_caller td_exchange_caller(const td_exchange *exchange);
+
+/* ---- Responding ------------------------------------------------------------------------------ */
+
+/* Statuses that libmicrohttpd has no name for. */
+enum { TD_HTTP_CLIENT_CLOSED_REQUEST = 499 };
+
+unsigned td_http_status(td_status status);
+
+/* Takes over the buffer's bytes. If the buffer has failed, responds with its error instead. */
+void td_respond(td_exchange *exchange, unsigned status, const char *type, td_byte_buffer *body);
+
+/* For bytes that outlive the server. */
+void td_respond_constant(td_exchange *exchange, const char *type, td_text_span body);
+
+/* Takes over the document. If cJSON ran out of memory while it was built, responds with that. */
+void td_respond_json(td_exchange *exchange, unsigned status, cJSON *document);
+
+/* {"error": message}. td_respond_error takes the status from the error's. */
+void td_refuse(td_exchange *exchange, unsigned status, const char *format, ...) TD_PRINTF(3, 4);
+void td_respond_error(td_exchange *exchange, const td_error *err);
+
+/* For a verdict other than TD_ALLOWED. */
+void td_respond_denied(td_exchange *exchange, td_verdict verdict);
+
+/* Adds to the response that was just given. */
+void td_respond_header(td_exchange *exchange, const char *name, const char *value);
+
+/* Lets td_respond_json notice cJSON's failed allocations. Call it before any other use of cJSON. */
+void td_watch_json_allocations(void);
+
+#endif
