@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "engine/mlir/ir.h"
 #include "tests/fuzz/programs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
