@@ -1,3 +1,6 @@
+/* A worker is one of the pool's threads. The thread that calls td_pool_for is that loop's owner,
+ * and the workers that join it are its helpers. An owner never depends on help: it returns once it
+ * has found no task left to claim, and its helpers have finished those that they claimed. */
 #include "engine/base/pool.h"
 
 #include <pthread.h>
@@ -11,24 +14,43 @@
 
 enum {
   MAX_THREADS = 1024,
-  /* Long enough to bridge the serial steps of a plan, where waking from sleep would cost more than
-   * a short parallel step gains. */
+  MAX_SHARED_LOOPS = 32, /* the bits of a loop_set */
+  /* How long an idle helper spins. That bridges the serial steps of a plan, where waking from sleep
+   * would cost more than a short parallel step gains. */
   SPIN_NS = 150000,
+  /* For the first part of that time it waits only for the next loop of the same owner, whose data
+   * it has in its cache. */
+  AFFINITY_NS = 30000,
 };
 
-static const size_t FIRST_WORKER_ASLEEP = 1, OTHER_WORKER_ASLEEP = 2;
+/* A bit for each of a pool's loops. */
+typedef uint32_t loop_set;
+static const loop_set ALL_LOOPS = UINT32_MAX;
 
-/* The part of a loop that a thread has not started: first in the low half, end in the high. */
+/* One thread's unclaimed tasks: the first in the low half, and the end in the high half. */
 typedef struct {
-  alignas(TD_ALIGNMENT) _Atomic uint64_t range;
+  alignas(TD_ALIGNMENT) _Atomic uint64_t bounds;
 } task_range;
 
+/* What an owner asks for. */
 typedef struct {
   td_task_fn *task;
   void *context;
-  size_t base; /* of the indices that the shares hold */
-  td_span *spans;
-} parallel_loop;
+  td_span *spans;      /* NULL unless they are being recorded */
+  size_t first_index;  /* is added to the indices in the ranges */
+  size_t owner_number; /* of the worker that has thread_index 0, or whose place the owner takes */
+} loop_work;
+
+/* Room for one loop. An owner reserves it, fills it in and opens it. A helper counts itself in, and
+ * may read work and ranges only if it then finds the loop open. Fields that different threads write
+ * have cache lines of their own, since each transfer of a line delays a step. */
+typedef struct {
+  loop_set bit;
+  task_range *ranges; /* one for each thread_index */
+  alignas(TD_ALIGNMENT) atomic_bool is_reserved;
+  alignas(TD_ALIGNMENT) atomic_size_t helpers;
+  loop_work work;
+} shared_loop;
 
 typedef struct {
   td_pool *pool;
@@ -36,29 +58,28 @@ typedef struct {
   pthread_t thread;
 } worker;
 
-/* The threads help with one loop at a time. A second loop only arises when a second thread is
- * busy, and then running it alone wastes little. */
 struct td_pool {
-  size_t threads, started;
+  size_t threads, started, loop_count;
   worker *workers;
-  task_range *shares;
+  shared_loop *loops;
 
-  pthread_mutex_t lock; /* guards the queue, and sleeping */
+  alignas(TD_ALIGNMENT) pthread_mutex_t lock; /* guards the queue, and going to sleep */
   pthread_cond_t wake;
   td_job *first_job, *last_job;
-  atomic_size_t queued;
-  atomic_size_t sleeping; /* a sum of FIRST_WORKER_ASLEEP and OTHER_WORKER_ASLEEP */
+  atomic_size_t queued_jobs, running_jobs;
   atomic_bool stopping;
+  atomic_size_t sleepers_end; /* no worker of this number or above is asleep */
+  uint64_t calls_for_help;    /* how often sleepers have been woken for a loop */
 
-  alignas(TD_ALIGNMENT) atomic_bool taken; /* some thread owns the fields below */
-  parallel_loop loop;
-  size_t owner_number;
-  atomic_bool owner_is_outsider;
-  _Atomic uint64_t epoch; /* odd while the loop is open */
-  atomic_size_t helpers;  /* inside the loop */
+  alignas(TD_ALIGNMENT) _Atomic loop_set open_loops; /* those that may have unclaimed tasks */
+  /* Owners that are not workers. As many workers, from number 0 up, stay out of all loops, so that
+   * no more threads compute than were asked for. */
+  atomic_size_t outside_owners;
 };
 
 static _Thread_local const worker *this_worker;
+static _Thread_local bool is_inside_loop;
+static _Thread_local size_t last_reserved_loop;
 static _Thread_local td_span *recorded_spans;
 
 static void relax(void) {
@@ -69,86 +90,232 @@ static void relax(void) {
 #endif
 }
 
-/* ---- Parallel loops -------------------------------------------------------------------------- */
+/* ---- Who helps where ------------------------------------------------------------------------- */
 
-/* Owners eat a share from the front and thieves from the back, so they meet only at its end. */
-static bool claim(task_range *share, bool from_back, size_t *index) {
-  uint64_t range = atomic_load_explicit(&share->range, memory_order_relaxed);
+/* Jobs come before helping. */
+static bool may_help(const worker *self) {
+  const td_pool *pool = self->pool;
+  return self->number >= pool->outside_owners && !pool->queued_jobs && !pool->stopping;
+}
+
+/* loops must not be empty. */
+static shared_loop *least_helped(const td_pool *pool, loop_set loops) {
+  shared_loop *least = &pool->loops[__builtin_ctz(loops)];
+  for (loop_set rest = loops & ~least->bit; rest; rest &= rest - 1) {
+    shared_loop *other = &pool->loops[__builtin_ctz(rest)];
+    if (other->helpers < least->helpers)
+      least = other;
+  }
+  return least;
+}
+
+/* Whether the open loops would be more evenly helped if one helper left this one. */
+static bool has_too_many_helpers(const td_pool *pool, const shared_loop *loop) {
+  loop_set others = pool->open_loops & ~loop->bit;
+  return others && least_helped(pool, others)->helpers + 1 < loop->helpers;
+}
+
+static bool is_needed_elsewhere(const worker *self, const shared_loop *loop) {
+  return !may_help(self) || has_too_many_helpers(self->pool, loop);
+}
+
+/* An owner calls this before each of its tasks, since an outside owner may have left and so freed a
+ * worker. A worker raises sleepers_end before its last look at the open loops, so
+ * either it sees that loop or this sees the worker. */
+static void wake_helpers(td_pool *pool) {
+  if (pool->sleepers_end <= pool->outside_owners)
+    return;
+  pthread_mutex_lock(&pool->lock);
+  pool->sleepers_end = 0;
+  pool->calls_for_help++;
+  pthread_cond_broadcast(&pool->wake);
+  pthread_mutex_unlock(&pool->lock);
+}
+
+/* ---- Claiming and running tasks -------------------------------------------------------------- */
+
+static void divide_tasks(task_range *ranges, uint64_t threads, uint64_t count) {
+  uint64_t first = 0;
+  for (uint64_t i = 0; i < threads; i++) {
+    uint64_t end = td_divide_up(count * (i + 1), threads);
+    atomic_store_explicit(&ranges[i].bounds, first | end << 32, memory_order_relaxed);
+    first = end;
+  }
+}
+
+static bool is_empty(uint64_t bounds) {
+  return (uint32_t)bounds == bounds >> 32;
+}
+
+static bool has_tasks(const task_range *range) {
+  return !is_empty(atomic_load_explicit(&range->bounds, memory_order_relaxed));
+}
+
+/* Returns false if the range is empty. */
+static bool claim(task_range *range, bool from_back, size_t *index) {
+  uint64_t bounds = atomic_load_explicit(&range->bounds, memory_order_relaxed);
   uint64_t rest;
   do {
-    if ((uint32_t)range == range >> 32)
+    if (is_empty(bounds))
       return false;
-    rest = from_back ? range - (UINT64_C(1) << 32) : range + 1;
-  } while (!atomic_compare_exchange_weak(&share->range, &range, rest));
-  *index = from_back ? rest >> 32 : (uint32_t)range;
+    rest = from_back ? bounds - (UINT64_C(1) << 32) : bounds + 1;
+  } while (!atomic_compare_exchange_weak(&range->bounds, &bounds, rest));
+  *index = from_back ? rest >> 32 : (uint32_t)bounds;
   return true;
 }
 
-static void work_on_loop(td_pool *pool, size_t thread_index) {
-  const parallel_loop *loop = &pool->loop;
-  uint64_t start_ns = loop->spans ? td_now_ns() : 0;
-  bool worked = false;
-  size_t index;
-  for (size_t offset = 0; offset < pool->threads; offset++)
-    while (claim(&pool->shares[(thread_index + offset) % pool->threads], offset > 0, &index)) {
-      loop->task(loop->context, loop->base + index, thread_index);
-      worked = true;
+/* A thread takes its own range from the front, and then steals from the backs of the others.
+ * Returns true if it found no task left, and false if it is a helper that is needed elsewhere. */
+static bool run_tasks(td_pool *pool, shared_loop *loop, size_t thread_index, size_t *tasks_run) {
+  const loop_work work = loop->work;
+  for (size_t offset = 0; offset < pool->threads; offset++) {
+    task_range *range = &loop->ranges[td_remainder(thread_index + offset, pool->threads)];
+    while (has_tasks(range)) {
+      if (thread_index == 0)
+        wake_helpers(pool);
+      else if (*tasks_run > 0 && is_needed_elsewhere(this_worker, loop))
+        return false;
+      size_t index;
+      if (!claim(range, offset > 0, &index))
+        break;
+      work.task(work.context, work.first_index + index, thread_index);
+      ++*tasks_run;
     }
-  if (loop->spans && worked) {
-    td_span *span = &loop->spans[thread_index];
+  }
+  return true;
+}
+
+/* As run_tasks, but records the thread's span, and closes the loop if no task is left. */
+static bool work_on_loop(td_pool *pool, shared_loop *loop, size_t thread_index) {
+  td_span *span = loop->work.spans ? &loop->work.spans[thread_index] : NULL;
+  uint64_t start_ns = span ? td_now_ns() : 0;
+  size_t tasks_run = 0;
+  bool is_exhausted = run_tasks(pool, loop, thread_index, &tasks_run);
+  if (is_exhausted && (pool->open_loops & loop->bit))
+    pool->open_loops &= ~loop->bit;
+  if (span && tasks_run > 0)
     *span = (td_span){span->start_ns ? span->start_ns : start_ns, td_now_ns()};
-  }
+  return is_exhausted;
 }
 
-static void help_with_loop(td_pool *pool, size_t number, uint64_t epoch) {
-  pool->helpers++;
-  /* The owner cannot reuse the loop's fields once it has seen us come in. */
-  if (pool->epoch == epoch && number != pool->owner_number)
-    work_on_loop(pool, (number + pool->threads - pool->owner_number) % pool->threads);
-  pool->helpers--;
+/* ---- Owning a loop --------------------------------------------------------------------------- */
+
+/* NULL if no thread is idle, or all loops are reserved. A thread gets the same loop as last time
+ * if it can, since that is where its helpers look first. */
+static shared_loop *reserve_loop(td_pool *pool) {
+  if (pool->running_jobs + pool->outside_owners >= pool->threads)
+    return NULL;
+  for (size_t offset = 0; offset < pool->loop_count; offset++) {
+    size_t number = td_remainder(last_reserved_loop + offset, pool->loop_count);
+    if (!atomic_exchange(&pool->loops[number].is_reserved, true)) {
+      last_reserved_loop = number;
+      return &pool->loops[number];
+    }
+  }
+  return NULL;
 }
 
-static void run_shared_loop(td_pool *pool, parallel_loop loop, uint64_t count) {
-  pool->loop = loop;
-  /* A caller from outside takes the place of worker 0, so that no more threads work than asked. */
-  bool is_worker = this_worker && this_worker->pool == pool;
-  pool->owner_number = is_worker ? this_worker->number : 0;
-  pool->owner_is_outsider = !is_worker;
-  for (uint64_t thread_index = 0; thread_index < pool->threads; thread_index++) {
-    uint64_t first = (count * thread_index + pool->threads - 1) / pool->threads;
-    uint64_t end = (count * (thread_index + 1) + pool->threads - 1) / pool->threads;
-    atomic_store_explicit(&pool->shares[thread_index].range, first | end << 32,
-                          memory_order_relaxed);
-  }
-  pool->epoch++;
-  if (pool->sleeping & ~(is_worker ? 0 : FIRST_WORKER_ASLEEP)) {
-    pthread_mutex_lock(&pool->lock);
-    pthread_cond_broadcast(&pool->wake);
-    pthread_mutex_unlock(&pool->lock);
-  }
-  work_on_loop(pool, 0);
-  pool->epoch++;
-  for (unsigned spins = 1; pool->helpers; spins++)
+static void wait_for_helpers(const shared_loop *loop) {
+  for (unsigned spins = 1; loop->helpers; spins++)
     if (spins % 4096)
       relax();
     else
-      sched_yield(); /* the helper may have lost its CPU */
+      sched_yield(); /* a helper may have lost its CPU */
+}
+
+/* Runs count tasks on a reserved loop, and gives the loop back. */
+static void share_tasks(td_pool *pool, shared_loop *loop, const loop_work *work, size_t count) {
+  loop->work = *work;
+  divide_tasks(loop->ranges, pool->threads, count);
+  pool->open_loops |= loop->bit;
+  work_on_loop(pool, loop, 0);
+  wait_for_helpers(loop);
+  atomic_store_explicit(&loop->is_reserved, false, memory_order_release);
+}
+
+/* While nobody could help, the owner runs tasks alone, and looks again after each. */
+static void own_loop(td_pool *pool, loop_work work, size_t count) {
+  while (work.first_index < count) {
+    size_t length = td_min(count - work.first_index, INT32_MAX); /* a range's bounds have 32 bits */
+    shared_loop *loop = length > 1 ? reserve_loop(pool) : NULL;
+    if (loop) {
+      share_tasks(pool, loop, &work, length);
+      work.first_index += length;
+    } else {
+      work.task(work.context, work.first_index++, 0);
+    }
+  }
 }
 
 void td_pool_for(td_pool *pool, size_t count, td_task_fn *task, void *context) {
-  if (count < 2 || td_pool_threads(pool) < 2 || atomic_exchange(&pool->taken, true)) {
+  if (count < 2 || td_pool_threads(pool) < 2 || is_inside_loop) {
     for (size_t index = 0; index < count; index++)
       task(context, index, 0);
     return;
   }
-  for (size_t base = 0; base < count; base += INT32_MAX)
-    run_shared_loop(pool, (parallel_loop){task, context, base, recorded_spans},
-                    td_min(count - base, INT32_MAX));
-  pool->taken = false;
+  loop_work work = {.task = task, .context = context, .spans = recorded_spans};
+  is_inside_loop = true;
+  if (this_worker && this_worker->pool == pool) {
+    work.owner_number = this_worker->number;
+    own_loop(pool, work, count);
+  } else {
+    pool->outside_owners++; /* which keeps worker 0 away, whose thread_index this thread takes */
+    own_loop(pool, work, count);
+    pool->outside_owners--;
+  }
+  is_inside_loop = false;
 }
 
 void td_pool_record_spans(td_span *spans) {
   recorded_spans = spans;
+}
+
+/* ---- Helping --------------------------------------------------------------------------------- */
+
+/* Returns whether the loop has no task left. */
+static bool join_loop(const worker *self, shared_loop *loop) {
+  td_pool *pool = self->pool;
+  bool is_exhausted = true;
+  loop->helpers++;
+  /* Since it was chosen, the loop may have closed, and even been opened by another owner. From here
+   * on that cannot happen, because an owner waits for the helpers that have counted themselves in.
+   */
+  if ((pool->open_loops & loop->bit) && self->number != loop->work.owner_number) {
+    /* It depends only on the owner, so a helper has the same range in each step of a run. */
+    size_t thread_index =
+        td_remainder(self->number + pool->threads - loop->work.owner_number, pool->threads);
+    is_exhausted = work_on_loop(pool, loop, thread_index);
+  }
+  loop->helpers--;
+  return is_exhausted;
+}
+
+/* Spins until one of the preferred loops is open, or after a while any loop. Returns NULL if none
+ * opens in time, or the worker may no longer help. */
+static shared_loop *await_loop(const worker *self, loop_set preferred) {
+  uint64_t start_ns = td_now_ns();
+  uint64_t waited_ns = 0;
+  for (unsigned spins = 1; may_help(self); spins++) {
+    loop_set open = self->pool->open_loops & (waited_ns < AFFINITY_NS ? preferred : ALL_LOOPS);
+    if (open)
+      return least_helped(self->pool, open);
+    if (waited_ns > SPIN_NS)
+      break;
+    relax();
+    if (spins % 64 == 0)
+      waited_ns = td_now_ns() - start_ns;
+  }
+  return NULL;
+}
+
+static void help_with_loops(const worker *self) {
+  is_inside_loop = true;
+  shared_loop *loop = await_loop(self, ALL_LOOPS);
+  while (loop) {
+    bool is_exhausted = join_loop(self, loop);
+    loop = await_loop(self, is_exhausted ? loop->bit : ALL_LOOPS);
+  }
+  is_inside_loop = false;
 }
 
 /* ---- Jobs and workers ------------------------------------------------------------------------ */
@@ -156,9 +323,12 @@ void td_pool_record_spans(td_span *spans) {
 void td_pool_submit(td_pool *pool, td_job *job) {
   job->next = NULL;
   pthread_mutex_lock(&pool->lock);
-  *(pool->first_job ? &pool->last_job->next : &pool->first_job) = job;
+  if (pool->first_job)
+    pool->last_job->next = job;
+  else
+    pool->first_job = job;
   pool->last_job = job;
-  pool->queued++;
+  pool->queued_jobs++;
   pthread_mutex_unlock(&pool->lock);
   pthread_cond_signal(&pool->wake);
 }
@@ -168,60 +338,44 @@ static void run_next_job(td_pool *pool) {
   td_job *job = pool->first_job;
   if (job) {
     pool->first_job = job->next;
-    pool->queued--;
+    pool->queued_jobs--;
+    pool->running_jobs++;
   }
   pthread_mutex_unlock(&pool->lock);
-  if (job)
-    job->run(job);
+  if (!job) /* another worker was quicker */
+    return;
+  job->run(job);
+  pool->running_jobs--;
 }
 
-static bool has_news(const td_pool *pool, uint64_t seen_epoch) {
-  return pool->queued || pool->epoch != seen_epoch || pool->stopping;
+static bool has_loop_to_join(const worker *self) {
+  return self->pool->open_loops && may_help(self);
 }
 
-/* Whether an outside caller has this worker's place in the latest loop. */
-static bool is_replaced(const td_pool *pool) {
-  return this_worker->number == 0 && pool->owner_is_outsider;
-}
-
-static void spin_for_news(const td_pool *pool, uint64_t seen_epoch) {
-  uint64_t until = td_now_ns() + SPIN_NS;
-  for (unsigned spins = 1; !has_news(pool, seen_epoch); spins++) {
-    relax();
-    if (spins % 64 == 0 && td_now_ns() > until)
-      return;
-  }
-}
-
-static void sleep_until_news(td_pool *pool, uint64_t seen_epoch) {
-  size_t mark = this_worker->number ? OTHER_WORKER_ASLEEP : FIRST_WORKER_ASLEEP;
+/* Returns whether the worker was woken for a loop. That loop may be over already. */
+static bool sleep_until_needed(const worker *self) {
+  td_pool *pool = self->pool;
   pthread_mutex_lock(&pool->lock);
-  pool->sleeping += mark;
-  if (!has_news(pool, is_replaced(pool) ? pool->epoch : seen_epoch))
+  uint64_t earlier_calls = pool->calls_for_help;
+  pool->sleepers_end = td_max(pool->sleepers_end, self->number + 1);
+  if (!pool->queued_jobs && !pool->stopping && !has_loop_to_join(self))
     pthread_cond_wait(&pool->wake, &pool->lock);
-  pool->sleeping -= mark;
+  bool was_called = pool->calls_for_help != earlier_calls;
   pthread_mutex_unlock(&pool->lock);
+  return was_called;
 }
 
-static void *work(void *argument) {
-  this_worker = argument;
-  td_pool *pool = this_worker->pool;
-  uint64_t seen_epoch = 0;
-  while (pool->queued || !pool->stopping) {
-    uint64_t epoch = pool->epoch;
-    if (pool->queued) {
+/* A worker spins only after a loop, since more loops are then likely to follow. After a job it goes
+ * straight to sleep, because spinning would take a CPU from the threads that submit jobs. */
+static void *run_worker(void *argument) {
+  const worker *self = argument;
+  td_pool *pool = self->pool;
+  this_worker = self;
+  while (!pool->stopping || pool->queued_jobs) {
+    if (pool->queued_jobs)
       run_next_job(pool);
-      seen_epoch = pool->epoch & ~UINT64_C(1); /* its own loops are no news */
-    } else if (epoch != seen_epoch && !is_replaced(pool)) {
-      /* Only a loop foretells more work. After a job, spinning would just rob the event loop. */
-      if (epoch % 2)
-        help_with_loop(pool, this_worker->number, epoch);
-      spin_for_news(pool, epoch);
-      seen_epoch = epoch;
-    } else {
-      seen_epoch = epoch;
-      sleep_until_news(pool, epoch);
-    }
+    else if (has_loop_to_join(self) || sleep_until_needed(self))
+      help_with_loops(self);
   }
   return NULL;
 }
@@ -236,11 +390,33 @@ static bool start_workers(td_pool *pool, td_error *err) {
   while (!failure && pool->started < pool->threads) {
     worker *next = &pool->workers[pool->started];
     *next = (worker){.pool = pool, .number = pool->started};
-    failure = pthread_create(&next->thread, NULL, work, next);
-    pool->started += !failure;
+    failure = pthread_create(&next->thread, NULL, run_worker, next);
+    if (!failure)
+      pool->started++;
   }
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
   return !failure || td_fail(err, TD_NO_MEMORY, "cannot start a thread: %s", strerror(failure));
+}
+
+/* The pool, its loops, their ranges and its workers lie in one allocation, in that order. */
+static td_pool *allocate_pool(size_t threads, td_error *err) {
+  size_t loop_count = td_min(threads - 1, MAX_SHARED_LOOPS); /* one thread at least must be idle */
+  size_t loop_size = sizeof(shared_loop) + threads * sizeof(task_range);
+  td_pool *pool =
+      td_memory_alloc(sizeof(td_pool) + loop_count * loop_size + threads * sizeof(worker), err);
+  if (!pool)
+    return NULL;
+  shared_loop *loops = (shared_loop *)(pool + 1);
+  task_range *ranges = (task_range *)(loops + loop_count);
+  *pool = (td_pool){.threads = threads,
+                    .loop_count = loop_count,
+                    .workers = (worker *)(ranges + loop_count * threads),
+                    .loops = loops,
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .wake = PTHREAD_COND_INITIALIZER};
+  for (size_t i = 0; i < loop_count; i++)
+    loops[i] = (shared_loop){.bit = (loop_set)1 << i, .ranges = ranges + i * threads};
+  return pool;
 }
 
 td_pool *td_pool_create(size_t threads, td_error *err) {
@@ -249,16 +425,8 @@ td_pool *td_pool_create(size_t threads, td_error *err) {
                  MAX_THREADS);
     return NULL;
   }
-  td_pool *pool = td_memory_alloc(
-      sizeof(td_pool) + threads * sizeof(task_range) + threads * sizeof(worker), err);
-  if (!pool)
-    return NULL;
-  *pool = (td_pool){.threads = threads,
-                    .shares = (task_range *)(pool + 1),
-                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                    .wake = PTHREAD_COND_INITIALIZER};
-  pool->workers = (worker *)(pool->shares + threads);
-  if (start_workers(pool, err))
+  td_pool *pool = allocate_pool(threads, err);
+  if (pool && start_workers(pool, err))
     return pool;
   td_pool_destroy(pool);
   return NULL;

@@ -1,5 +1,6 @@
-/* The compute threads. They run jobs side by side, and while they have none they help with the
- * parallel loops of whoever is running one. An idle thread spins briefly, then sleeps. */
+/* The compute threads. They run jobs side by side. Those that have no job divide themselves evenly
+ * among the parallel loops that are under way, and move between loops, or to a job, from one task
+ * to the next. An idle thread spins briefly, then sleeps. */
 #ifndef TD_BASE_POOL_H
 #define TD_BASE_POOL_H
 
@@ -24,21 +25,26 @@ typedef struct td_job {
  * again. Callable from any thread. */
 void td_pool_submit(td_pool *pool, td_job *job);
 
-/* thread_index is below td_pool_threads, and differs between calls that run at the same time, so it
- * can pick scratch memory. */
+/* thread_index is below td_pool_threads, and is 0 on the thread that began the loop. Tasks of one
+ * loop that run at the same time never have the same, so it can pick the loop's scratch memory. */
 typedef void td_task_fn(void *context, size_t index, size_t thread_index);
 
-/* Calls task once for each index below count and returns when all are done. Each thread starts on
- * a range of its own, so loops over the same data tend to keep it in the same cache.
- * Callable from any thread, with a NULL pool too. If others are busy, the caller does it all. */
+/* Calls task once for each index below count, and returns when all are done. Each thread starts on
+ * a range of its own, which is the same in each loop of one caller, so loops over the same data
+ * tend to find it in the same cache. Tasks must not wait for each other, since the caller runs them
+ * all if no thread is idle, if pool is NULL, or if the loop is begun from a task of another.
+ *
+ * Threads: callable from any number of threads at once. A caller that is not one of the pool's
+ * threads takes the place of one, so that no more compute than the pool has. */
 void td_pool_for(td_pool *pool, size_t count, td_task_fn *task, void *context);
 
-/* When each thread worked on the loops of the calling thread. */
+/* From when a thread began its first task to when it finished its last. */
 typedef struct {
   uint64_t start_ns, end_ns; /* start_ns is 0 until the thread has worked */
 } td_span;
 
-/* From now on, widens spans[thread_index] in the calling thread's loops. NULL stops that. */
+/* Records who works on the loops that the calling thread begins, until it is called with NULL.
+ * spans has td_pool_threads entries, one for each thread_index, and is borrowed for that long. */
 void td_pool_record_spans(td_span *spans);
 
 #endif
