@@ -1,3 +1,4 @@
+/* A bump allocator over a list of chunks, which grow with the arena up to a bound. */
 #include "engine/base/arena.h"
 
 #include <stdalign.h>

@@ -19,10 +19,13 @@ static inline size_t td_max(size_t a, size_t b) {
 
 /* The nearest of 0 to highest. */
 static inline int64_t td_clamp(int64_t index, int64_t highest) {
-  return index < 0 ? 0 : index > highest ? highest : index;
+  if (index < 0)
+    return 0;
+  return index > highest ? highest : index;
 }
 
-/* value / divisor. Before Ice Lake, Intel's CPUs take three times as long to divide 64 bits. */
+/* value / divisor, in 32 bits where both fit: before Ice Lake, Intel's CPUs take three times as
+ * long to divide 64 bits. */
 static inline size_t td_quotient(size_t value, size_t divisor) {
   if (__builtin_constant_p(divisor) || (value | divisor) > UINT32_MAX)
     return value / divisor;

@@ -1,3 +1,4 @@
+/* The table of element types, and the encoding and decoding of integers and narrow floats. */
 #include "engine/base/dtype.h"
 
 #include <math.h>

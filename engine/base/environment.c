@@ -1,3 +1,4 @@
+/* Names the variable of each flag, and finds variables that are probably misspelt. */
 #include "engine/base/environment.h"
 
 #include <ctype.h>
@@ -41,10 +42,11 @@ typedef struct {
   bool is_read, is_near_guard;
   td_variable_name nearest; /* empty if none is alike */
   size_t distance;
-} comparison;
+} name_comparison;
 
 /* spelling is the flag's name or its alias. Only the name is read from the environment. */
-static void compare(comparison *c, const char *flag_name, const char *spelling, bool is_guard) {
+static void compare(name_comparison *c, const char *flag_name, const char *spelling,
+                    bool is_guard) {
   td_variable_name variable = td_variable_of(c->prefix, flag_name);
   td_variable_name spelt = td_variable_of(c->prefix, spelling);
   c->is_read |= strcmp(c->name, variable.text) == 0;
@@ -59,8 +61,8 @@ static void compare(comparison *c, const char *flag_name, const char *spelling, 
   }
 }
 
-static comparison compare_with_all(const td_command_line *line, const char *name) {
-  comparison c = {name, line->environment_prefix, .distance = SIZE_MAX};
+static name_comparison compare_with_all(const td_command_line *line, const char *name) {
+  name_comparison c = {name, line->environment_prefix, .distance = SIZE_MAX};
   for (const char *const *guard = line->guard_variables; guard && *guard; guard++)
     compare(&c, *guard, *guard, true);
   for (size_t i = 0; i < line->group_count; i++)
@@ -72,7 +74,7 @@ static comparison compare_with_all(const td_command_line *line, const char *name
   return c;
 }
 
-static bool is_mistake(const td_command_line *line, const comparison *c) {
+static bool is_mistake(const td_command_line *line, const name_comparison *c) {
   size_t prefix_length = strlen(c->prefix);
   if (c->is_near_guard)
     return true;
@@ -87,7 +89,7 @@ static bool is_mistake(const td_command_line *line, const comparison *c) {
 
 /* The message leaves the value out, since it may be a secret. */
 static bool check_variable(const td_command_line *line, const char *name, td_error *err) {
-  comparison c = compare_with_all(line, name);
+  name_comparison c = compare_with_all(line, name);
   if (c.is_read || !is_mistake(line, &c))
     return true;
   if (c.nearest.text[0])

@@ -1,3 +1,4 @@
+/* Formats an error's message, and adds context to it. */
 #include "engine/base/error.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Parses flags from the command line and the environment, and prints their help. */
 #include "engine/base/flags.h"
 
 #include <ctype.h>
@@ -18,14 +19,14 @@ typedef struct {
   const td_flag *flag;
   void *field;
   bool was_given; /* on the command line */
-} binding;
+} flag_binding;
 
 typedef struct {
   td_command_line *line;
-  TD_LIST(binding) bindings;
+  TD_LIST(flag_binding) bindings;
   char *const *next, *const *end; /* the arguments still to read */
   td_error *err;
-} parser;
+} flag_parser;
 
 /* ---- Values ---------------------------------------------------------------------------------- */
 
@@ -109,7 +110,7 @@ static bool refuse_empty(td_error *err) {
   return td_fail(err, TD_INVALID, "the value is empty; give one, or leave the setting out");
 }
 
-static bool assign_path(const binding *target, const char *text, td_error *err) {
+static bool assign_path(const flag_binding *target, const char *text, td_error *err) {
   const char **path = target->field;
   if (target->was_given && strcmp(*path, text) != 0)
     return td_fail(err, TD_INVALID, "it takes one path, but is given both '%s' and '%s'", *path,
@@ -118,7 +119,7 @@ static bool assign_path(const binding *target, const char *text, td_error *err) 
   return true;
 }
 
-static bool assign(parser *p, const binding *target, const char *text) {
+static bool assign(flag_parser *p, const flag_binding *target, const char *text) {
   const td_flag *flag = target->flag;
   void *field = target->field;
   if (flag->is_guard && !*text)
@@ -169,7 +170,7 @@ static bool same_name(const char *a, const char *b) {
   return *a == *b;
 }
 
-static binding *find(const parser *p, const char *name) {
+static flag_binding *find(const flag_parser *p, const char *name) {
   for (size_t i = 0; i < p->bindings.count; i++) {
     const td_flag *flag = p->bindings.items[i].flag;
     if (same_name(flag->name, name) || (flag->alias && same_name(flag->alias, name)))
@@ -179,14 +180,14 @@ static binding *find(const parser *p, const char *name) {
 }
 
 /* The boolean that --noflag or --no-flag turns off. */
-static binding *find_negated(const parser *p, const char *name) {
+static flag_binding *find_negated(const flag_parser *p, const char *name) {
   if (strncmp(name, "no", 2) != 0)
     return NULL;
-  binding *target = find(p, name + 2 + (name[2] == '-' || name[2] == '_'));
+  flag_binding *target = find(p, name + 2 + (name[2] == '-' || name[2] == '_'));
   return target && is_boolean(target->flag) ? target : NULL;
 }
 
-static bool refuse_unknown(const parser *p, const char *name) {
+static bool refuse_unknown(const flag_parser *p, const char *name) {
   td_suggestion suggestion = {.typed = name};
   td_suggestion_offer(&suggestion, "help");
   td_suggestion_offer(&suggestion, "version");
@@ -199,7 +200,7 @@ static bool refuse_unknown(const parser *p, const char *name) {
 }
 
 /* Takes the value of a flag that has no '=' from the next argument. NULL if there is none. */
-static const char *take_spaced_value(parser *p, const td_flag *flag) {
+static const char *take_spaced_value(flag_parser *p, const td_flag *flag) {
   const char *next = p->next < p->end ? *p->next : NULL;
   bool unused;
   if (is_boolean(flag) && !(next && parse_bool(next, &unused)))
@@ -209,23 +210,32 @@ static const char *take_spaced_value(parser *p, const td_flag *flag) {
   return *p->next++;
 }
 
-static bool parse_flag(parser *p, const char *argument) {
+/* Notes --help or --version, which every program has. Returns false for any other name. */
+static bool take_builtin_flag(flag_parser *p, const char *name) {
+  bool is_help = same_name(name, "help") || same_name(name, "h");
+  bool is_version = same_name(name, "version") || same_name(name, "v");
+  p->line->wants_help |= is_help;
+  p->line->wants_version |= is_version;
+  return is_help || is_version;
+}
+
+static bool parse_flag(flag_parser *p, const char *argument) {
   const char *start = argument + 1 + (argument[1] == '-');
   size_t length = strcspn(start, "=");
   char name[LONGEST_NAME];
   snprintf(name, sizeof name, "%.*s", (int)td_min(length, sizeof name), start);
   const char *value = start[length] ? start + length + 1 : NULL;
 
-  binding *target = find(p, name);
-  if (!target && !value && (target = find_negated(p, name)))
+  flag_binding *target = find(p, name);
+  if (!target && !value) {
+    target = find_negated(p, name);
     value = "false";
-  if (!target && (same_name(name, "help") || same_name(name, "h")))
-    return p->line->wants_help = true;
-  if (!target && (same_name(name, "version") || same_name(name, "v")))
-    return p->line->wants_version = true;
+  }
   if (!target)
-    return refuse_unknown(p, name);
-  if (!value && !(value = take_spaced_value(p, target->flag)))
+    return take_builtin_flag(p, name) || refuse_unknown(p, name);
+  if (!value)
+    value = take_spaced_value(p, target->flag);
+  if (!value)
     return td_fail(p->err, TD_INVALID, "--%s needs a value", name);
   if (!assign(p, target, value))
     return td_wrap(p->err, "--%s", name);
@@ -233,7 +243,7 @@ static bool parse_flag(parser *p, const char *argument) {
   return true;
 }
 
-static bool parse_arguments(parser *p) {
+static bool parse_arguments(flag_parser *p) {
   bool flags_ended = false;
   while (p->next < p->end) {
     const char *argument = *p->next++;
@@ -251,19 +261,19 @@ static bool parse_arguments(parser *p) {
 
 /* ---- The environment and the defaults -------------------------------------------------------- */
 
-static bool assign_each(parser *p, const binding *target, const char *text) {
+static bool assign_each(flag_parser *p, const flag_binding *target, const char *text) {
   if (target->flag->is_guard && !text[strspn(text, ",")])
     return refuse_empty(p->err);
   char *rest = td_arena_copy(&p->line->arena, text, strlen(text), p->err);
   if (!rest)
     return false;
-  for (const char *item; (item = strsep(&rest, ","));)
+  for (const char *item = strsep(&rest, ","); item; item = strsep(&rest, ","))
     if (*item && !assign(p, target, item))
       return false;
   return true;
 }
 
-static bool assign_fallback(parser *p, const binding *target) {
+static bool assign_fallback(flag_parser *p, const flag_binding *target) {
   const td_flag *flag = target->flag;
   const char *prefix = p->line->environment_prefix;
   td_variable_name variable = td_variable_of(prefix ? prefix : "", flag->name);
@@ -276,11 +286,11 @@ static bool assign_fallback(parser *p, const binding *target) {
 }
 
 bool td_flags_parse(td_command_line *line, int count, char *const *arguments, td_error *err) {
-  parser p = {.line = line, .next = arguments, .end = arguments + count, .err = err};
+  flag_parser p = {.line = line, .next = arguments, .end = arguments + count, .err = err};
   for (size_t i = 0; i < line->group_count; i++)
     for (const td_flag *flag = line->groups[i].flags; flag->name; flag++) {
       char *settings = line->groups[i].settings;
-      binding target = {flag, settings ? settings + flag->offset : NULL, false};
+      flag_binding target = {flag, settings ? settings + flag->offset : NULL, false};
       if (!TD_PUSH(&line->arena, &p.bindings, target, err))
         return false;
     }

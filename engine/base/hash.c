@@ -1,3 +1,4 @@
+/* Fingerprints made with SplitMix64's mixing function, and a table with linear probing. */
 #include "engine/base/hash.h"
 
 #include <string.h>

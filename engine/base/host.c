@@ -1,3 +1,4 @@
+/* Tells loopback from other hosts, in each spelling that a resolver accepts. */
 #include "engine/base/host.h"
 
 #include <arpa/inet.h>

@@ -1,3 +1,4 @@
+/* Reads the limits on CPUs and memory from the kernel and from cgroups, and reads the clock. */
 #include "engine/base/machine.h"
 
 #include <limits.h>

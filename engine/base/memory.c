@@ -1,3 +1,4 @@
+/* Aligned allocations that are charged to the memory budget, and the blobs built on them. */
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
@@ -15,9 +16,9 @@ enum { ROUNDING_THRESHOLD = 32 << 10, ROUNDING = 256 };
 typedef struct {
   void *start;
   size_t charged;
-} header;
+} allocation_header;
 
-enum { OVERHEAD = TD_ALIGNMENT + sizeof(header) };
+enum { OVERHEAD = TD_ALIGNMENT + sizeof(allocation_header) };
 
 static atomic_size_t budget;
 static atomic_size_t in_use;
@@ -59,7 +60,8 @@ static void *map_pages(size_t size) {
   return pages;
 }
 
-/* A packed weight is a few bytes larger than its original, and should fit the gap that one left. */
+/* Sizes are rounded up so that malloc can reuse freed blocks. A packed weight is a few bytes larger
+ * than its original, and would otherwise not fit where an original has been freed. */
 static void *allocate_in_heap(size_t size) {
   return malloc(size < ROUNDING_THRESHOLD ? size : td_round_up(size, ROUNDING));
 }
@@ -74,16 +76,16 @@ void *td_memory_alloc(size_t size, td_error *err) {
     td_out_of_memory(err);
     return NULL;
   }
-  char *memory = start + sizeof(header);
+  char *memory = start + sizeof(allocation_header);
   memory += -(uintptr_t)memory % TD_ALIGNMENT;
-  ((header *)memory)[-1] = (header){start, charged};
+  ((allocation_header *)memory)[-1] = (allocation_header){start, charged};
   return memory;
 }
 
 void td_memory_free(void *memory) {
   if (!memory)
     return;
-  header allocation = ((header *)memory)[-1];
+  allocation_header allocation = ((allocation_header *)memory)[-1];
   if (allocation.charged >= MAP_THRESHOLD)
     munmap(allocation.start, allocation.charged);
   else
@@ -92,7 +94,7 @@ void td_memory_free(void *memory) {
 }
 
 void td_memory_shrink(void *memory, size_t size) {
-  header *allocation = (header *)memory - 1;
+  allocation_header *allocation = (allocation_header *)memory - 1;
   /* What is left must still count as mapped when it is freed. */
   size_t kept = td_round_up(td_max(size + OVERHEAD, MAP_THRESHOLD), (size_t)sysconf(_SC_PAGESIZE));
   if (kept >= allocation->charged ||

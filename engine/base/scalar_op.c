@@ -1,3 +1,4 @@
+/* The table of scalar ops, generated from the list in scalar_op.h. */
 #include "engine/base/scalar_op.h"
 
 #define AS_INFO(kind, name, arity, classes, result) {name, arity, classes, TD_GIVES_##result},

@@ -4,9 +4,10 @@
  *   - integers wrap; x / 0 has all bits set, x % 0 is x, and lowest / -1 is lowest;
  *   - a shift by the width or more, taken as unsigned, shifts everything out;
  *   - MAX and MIN return NaN if either operand is one, and order -0 below +0;
- *   - CONVERT from float to integer truncates and saturates,  and makes NaN 0.
+ *   - CONVERT from float to integer truncates and saturates, and makes NaN 0.
  *
- * GELU and SILU are in neither. Passes make them of x erfc(-x / sqrt 2) / 2 and x logistic(x).
+ * Neither dialect has GELU or SILU. The simplify pass recognises their formulas, which are
+ * x * erfc(-x / sqrt(2)) / 2 and x * logistic(x).
  */
 #ifndef TD_BASE_SCALAR_OP_H
 #define TD_BASE_SCALAR_OP_H

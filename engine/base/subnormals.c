@@ -1,3 +1,4 @@
+/* Sets and restores the flush-to-zero bits of each architecture's control register. */
 #include "engine/base/subnormals.h"
 
 #if defined(__x86_64__)

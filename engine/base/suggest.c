@@ -1,3 +1,4 @@
+/* Ranks known words by their edit distance from a mistyped one. */
 #include "engine/base/suggest.h"
 
 #include <ctype.h>

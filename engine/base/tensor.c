@@ -1,3 +1,4 @@
+/* Checks, compares and prints tensor types, and allocates tensors. */
 #include "engine/base/tensor.h"
 
 #include <inttypes.h>

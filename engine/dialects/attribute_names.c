@@ -24,7 +24,7 @@ static const char of_any_call[] =
 /* ---- Lists of names -------------------------------------------------------------------------- */
 
 typedef struct {
-  td_span_text name;
+  td_source_span name;
   const char *fields; /* the words that follow it in the row */
 } known_name;
 
@@ -34,14 +34,14 @@ typedef struct {
 } name_list;
 
 /* Takes the next word from *text. Its length is 0 at the end. */
-static td_span_text take_word(const char **text) {
+static td_source_span take_word(const char **text) {
   const char *start = *text + strspn(*text, " ");
   size_t length = strcspn(start, " ");
   *text = start + length;
-  return (td_span_text){start, length};
+  return (td_source_span){start, length};
 }
 
-static bool matches(td_span_text known, const char *name) {
+static bool matches(td_source_span known, const char *name) {
   if (known.start[known.length - 1] == '*')
     return strncmp(known.start, name, known.length - 1) == 0;
   return td_span_is(known, name);
@@ -54,9 +54,9 @@ static const known_name *find_name(const name_list *list, const char *name) {
   return NULL;
 }
 
-static void add_name(name_list *list, td_span_text name, const char *fields) {
+static void add_name(name_list *list, td_source_span name, const char *fields) {
   for (size_t i = 0; i < list->count; i++) {
-    td_span_text old = list->items[i].name;
+    td_source_span old = list->items[i].name;
     if (old.length == name.length && memcmp(old.start, name.start, name.length) == 0)
       return;
   }
@@ -65,7 +65,7 @@ static void add_name(name_list *list, td_span_text name, const char *fields) {
 }
 
 static void add_attributes(name_list *list, const char *words) {
-  for (td_span_text word = take_word(&words); word.length; word = take_word(&words))
+  for (td_source_span word = take_word(&words); word.length; word = take_word(&words))
     if (word.start[0] != '/')
       add_name(list, word, words);
 }
@@ -73,7 +73,7 @@ static void add_attributes(name_list *list, const char *words) {
 static void add_from_format(name_list *list, const char *format) {
   for (const char *at = strchr(format, '$'); at; at = strchr(at, '$')) {
     at += strspn(at, "$:");
-    add_name(list, (td_span_text){at, strcspn(at, " /")}, "");
+    add_name(list, (td_source_span){at, strcspn(at, " /")}, "");
   }
 }
 
@@ -91,15 +91,15 @@ static name_list attributes_of(const td_op_def *def) {
 static name_list fields_of(const known_name *attribute) {
   name_list list = {0};
   const char *words = attribute->fields;
-  for (td_span_text word = take_word(&words); word.start[0] == '/'; word = take_word(&words))
+  for (td_source_span word = take_word(&words); word.start[0] == '/'; word = take_word(&words))
     if (word.length > 1)
-      add_name(&list, (td_span_text){word.start + 1, word.length - 1}, "");
+      add_name(&list, (td_source_span){word.start + 1, word.length - 1}, "");
   return list;
 }
 
 bool td_is_annotation(const char *name) {
   const char *words = harmless;
-  for (td_span_text word = take_word(&words); word.length; word = take_word(&words))
+  for (td_source_span word = take_word(&words); word.length; word = take_word(&words))
     if (matches(word, name))
       return true;
   return strchr(name, '.');
@@ -114,7 +114,7 @@ static bool fail_unknown(const char *kind, const char *name, const char *owner,
   char all[MAX_NAMES * (LONGEST_NAME + 1) + 1] = "";
   td_suggestion suggestion = {.typed = name};
   for (size_t i = 0; i < known->count; i++) {
-    td_span_text word = known->items[i].name;
+    td_source_span word = known->items[i].name;
     snprintf(names[i], sizeof names[i], "%.*s", (int)word.length, word.start);
     td_suggestion_offer(&suggestion, names[i]);
     size_t used = strlen(all);

@@ -70,7 +70,7 @@ static bool picks_variant(const td_op *op) {
     return false;
   const char *slash = strrchr(path, '/');
   const char *start = slash ? slash + 1 : path;
-  td_span_text primitive = {start, strcspn(start, ":[")};
+  td_source_span primitive = {start, strcspn(start, ":[")};
   for (size_t i = 0; i < TD_COUNT_OF(primitives_with_variants); i++)
     if (td_span_is(primitive, primitives_with_variants[i]))
       return true;

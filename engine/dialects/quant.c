@@ -22,7 +22,7 @@ static bool unsupported(td_parser *parser) {
 static bool parse_storage(td_parser *parser, draft *type) {
   static const char *const unsigned_names[] = {
       [TD_U2] = "u2", [TD_U4] = "u4", [TD_U8] = "u8", [TD_U16] = "u16", [TD_U32] = "u32"};
-  td_span_text word = td_peek_word(parser);
+  td_source_span word = td_peek_word(parser);
   bool is_known = td_scalar_named(word.start, word.length, &type->storage);
   for (td_dtype dtype = TD_U2; !is_known && dtype <= TD_U32; dtype++) {
     is_known = td_span_is(word, unsigned_names[dtype]);

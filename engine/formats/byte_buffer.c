@@ -1,3 +1,4 @@
+/* A buffer that doubles its capacity as it fills, up to its limit. */
 #include "engine/formats/byte_buffer.h"
 
 #include <stdio.h>
@@ -47,7 +48,8 @@ void td_byte_buffer_printf(td_byte_buffer *buffer, const char *format, ...) {
   int length = vasprintf(&text, format, arguments);
   va_end(arguments);
   if (length < 0) {
-    buffer->failed = !td_out_of_memory(buffer->err);
+    td_out_of_memory(buffer->err);
+    buffer->failed = true;
     return;
   }
   td_byte_buffer_append(buffer, text, (size_t)length);

@@ -1,5 +1,5 @@
-/* The shortest digits are found as in Raffaello Giulietti's "The Schubfach way to render doubles",
- * with one table and one routine for every float format. */
+/* Prints numbers in decimal. A float's shortest digits are found as in Raffaello Giulietti's "The
+ * Schubfach way to render doubles", with one table and one routine for every format. */
 #include "engine/formats/decimal.h"
 
 #include <string.h>
@@ -57,10 +57,11 @@ char *td_print_signed(char *out, int64_t value) {
 
 /* ---- The shortest decimal -------------------------------------------------------------------- */
 
+/* significand * base^exponent */
 typedef struct {
   uint64_t significand;
   int exponent; /* of two or of ten */
-} scaled;
+} scaled_integer;
 
 /* value * factor / 2^128, made odd if inexact, so that comparing it with even numbers is exact. */
 static uint64_t multiply_to_odd(td_uint128 factor, uint64_t value) {
@@ -71,8 +72,9 @@ static uint64_t multiply_to_odd(td_uint128 factor, uint64_t value) {
 
 /* The numbers that round to a float form an interval. Scaled by a power of ten that makes its
  * width lie between 1 and 10, it holds at most one multiple of ten, which is then the shortest;
- * otherwise the answer is one of the two integers next to the float. All is in quarters. */
-static scaled shortest_decimal(scaled binary, bool narrow_below) {
+ * otherwise the answer is one of the two integers next to the float. Values are counted in quarters
+ * of the float's last place, so that the interval's ends are whole numbers. */
+static scaled_integer shortest_decimal(scaled_integer binary, bool narrow_below) {
   int power = (binary.exponent * 1262611 - (narrow_below ? 524031 : 0)) >> 22; /* log10(width) */
   int shift = binary.exponent + td_power_of_ten_exponent(-power) + 1;
   td_uint128 factor = td_power_of_ten(-power);
@@ -87,13 +89,13 @@ static scaled shortest_decimal(scaled binary, bool narrow_below) {
   bool take_above = (4 * below < lowest) | (above_is_closer & (4 * below + 4 <= highest));
   uint64_t tens = highest / 40;
   bool take_tens = (below >= 10) & (40 * tens >= lowest);
-  return (scaled){take_tens ? tens : below + take_above, power + take_tens};
+  return (scaled_integer){take_tens ? tens : below + take_above, power + take_tens};
 }
 
 /* ---- Layout ---------------------------------------------------------------------------------- */
 
 /* The digits go straight to where they belong, and the point is put in afterwards. */
-static inline char *print_decimal(char *out, scaled decimal) {
+static inline char *print_decimal(char *out, scaled_integer decimal) {
   enum { LOWEST_PLAIN_POINT = -3, HIGHEST_PADDED_POINT = 9 };
   while (decimal.significand % 10 == 0) {
     decimal.significand /= 10;
@@ -144,8 +146,8 @@ static inline char *print_float(char *out, const td_dtype_info *format, uint64_t
    * and gives its neighbour, so it gets one more digit. */
   if (format->bits == 32 && (bits & INT32_MAX) == 0x15AE43FD)
     return stpcpy(out, "7.0385307e-26");
-  scaled binary = {exponent ? one + fraction : fraction,
-                   (exponent ? exponent : 1) - format->bias - format->mantissa_bits};
+  scaled_integer binary = {exponent ? one + fraction : fraction,
+                           (exponent ? exponent : 1) - format->bias - format->mantissa_bits};
   return print_decimal(out, shortest_decimal(binary, fraction == 0 && exponent > 1));
 }
 

@@ -1,5 +1,6 @@
-/* One multiplication brackets a decimal number tightly. Nearly always both ends of the bracket
- * round to the same float; for the few that lie too close to a tie, strtod decides. */
+/* Parses decimal numbers. One multiplication gives a tight lower and upper bound on a number, and
+ * nearly always both round to the same float. For the few that lie too close to a tie, strtod
+ * decides. */
 #include "engine/formats/decimal.h"
 
 #include <fenv.h>
@@ -31,7 +32,8 @@ static const char *take_digits(const char *text, const char *end, uint64_t *valu
   return text;
 }
 
-/* Eight at a time, since the length of a fraction is long and hard to predict. */
+/* Takes eight digits at a time. Fractions are long and vary in length, so a loop over single digits
+ * would mispredict its branch. */
 static const char *take_many_digits(const char *text, const char *end, uint64_t *value) {
   static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
   for (; end - text >= 8; text += 8) {

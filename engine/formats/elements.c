@@ -1,3 +1,4 @@
+/* Reads and writes elements of any type by way of long double, and compares tensors with that. */
 #include "engine/formats/elements.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Reads whole files into memory that counts against the budget, and turns errno into errors. */
 #include "engine/formats/file.h"
 
 #include <errno.h>
@@ -47,13 +48,19 @@ static bool read_to_end(int file, const char *path, size_t limit, td_bytes *byte
   size_t capacity = S_ISREG(status.st_mode) ? (size_t)status.st_size + 1 : PIPE_CAPACITY;
   if (!reserve(bytes, capacity, err))
     return td_wrap(err, "%s", path);
-  for (ssize_t count; (count = read(file, bytes->data + bytes->size, capacity - bytes->size));) {
+  for (;;) {
+    ssize_t count = read(file, bytes->data + bytes->size, capacity - bytes->size);
+    if (count == 0)
+      break;
     if (count < 0 && errno != EINTR)
       return td_file_fail(err, path);
     bytes->size += count < 0 ? 0 : (size_t)count;
     if (bytes->size > limit)
       return refuse_size(path, limit, err);
-    if (bytes->size == capacity && !reserve(bytes, capacity *= 2, err))
+    if (bytes->size < capacity)
+      continue;
+    capacity *= 2;
+    if (!reserve(bytes, capacity, err))
       return td_wrap(err, "%s", path);
   }
   bytes->data[bytes->size] = '\0';

@@ -1,3 +1,5 @@
+/* Checks a JSON document and sets its tensors' data aside, so that cJSON parses only the small
+ * remainder. Also has the checked access to members. */
 #include "engine/formats/json.h"
 
 #include <ctype.h>
@@ -58,9 +60,10 @@ void td_json_write_string(td_byte_buffer *out, const char *text) {
   td_byte_buffer_text(out, "\"");
 }
 
-/* ---- Cutting the data out of a document ------------------------------------------------------ */
+/* ---- Setting tensors' data aside ------------------------------------------------------------- */
 
-/* Copies a document into the envelope that cJSON will see, with an index in place of each data. */
+/* The envelope is the copy of a document that cJSON parses. In it, the value of each tensor's
+ * "data" is replaced by an index into document->data, which keeps that value as text. */
 typedef struct {
   td_text_span text;
   const char *at, *copied_to;
@@ -68,17 +71,17 @@ typedef struct {
   td_byte_buffer envelope;
   td_json_document *document;
   td_error *err;
-} cutter;
+} json_scanner;
 
-static bool fail_at(const cutter *cut, const char *place, const char *problem) {
+static bool fail_at(const json_scanner *scanner, const char *place, const char *problem) {
   size_t line = 1;
-  const char *line_start = cut->text.start;
+  const char *line_start = scanner->text.start;
   for (const char *at = line_start; at < place; at++)
     if (*at == '\n') {
       line++;
       line_start = at + 1;
     }
-  return td_fail(cut->err, TD_INVALID, "invalid JSON at line %zu, column %zu: %s", line,
+  return td_fail(scanner->err, TD_INVALID, "invalid JSON at line %zu, column %zu: %s", line,
                  (size_t)(place - line_start) + 1, problem);
 }
 
@@ -120,100 +123,104 @@ const char *td_json_escape_problem(td_text_span text, const char **place) {
   return problem;
 }
 
-static bool pass_string(cutter *cut) {
-  const char *end = cut->text.end;
-  for (const char *at = cut->at + 1; at < end;) {
+static bool skip_string(json_scanner *scanner) {
+  const char *end = scanner->text.end;
+  for (const char *at = scanner->at + 1; at < end;) {
     if (*at == '"') {
-      cut->at = at + 1;
+      scanner->at = at + 1;
       return true;
     }
     const char *problem = *at == '\\' ? escape_problem(at, end) : NULL;
     if (problem)
-      return fail_at(cut, at, problem);
+      return fail_at(scanner, at, problem);
     if ((unsigned char)*at < ' ')
-      return fail_at(cut, at, "a string is not closed, or holds a control character");
+      return fail_at(scanner, at, "a string is not closed, or holds a control character");
     size_t length = *at == '\\' && end - at >= 2 ? 2 : character_length(at, end);
     if (length == 0)
-      return fail_at(cut, at, "the text is not UTF-8");
+      return fail_at(scanner, at, "the text is not UTF-8");
     at += length;
   }
-  return fail_at(cut, cut->at, "a string is not closed");
+  return fail_at(scanner, scanner->at, "a string is not closed");
 }
 
-/* Passes the string or bracket that the cutter is at. */
-static bool pass_structural(cutter *cut) {
-  if (*cut->at == '"')
-    return pass_string(cut);
-  bool opens = *cut->at == '[' || *cut->at == '{';
-  if (opens && cut->depth == cut->max_nesting)
-    return td_fail_over(cut->err, TD_SETTING_MAX_JSON_NESTING, TD_INVALID,
-                        "the JSON is nested deeper than the limit of %zu", cut->max_nesting);
-  if (!opens && cut->depth == 0)
-    return fail_at(cut, cut->at, "this bracket closes nothing");
-  cut->depth = opens ? cut->depth + 1 : cut->depth - 1;
-  cut->at++;
+/* Skips the string or bracket that the scanner is at. */
+static bool skip_structural(json_scanner *scanner) {
+  if (*scanner->at == '"')
+    return skip_string(scanner);
+  bool opens = *scanner->at == '[' || *scanner->at == '{';
+  if (opens && scanner->depth == scanner->max_nesting)
+    return td_fail_over(scanner->err, TD_SETTING_MAX_JSON_NESTING, TD_INVALID,
+                        "the JSON is nested deeper than the limit of %zu", scanner->max_nesting);
+  if (!opens && scanner->depth == 0)
+    return fail_at(scanner, scanner->at, "this bracket closes nothing");
+  scanner->depth = opens ? scanner->depth + 1 : scanner->depth - 1;
+  scanner->at++;
   return true;
 }
 
-static bool pass_value(cutter *cut) {
-  const char *start = cut->at;
-  const char *end = cut->text.end;
+static bool skip_value(json_scanner *scanner) {
+  const char *start = scanner->at;
+  const char *end = scanner->text.end;
   if (!is_structural(*start)) {
-    while (cut->at < end && *cut->at != ',' && !is_structural(*cut->at))
-      cut->at++;
+    while (scanner->at < end && *scanner->at != ',' && !is_structural(*scanner->at))
+      scanner->at++;
     return true;
   }
   do {
-    cut->at = next_structural(cut->at, end);
-    if (cut->at == end)
-      return fail_at(cut, start, "this bracket is never closed");
-    if (!pass_structural(cut))
+    scanner->at = next_structural(scanner->at, end);
+    if (scanner->at == end)
+      return fail_at(scanner, start, "this bracket is never closed");
+    if (!skip_structural(scanner))
       return false;
-  } while (cut->depth > TENSOR_DEPTH);
+  } while (scanner->depth > TENSOR_DEPTH);
   return true;
 }
 
 /* Called after the string "data", which may or may not be a key. */
-static bool cut_data(cutter *cut) {
-  const char *end = cut->text.end;
-  const char *colon = td_json_skip_space(cut->at, end);
+static bool set_data_aside(json_scanner *scanner) {
+  const char *end = scanner->text.end;
+  const char *colon = td_json_skip_space(scanner->at, end);
   const char *value = colon < end && *colon == ':' ? td_json_skip_space(colon + 1, end) : end;
   if (value == end || *value == '}' || *value == ']' || *value == ',' || *value == 'n')
     return true; /* no value, or null */
-  cut->at = value;
-  if (!pass_value(cut))
+  scanner->at = value;
+  if (!skip_value(scanner))
     return false;
   char index[TD_NUMBER_ROOM];
-  size_t length = (size_t)(td_print_unsigned(index, cut->document->data.count) - index);
+  size_t length = (size_t)(td_print_unsigned(index, scanner->document->data.count) - index);
   index[length++] = ' '; /* so that what follows cannot join it */
-  td_byte_buffer_append(&cut->envelope, cut->copied_to, (size_t)(value - cut->copied_to));
-  td_byte_buffer_append(&cut->envelope, index, length);
-  cut->copied_to = cut->at;
-  td_text_span data = {value, cut->at};
-  return !cut->envelope.failed &&
-         TD_PUSH(&cut->document->arena, &cut->document->data, data, cut->err);
+  td_byte_buffer_append(&scanner->envelope, scanner->copied_to,
+                        (size_t)(value - scanner->copied_to));
+  td_byte_buffer_append(&scanner->envelope, index, length);
+  scanner->copied_to = scanner->at;
+  td_text_span data = {value, scanner->at};
+  return !scanner->envelope.failed &&
+         TD_PUSH(&scanner->document->arena, &scanner->document->data, data, scanner->err);
 }
 
-static bool build_envelope(cutter *cut) {
+static bool build_envelope(json_scanner *scanner) {
   static const char key[] = "\"data\"";
-  const char *end = cut->text.end;
-  while ((cut->at = next_structural(cut->at, end)) < end) {
-    const char *token = cut->at;
-    if (!pass_structural(cut))
+  const char *end = scanner->text.end;
+  for (;;) {
+    scanner->at = next_structural(scanner->at, end);
+    if (scanner->at >= end)
+      break;
+    const char *token = scanner->at;
+    if (!skip_structural(scanner))
       return false;
-    bool is_data = cut->at - token == sizeof key - 1 && memcmp(token, key, sizeof key - 1) == 0;
-    if (is_data && cut->depth == TENSOR_DEPTH && !cut_data(cut))
+    bool is_data = scanner->at - token == sizeof key - 1 && memcmp(token, key, sizeof key - 1) == 0;
+    if (is_data && scanner->depth == TENSOR_DEPTH && !set_data_aside(scanner))
       return false;
   }
-  td_byte_buffer_append(&cut->envelope, cut->copied_to, (size_t)(end - cut->copied_to));
-  return !cut->envelope.failed;
+  td_byte_buffer_append(&scanner->envelope, scanner->copied_to, (size_t)(end - scanner->copied_to));
+  return !scanner->envelope.failed;
 }
 
 /* Where a place in the envelope came from. */
-static const char *original_place(const cutter *cut, size_t offset) {
-  const char *from = cut->text.start;
-  for (size_t i = 0; i < cut->document->data.count; i++) {
-    td_text_span data = cut->document->data.items[i];
+static const char *original_place(const json_scanner *scanner, size_t offset) {
+  const char *from = scanner->text.start;
+  for (size_t i = 0; i < scanner->document->data.count; i++) {
+    td_text_span data = scanner->document->data.items[i];
     char index[TD_NUMBER_ROOM];
     size_t passed = (size_t)(data.start - from) + (size_t)(td_print_unsigned(index, i) - index) + 1;
     if (offset < passed)
@@ -221,7 +228,7 @@ static const char *original_place(const cutter *cut, size_t offset) {
     offset -= passed;
     from = data.end;
   }
-  return from + td_min(offset, (size_t)(cut->text.end - from));
+  return from + td_min(offset, (size_t)(scanner->text.end - from));
 }
 
 bool td_cjson_parse(td_text_span text, cJSON **root, const char **stop, td_error *err) {
@@ -231,20 +238,21 @@ bool td_cjson_parse(td_text_span text, cJSON **root, const char **stop, td_error
   return *root || errno != ENOMEM || td_out_of_memory(err);
 }
 
-static bool parse_envelope(cutter *cut) {
-  const char *start = cut->envelope.data;
-  const char *end = start + cut->envelope.size;
+static bool parse_envelope(json_scanner *scanner) {
+  const char *start = scanner->envelope.data;
+  const char *end = start + scanner->envelope.size;
   const char *stop;
-  if (!td_cjson_parse((td_text_span){start, end}, &cut->document->root, &stop, cut->err))
+  if (!td_cjson_parse((td_text_span){start, end}, &scanner->document->root, &stop, scanner->err))
     return false;
-  if (!cut->document->root && cut->depth > 0)
-    return fail_at(cut, cut->text.end, "it ends before its brackets are closed");
-  if (!cut->document->root)
-    return fail_at(cut, original_place(cut, (size_t)(stop - start)),
+  if (!scanner->document->root && scanner->depth > 0)
+    return fail_at(scanner, scanner->text.end, "it ends before its brackets are closed");
+  if (!scanner->document->root)
+    return fail_at(scanner, original_place(scanner, (size_t)(stop - start)),
                    "unexpected text (JSON has no comments, trailing commas or single quotes)");
   stop = td_json_skip_space(stop, end);
   if (stop < end)
-    return fail_at(cut, original_place(cut, (size_t)(stop - start)), "text after the object");
+    return fail_at(scanner, original_place(scanner, (size_t)(stop - start)),
+                   "text after the object");
   return true;
 }
 
@@ -265,16 +273,16 @@ bool td_json_parse(td_text_span text, const td_json_limits *limits, td_json_docu
   if (first == text.end)
     return td_fail(err, TD_INVALID, "the body is empty, but a JSON object was expected");
 
-  cutter cut = {
+  json_scanner scanner = {
       .text = text, .at = first, .copied_to = text.start, .document = document, .err = err};
-  cut.max_nesting = limits && limits->max_nesting ? limits->max_nesting : DEFAULT_MAX_NESTING;
-  cut.envelope = (td_byte_buffer){.setting = TD_SETTING_MAX_JSON_SIZE, .err = err};
-  cut.envelope.limit = limits && limits->max_size ? limits->max_size : DEFAULT_MAX_SIZE;
+  scanner.max_nesting = limits && limits->max_nesting ? limits->max_nesting : DEFAULT_MAX_NESTING;
+  scanner.envelope = (td_byte_buffer){.setting = TD_SETTING_MAX_JSON_SIZE, .err = err};
+  scanner.envelope.limit = limits && limits->max_size ? limits->max_size : DEFAULT_MAX_SIZE;
   if (*first != '{')
-    return fail_at(&cut, first, "expected an object, which starts with {");
-  bool parsed = build_envelope(&cut) && parse_envelope(&cut);
-  td_byte_buffer_free(&cut.envelope);
-  return cut.envelope.failed ? td_wrap(err, "the JSON outside tensors' data") : parsed;
+    return fail_at(&scanner, first, "expected an object, which starts with {");
+  bool parsed = build_envelope(&scanner) && parse_envelope(&scanner);
+  td_byte_buffer_free(&scanner.envelope);
+  return scanner.envelope.failed ? td_wrap(err, "the JSON outside tensors' data") : parsed;
 }
 
 void td_json_document_free(td_json_document *document) {

@@ -1,4 +1,4 @@
-/* JSON from strangers: cJSON with the checks that it lacks, and with tensors' data kept out of it.
+/* Untrusted JSON: cJSON with the checks that it lacks, and with tensors' data kept out of it.
  * Callable from any thread. */
 #ifndef TD_FORMATS_JSON_H
 #define TD_FORMATS_JSON_H

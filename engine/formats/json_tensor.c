@@ -1,3 +1,4 @@
+/* Converts between a JSON array of numbers and a tensor's elements, without building a tree. */
 #include "engine/formats/json_tensor.h"
 
 #include <inttypes.h>
@@ -18,7 +19,7 @@ typedef struct {
   int depth;
   size_t row_starts[TD_MAX_RANK + 1];
   td_error *err;
-} reader;
+} array_reader;
 
 /* What may stand for an element besides a number, in any case. JSON has no spelling for numbers
  * that are not finite, so each client has its own; some write null for them all. */
@@ -41,7 +42,7 @@ static int token_length(const char *at, const char *end) {
   return length;
 }
 
-static bool reject_element(const reader *in, const char *at) {
+static bool reject_element(const array_reader *in, const char *at) {
   td_dtype dtype = in->type->dtype;
   int length = token_length(at, in->end);
   if (length == 0)
@@ -57,7 +58,7 @@ static bool reject_element(const reader *in, const char *at) {
                  dtype == TD_BOOL ? "true or false" : "JSON numbers within its range");
 }
 
-static const char *read_word(const reader *in, const char *at, void *element) {
+static const char *read_word(const array_reader *in, const char *at, void *element) {
   td_dtype dtype = in->type->dtype;
   size_t length = (size_t)token_length(at, in->end);
   size_t quotes = dtype != TD_BOOL && length > 2 && *at == '"' && at[length - 1] == '"';
@@ -75,7 +76,7 @@ static const char *read_word(const reader *in, const char *at, void *element) {
 }
 
 /* Returns where the element ends, or NULL. */
-static const char *read_element(reader *in, const char *at) {
+static const char *read_element(array_reader *in, const char *at) {
   td_dtype dtype = in->type->dtype;
   uint64_t surplus;
   void *element = &surplus;
@@ -95,7 +96,7 @@ static const char *read_element(reader *in, const char *at) {
 }
 
 /* Reads at least one element, and more if that is quick. */
-static const char *read_elements(reader *in, const char *at) {
+static const char *read_elements(array_reader *in, const char *at) {
   if (in->type->dtype == TD_F32 && in->count < in->room)
     in->count +=
         td_read_f32_run(&at, in->end, (float *)in->elements + in->count, in->room - in->count);
@@ -103,7 +104,7 @@ static const char *read_elements(reader *in, const char *at) {
 }
 
 /* An inner array must hold whole trailing axes. That catches ragged and transposed data. */
-static bool check_row(const reader *in, size_t start) {
+static bool check_row(const array_reader *in, size_t start) {
   size_t length = in->count - start;
   size_t span = 1;
   for (int axis = in->type->rank; span != length && span && axis > 0;)
@@ -116,7 +117,7 @@ static bool check_row(const reader *in, size_t start) {
 }
 
 /* value = element | "[" [value ("," value)*] "]", without recursion */
-static bool read_arrays(reader *in, const char *at) {
+static bool read_arrays(array_reader *in, const char *at) {
   const char *end = in->end;
   for (;;) {
     bool just_opened = false;
@@ -149,7 +150,7 @@ bool td_json_read_tensor(td_text_span text, const td_type *type, td_tensor *tens
   tensor->data = NULL;
   if (could_fit && !td_tensor_alloc(tensor, type, err))
     return false;
-  reader in = {text.end, type, tensor->data, .room = could_fit ? expected : 0, .err = err};
+  array_reader in = {text.end, type, tensor->data, .room = could_fit ? expected : 0, .err = err};
   bool read = read_arrays(&in, text.start);
   if (read && in.count != expected)
     read = td_fail(err, TD_INVALID, "shape %s takes %zu elements, but \"data\" has %zu",

@@ -1,3 +1,6 @@
+/* Reads and writes .npy files. A file is the magic, two version bytes, the header's length (two
+ * bytes in version 1, later four), the header, which is a Python dictionary, and then the
+ * elements. */
 #include "engine/formats/npy.h"
 
 #include <ctype.h>
@@ -23,7 +26,7 @@ static const char *const codes[TD_DTYPE_COUNT] = {
 typedef struct {
   td_type type;
   bool is_big_endian, is_column_major;
-} layout;
+} npy_header;
 
 static bool damaged(td_error *err) {
   return td_fail(err, TD_INVALID, "the .npy header is damaged");
@@ -39,7 +42,7 @@ static const char *value_of(const char *header, const char *key) {
   return *found == ':' ? found + 1 + strspn(found + 1, " ") : "";
 }
 
-static bool parse_element_type(const char *text, layout *out, td_error *err) {
+static bool parse_element_type(const char *text, npy_header *out, td_error *err) {
   if (*text == '[')
     return td_fail(err, TD_UNSUPPORTED, "a structured array is not a tensor");
   if (*text != '\'' && *text != '"')
@@ -73,8 +76,8 @@ static bool parse_shape(const char *text, td_type *type, td_error *err) {
 }
 
 /* Also finds where the elements start. */
-static bool parse_header(const unsigned char *bytes, size_t size, layout *out, size_t *data_offset,
-                         td_error *err) {
+static bool parse_header(const unsigned char *bytes, size_t size, npy_header *out,
+                         size_t *data_offset, td_error *err) {
   if (size >= 2 && memcmp(bytes, "PK", 2) == 0)
     return td_fail(err, TD_INVALID, "this is a zip archive, such as .npz; use numpy.save instead");
   if (size < MAGIC_SIZE + 6 || memcmp(bytes, magic, MAGIC_SIZE) != 0)
@@ -123,7 +126,7 @@ static void swap_bytes(const td_tensor *tensor) {
 }
 
 bool td_npy_read(const void *bytes, size_t size, td_tensor *tensor, td_error *err) {
-  layout array = {0};
+  npy_header array = {0};
   size_t offset;
   if (!parse_header(bytes, size, &array, &offset, err))
     return false;

@@ -1,3 +1,4 @@
+/* Computes the table of powers of ten at start-up, with a small multiword integer. */
 #include "engine/formats/powers_of_ten.h"
 
 #include <stdint.h>

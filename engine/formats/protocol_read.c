@@ -1,3 +1,4 @@
+/* Decodes the protocol's requests and responses: the JSON, and any raw tensors after it. */
 #include "engine/formats/protocol.h"
 
 #include <stdio.h>
@@ -10,18 +11,18 @@ typedef struct {
   td_text_span binary; /* the raw tensors that have not been read yet */
   td_message *message;
   td_error *err;
-} reader;
+} message_reader;
 
 static size_t span_size(td_text_span span) {
   return (size_t)(span.end - span.start);
 }
 
-static bool copy_text(reader *in, const char *text, size_t size, const char **copy) {
+static bool copy_text(message_reader *in, const char *text, size_t size, const char **copy) {
   *copy = td_arena_copy(&in->message->arena, text, size, in->err);
   return *copy != NULL;
 }
 
-static bool copy_optional_string(reader *in, const char *key, const char **copy) {
+static bool copy_optional_string(message_reader *in, const char *key, const char **copy) {
   const cJSON *member;
   return td_json_optional(in->json.root, key, TD_JSON_STRING, &member, in->err) &&
          (!member || copy_text(in, member->valuestring, strlen(member->valuestring), copy));
@@ -50,7 +51,7 @@ bool td_shape_read(const cJSON *shape, td_type *type, td_error *err) {
   }
   if (td_type_check(type, err))
     return true;
-  err->status = TD_INVALID; /* no flag lifts that limit */
+  err->status = TD_INVALID; /* not TD_LIMIT, since no setting raises that limit */
   return false;
 }
 
@@ -61,7 +62,8 @@ static bool read_shape(const cJSON *entry, td_type *type, td_error *err) {
 }
 
 /* Finds an entry's elements, which are raw bytes if named->binary is set and JSON otherwise. */
-static bool find_data(reader *in, const cJSON *entry, td_named_tensor *named, td_text_span *span) {
+static bool find_data(message_reader *in, const cJSON *entry, td_named_tensor *named,
+                      td_text_span *span) {
   const cJSON *data;
   const cJSON *parameters;
   const cJSON *size;
@@ -103,7 +105,7 @@ static bool read_binary_tensor(td_text_span span, const td_type *type, td_tensor
   return true;
 }
 
-static bool read_numbers(reader *in, const cJSON *entry, const td_type *type,
+static bool read_numbers(message_reader *in, const cJSON *entry, const td_type *type,
                          td_named_tensor *named) {
   td_text_span span;
   if (!find_data(in, entry, named, &span))
@@ -112,7 +114,7 @@ static bool read_numbers(reader *in, const cJSON *entry, const td_type *type,
                        : td_json_read_tensor(span, type, &named->tensor, in->err);
 }
 
-static bool open_body(reader *in, td_body body, const td_json_limits *limits) {
+static bool open_body(message_reader *in, td_body body, const td_json_limits *limits) {
   if (body.json_size > body.size)
     return td_fail(in->err, TD_INVALID, TD_JSON_SIZE_HEADER " is %zu, but the body has %zu bytes",
                    body.json_size, body.size);
@@ -122,13 +124,13 @@ static bool open_body(reader *in, td_body body, const td_json_limits *limits) {
          copy_optional_string(in, "id", &in->message->id);
 }
 
-static bool check_all_read(const reader *in) {
+static bool check_all_read(const message_reader *in) {
   return span_size(in->binary) == 0 ||
          td_fail(in->err, TD_INVALID, "the last %zu bytes of the body belong to no tensor",
                  span_size(in->binary));
 }
 
-static bool make_tensors(reader *in, size_t count) {
+static bool make_tensors(message_reader *in, size_t count) {
   in->message->tensors = TD_NEW(&in->message->arena, td_named_tensor, count, in->err);
   in->message->tensor_count = in->message->tensors ? count : 0;
   return in->message->tensors != NULL;
@@ -159,7 +161,7 @@ static bool find_tensor(const td_tensor_info *infos, size_t count, const char *r
                  expected);
 }
 
-static bool read_input(reader *in, const cJSON *entry, const td_tensor_info *info,
+static bool read_input(message_reader *in, const cJSON *entry, const td_tensor_info *info,
                        td_named_tensor *named) {
   td_type expected;
   const cJSON *datatype;
@@ -186,7 +188,7 @@ static bool report_missing(const td_tensor_info *info, td_error *err) {
                  td_datatype_name(expected.dtype), td_shape_text(&expected).text);
 }
 
-static bool read_inputs(reader *in, const td_signature *signature) {
+static bool read_inputs(message_reader *in, const td_signature *signature) {
   const cJSON *inputs;
   if (!td_json_required(in->json.root, "inputs", TD_JSON_ARRAY, &inputs, in->err) ||
       !make_tensors(in, signature->input_count))
@@ -210,7 +212,7 @@ static bool read_inputs(reader *in, const td_signature *signature) {
   return check_all_read(in);
 }
 
-static bool read_request_parameters(reader *in) {
+static bool read_request_parameters(message_reader *in) {
   const cJSON *parameters;
   const cJSON *binary;
   const cJSON *priority;
@@ -242,7 +244,7 @@ static bool read_output_parameters(const cJSON *entry, td_requested_output *outp
   return !region || td_fail(err, TD_UNSUPPORTED, "shared memory is not supported");
 }
 
-static td_requested_output *request_output(reader *in, const td_signature *signature,
+static td_requested_output *request_output(message_reader *in, const td_signature *signature,
                                            size_t index) {
   td_requested_output *output = &in->message->requested[in->message->requested_count++];
   *output = (td_requested_output){.binary = in->message->binary_output, .index = index};
@@ -251,7 +253,8 @@ static td_requested_output *request_output(reader *in, const td_signature *signa
 }
 
 /* entry is the first of the requested outputs, or NULL for all. */
-static bool read_requested_outputs(reader *in, const td_signature *signature, const cJSON *entry) {
+static bool read_requested_outputs(message_reader *in, const td_signature *signature,
+                                   const cJSON *entry) {
   size_t count = signature->output_count;
   bool *taken = TD_NEW(&in->message->arena, bool, count, in->err);
   in->message->requested = TD_NEW(&in->message->arena, td_requested_output, count, in->err);
@@ -294,7 +297,7 @@ static bool infer_shape(td_type *type, size_t bytes, td_error *err) {
   return true;
 }
 
-static bool read_raw_request(reader *in, td_body body, const td_signature *signature) {
+static bool read_raw_request(message_reader *in, td_body body, const td_signature *signature) {
   if (signature->input_count != 1)
     return td_fail(in->err, TD_INVALID,
                    "a body without JSON is for models of one input, but this has %zu",
@@ -317,7 +320,7 @@ static bool read_raw_request(reader *in, td_body body, const td_signature *signa
 bool td_request_read(td_body body, const td_signature *signature, const td_json_limits *limits,
                      td_message *request, td_error *err) {
   *request = (td_message){0};
-  reader in = {.message = request, .err = err};
+  message_reader in = {.message = request, .err = err};
   if (body.json_size == 0 && body.size > 0)
     return read_raw_request(&in, body, signature);
   const cJSON *outputs;
@@ -331,7 +334,8 @@ bool td_request_read(td_body body, const td_signature *signature, const td_json_
 
 /* ---- Responses ------------------------------------------------------------------------------- */
 
-static bool read_binary_texts(reader *in, td_text_span span, const char **texts, size_t count) {
+static bool read_binary_texts(message_reader *in, td_text_span span, const char **texts,
+                              size_t count) {
   size_t found = 0;
   for (uint32_t length; found < count && span_size(span) >= sizeof length; span.start += length) {
     memcpy(&length, span.start, sizeof length);
@@ -345,7 +349,8 @@ static bool read_binary_texts(reader *in, td_text_span span, const char **texts,
          td_fail(in->err, TD_INVALID, "expected %zu strings, each after its length", count);
 }
 
-static bool read_json_texts(reader *in, td_text_span span, const char **texts, size_t count) {
+static bool read_json_texts(message_reader *in, td_text_span span, const char **texts,
+                            size_t count) {
   cJSON *array = cJSON_ParseWithLength(span.start, span_size(span));
   const cJSON *item = cJSON_IsArray(array) ? array->child : NULL;
   size_t found = 0;
@@ -358,7 +363,7 @@ static bool read_json_texts(reader *in, td_text_span span, const char **texts, s
          (complete || td_fail(in->err, TD_INVALID, "expected a flat array of %zu strings", count));
 }
 
-static bool read_texts(reader *in, const cJSON *entry, td_named_tensor *named) {
+static bool read_texts(message_reader *in, const cJSON *entry, td_named_tensor *named) {
   td_text_span span;
   if (!find_data(in, entry, named, &span))
     return false;
@@ -371,7 +376,7 @@ static bool read_texts(reader *in, const cJSON *entry, td_named_tensor *named) {
          (named->binary ? read_binary_texts : read_json_texts)(in, span, named->texts, count);
 }
 
-static bool read_output(reader *in, const cJSON *entry, td_named_tensor *named) {
+static bool read_output(message_reader *in, const cJSON *entry, td_named_tensor *named) {
   const cJSON *datatype;
   td_type type = {.dtype = TD_U8};
   if (!td_json_required(entry, "datatype", TD_JSON_STRING, &datatype, in->err) ||
@@ -385,7 +390,7 @@ static bool read_output(reader *in, const cJSON *entry, td_named_tensor *named) 
   return read_numbers(in, entry, &type, named);
 }
 
-static bool read_outputs(reader *in) {
+static bool read_outputs(message_reader *in) {
   const cJSON *outputs;
   if (!td_json_required(in->json.root, "outputs", TD_JSON_ARRAY, &outputs, in->err) ||
       !make_tensors(in, (size_t)cJSON_GetArraySize(outputs)))
@@ -403,7 +408,7 @@ static bool read_outputs(reader *in) {
 
 bool td_response_read(td_body body, td_message *response, td_error *err) {
   *response = (td_message){0};
-  reader in = {.message = response, .err = err};
+  message_reader in = {.message = response, .err = err};
   bool read = open_body(&in, body, NULL) &&
               copy_optional_string(&in, "model_name", &response->model_name) &&
               copy_optional_string(&in, "model_version", &response->model_version) &&

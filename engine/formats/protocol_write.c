@@ -1,4 +1,5 @@
-/* The few fixed keys are printed directly, so that tensors' data goes straight between them. */
+/* Encodes the protocol's requests and responses. The few fixed keys are printed directly, not
+ * through cJSON, so that tensors' data is written straight into the buffer between them. */
 #include "engine/formats/protocol.h"
 
 #include "engine/formats/decimal.h"

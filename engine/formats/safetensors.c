@@ -1,3 +1,4 @@
+/* Parses and checks the header of a safetensors file. The elements are never copied. */
 #include "engine/formats/safetensors.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Skips UTF-8's byte order mark, and refuses text in other encodings. */
 #include "engine/formats/text.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Maps element types to the protocol's datatypes, and converts tensors in both directions. */
 #include "engine/formats/wire_type.h"
 
 #include <inttypes.h>

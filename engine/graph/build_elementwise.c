@@ -38,9 +38,15 @@ static td_node *build_splat(td_graph *graph, const td_type *type, double real, i
   return td_build_broadcast(graph, scalar, type, NULL);
 }
 
+/* Truncates, and saturates. NaN gives the lowest integer. */
+static int64_t to_whole(double value) {
+  if (fabs(value) < 0x1p63)
+    return (int64_t)value;
+  return value > 0 ? INT64_MAX : INT64_MIN;
+}
+
 td_node *td_build_float(td_graph *graph, const td_type *type, double value) {
-  int64_t whole = fabs(value) < 0x1p63 ? (int64_t)value : value > 0 ? INT64_MAX : INT64_MIN;
-  return build_splat(graph, type, value, whole);
+  return build_splat(graph, type, value, to_whole(value));
 }
 
 td_node *td_build_integer(td_graph *graph, const td_type *type, int64_t value) {
@@ -109,7 +115,10 @@ static bool infer_dtype(td_graph *graph, td_scalar_op op, td_dtype from, td_dtyp
   if (rule == TD_GIVES_COMPLEX)
     return td_require(graph, td_dtype_find(TD_COMPLEX, 2 * td_dtypes[from].bits, to),
                       "complex numbers need f32 or f64 parts, not %s", td_dtype_name(from));
-  *to = rule == TD_GIVES_BOOL ? TD_BOOL : rule == TD_GIVES_PART ? td_dtype_part(from) : from;
+  if (rule == TD_GIVES_BOOL)
+    *to = TD_BOOL;
+  else
+    *to = rule == TD_GIVES_PART ? td_dtype_part(from) : from;
   return true;
 }
 

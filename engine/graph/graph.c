@@ -1,3 +1,4 @@
+/* Creates and destroys graphs, lists their nodes in dependency order, and recognises combiners. */
 #include "engine/graph/graph.h"
 
 #include <stdlib.h>

@@ -1,3 +1,5 @@
+/* Hash-consing: finds a node by its fingerprint, or stores a new one. Also has the sticky error,
+ * the capturing of outer values by bodies, and the checks that builders share. */
 #include "engine/graph/intern.h"
 
 #include <inttypes.h>
@@ -85,11 +87,11 @@ typedef struct {
   const td_graph *graph;
 } node_key;
 
-static td_node *recall(const td_graph *graph, node_key key) {
+static td_node *find_node(const td_graph *graph, node_key key) {
   return td_table_get(&graph->store->nodes, &key, sizeof key);
 }
 
-static td_node *remember(td_graph *graph, node_key key, td_node *node) {
+static td_node *insert_node(td_graph *graph, node_key key, td_node *node) {
   td_error err;
   const node_key *kept = copy_array(graph, &key, 1, sizeof key);
   if (!kept || !node)
@@ -210,8 +212,8 @@ td_node *td_intern(td_graph *graph, const td_node *draft) {
   node.graph = varies(&node) ? graph : NULL;
   node.fingerprint = fingerprint_of(&node);
   node_key key = {node.fingerprint, node.graph};
-  td_node *equal = recall(graph, key);
-  return equal ? equal : remember(graph, key, make_permanent(graph, &node));
+  td_node *equal = find_node(graph, key);
+  return equal ? equal : insert_node(graph, key, make_permanent(graph, &node));
 }
 
 td_node *td_build_copy(td_graph *graph, const td_node *model, td_node *const *operands,
@@ -266,11 +268,11 @@ td_node *td_build_capture(td_graph *graph, td_node *value) {
   if (!outer)
     return NULL;
   node_key key = {{.low = outer->id}, graph};
-  td_node *inner = recall(graph, key);
+  td_node *inner = find_node(graph, key);
   if (inner)
     return inner;
   inner = add_parameter(graph, &outer->type);
-  return append(graph, &graph->captures, outer) ? remember(graph, key, inner) : NULL;
+  return append(graph, &graph->captures, outer) ? insert_node(graph, key, inner) : NULL;
 }
 
 void td_graph_add_result(td_graph *graph, td_node *value) {
@@ -333,13 +335,17 @@ td_axes td_clean_axes(const td_axes *axes) {
 }
 
 /* The length that count elements cover when they stand step apart. */
-static bool spread(int64_t count, int64_t step, int64_t *length) {
+static bool dilated_length(int64_t count, int64_t step, int64_t *length) {
   *length = 0;
-  return count == 0 || (!__builtin_mul_overflow(count - 1, step, length) &&
-                        *length < TD_MAX_ELEMENTS && ++*length);
+  if (count == 0)
+    return true;
+  if (__builtin_mul_overflow(count - 1, step, length) || *length >= TD_MAX_ELEMENTS)
+    return false;
+  ++*length;
+  return true;
 }
 
-static bool is_modest(int64_t value) {
+static bool is_within_limit(int64_t value) {
   return value >= -TD_MAX_ELEMENTS && value <= TD_MAX_ELEMENTS;
 }
 
@@ -352,10 +358,11 @@ bool td_window_positions(td_graph *graph, const td_window_axis *window, int64_t 
     return false;
   int64_t input;
   int64_t extent;
-  if (!is_modest(window->stride) || !is_modest(window->pad_low) || !is_modest(window->pad_high) ||
-      !is_modest(window->dilation) || !is_modest(window->input_dilation) ||
-      !spread(size, window->input_dilation, &input) ||
-      !spread(window->size, window->dilation, &extent))
+  if (!is_within_limit(window->stride) || !is_within_limit(window->pad_low) ||
+      !is_within_limit(window->pad_high) || !is_within_limit(window->dilation) ||
+      !is_within_limit(window->input_dilation) ||
+      !dilated_length(size, window->input_dilation, &input) ||
+      !dilated_length(window->size, window->dilation, &extent))
     return td_build_fail(graph, TD_LIMIT, "a window or its padding is over the limit of 2^48");
   int64_t padded = window->pad_low + input + window->pad_high;
   *positions = padded <= 0 || extent > padded ? 0 : (padded - extent) / window->stride + 1;

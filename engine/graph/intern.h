@@ -1,4 +1,5 @@
-/* What the builders share: turning a checked draft into a node, and the commonest checks. */
+/* What the builders share: the commonest checks, and turning a draft into a node. A draft is a
+ * td_node that a builder has filled in on its stack. */
 #ifndef TD_GRAPH_INTERN_H
 #define TD_GRAPH_INTERN_H
 

@@ -1,3 +1,5 @@
+/* Composes strided views, and tells what they do: read densely, permute axes, or repeat
+ * elements. */
 #include "engine/graph/view.h"
 
 td_view td_view_in_order(const td_type *shape) {
@@ -17,8 +19,9 @@ bool td_view_is_dense(const td_type *shape, const td_view *view) {
   return true;
 }
 
-/* A position in the inner view is a number whose digits are its axes, innermost first, with
- * neighbours merged wherever they step evenly. Composing is linear as long as no digit carries. */
+/* Composing treats a position in the inner view as a mixed-radix number. Its digits are the view's
+ * axes, innermost first, with neighbours merged where their strides make them one run. The two
+ * views merge into one only if no step of the outer view makes a digit carry into the next. */
 typedef struct {
   int64_t base, stride;
   int64_t lowest, highest; /* the values that the digit takes under the outer view */

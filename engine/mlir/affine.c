@@ -1,3 +1,4 @@
+/* Parses `affine_map<...>` by recursive descent. */
 #include "engine/mlir/grammar.h"
 
 typedef struct {
@@ -40,7 +41,7 @@ static const td_affine *parse_factor(map_reader *reader) {
   if (!td_enter(parser))
     return NULL;
   const td_affine *factor = NULL;
-  td_span_text word = td_peek_word(parser);
+  td_source_span word = td_peek_word(parser);
   int64_t value;
   if (word.length) {
     factor = td_table_get(&reader->variables, word.start, word.length);
@@ -104,7 +105,7 @@ static bool parse_variables(map_reader *reader, td_affine_kind kind, size_t *cou
   while (!td_accept(parser, closing)) {
     if (*count && !td_expect(parser, ","))
       return false;
-    td_span_text word = td_peek_word(parser);
+    td_source_span word = td_peek_word(parser);
     if (!word.length || td_table_get(&reader->variables, word.start, word.length))
       return td_expected(parser, "a new name");
     td_advance(parser, word.length);

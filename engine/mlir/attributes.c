@@ -1,3 +1,4 @@
+/* Parses attributes, locations and alias definitions. Constants are in dense.c. */
 #include <string.h>
 
 #include "engine/mlir/grammar.h"
@@ -6,8 +7,16 @@ static td_attr *make(td_parser *parser, td_attr_kind kind) {
   return td_make_attr(parser->module, kind, parser->err);
 }
 
-static td_attr *make_text(td_parser *parser, td_attr_kind kind, td_span_text text) {
+static td_attr *make_text(td_parser *parser, td_attr_kind kind, td_source_span text) {
   return td_make_text(parser->module, kind, text.start, text.length, parser->err);
+}
+
+/* Reads a type into attr. Returns attr, or NULL if that fails or attr is NULL. */
+static td_attr *parse_type_into(td_parser *parser, td_attr *attr) {
+  if (!attr)
+    return NULL;
+  attr->type = td_parse_type(parser);
+  return attr->type ? attr : NULL;
 }
 
 /* ---- Strings and numbers --------------------------------------------------------------------- */
@@ -25,7 +34,7 @@ static size_t read_escape(const char *text, size_t length, char *c) {
 
 static td_attr *parse_string(td_parser *parser, td_attr_kind kind) {
   td_cursor start = parser->cursor;
-  td_span_text raw;
+  td_source_span raw;
   if (!td_parse_raw_string(parser, &raw))
     return NULL;
   td_attr *attr = make(parser, kind);
@@ -50,7 +59,7 @@ static td_attr *parse_string(td_parser *parser, td_attr_kind kind) {
 td_attr *td_parse_text(td_parser *parser, td_attr_kind kind) {
   if (td_next_char(parser) == '"')
     return parse_string(parser, kind);
-  td_span_text word = td_peek_word(parser);
+  td_source_span word = td_peek_word(parser);
   if (!word.length) {
     td_expected(parser, "a name");
     return NULL;
@@ -63,7 +72,7 @@ static const td_attr *make_number(td_parser *parser, const td_number *number,
                                   const td_ir_type *type) {
   if (type && type->kind != TD_IR_SCALAR) { /* such as i128 */
     static const char text[] = "#builtin.number<...>";
-    td_attr *opaque = make_text(parser, TD_ATTR_OPAQUE, (td_span_text){text, sizeof text - 1});
+    td_attr *opaque = make_text(parser, TD_ATTR_OPAQUE, (td_source_span){text, sizeof text - 1});
     if (opaque)
       opaque->type = type;
     return opaque;
@@ -103,9 +112,13 @@ static bool is_boolean_next(const td_parser *parser) {
 static const td_attr *parse_number(td_parser *parser, bool may_have_type) {
   td_number number;
   const td_ir_type *type = NULL;
-  if (!td_parse_number(parser, &number) ||
-      (may_have_type && td_accept(parser, ":") && !(type = td_parse_type(parser))))
+  if (!td_parse_number(parser, &number))
     return NULL;
+  if (may_have_type && td_accept(parser, ":")) {
+    type = td_parse_type(parser);
+    if (!type)
+      return NULL;
+  }
   return make_number(parser, &number, type);
 }
 
@@ -147,7 +160,7 @@ static const td_attr *parse_array_element(td_parser *parser, const td_ir_type *t
 static const td_attr *parse_array(td_parser *parser) {
   td_attr *array = make(parser, TD_ATTR_LIST);
   if (!array || !td_expect(parser, "array") || !td_expect(parser, "<") ||
-      !(array->type = td_parse_type(parser)))
+      !parse_type_into(parser, array))
     return NULL;
   for (bool more = td_accept(parser, ":"); more; more = td_accept(parser, ","))
     if (!push(parser, array, parse_array_element(parser, array->type)))
@@ -156,12 +169,11 @@ static const td_attr *parse_array(td_parser *parser) {
 }
 
 static const td_attr *parse_type_attribute(td_parser *parser) {
-  td_attr *attr = make(parser, TD_ATTR_TYPE);
-  return attr && (attr->type = td_parse_type(parser)) ? attr : NULL;
+  return parse_type_into(parser, make(parser, TD_ATTR_TYPE));
 }
 
-/* Between braces `none` is the builtin type. In a dialect's own syntax it is that dialect's word.
- */
+/* Between braces, `none` is the builtin type. In a dialect's own syntax, it is one of that
+ * dialect's keywords. */
 static const td_attr *parse_field_value(td_parser *parser, const char *closing) {
   bool is_type = *closing == '}' && td_is_other_builtin_type(td_peek_word(parser));
   return is_type ? parse_type_attribute(parser) : td_parse_attribute(parser);
@@ -198,7 +210,7 @@ static td_attr *parse_fields_between(td_parser *parser, const char *opening, con
 /* Location aliases may be used before they are defined. The use leaves a nameless location under
  * the alias, for the definition to fill in. */
 static const td_attr *parse_location_alias(td_parser *parser) {
-  td_span_text name;
+  td_source_span name;
   if (!td_parse_name(parser, '#', &name))
     return NULL;
   td_attr *loc = td_table_get(&parser->aliases, name.start, name.length);
@@ -224,8 +236,13 @@ bool td_parse_location(td_parser *parser, const td_attr **loc) {
   if (!td_accept(parser, "loc"))
     return true;
   td_cursor start = parser->cursor;
-  if (!td_expect(parser, "(") || (loc && !(*loc = parse_location_name(parser))))
+  if (!td_expect(parser, "("))
     return false;
+  if (loc) {
+    *loc = parse_location_name(parser);
+    if (!*loc)
+      return false;
+  }
   parser->cursor = start;
   return td_skip_brackets(parser, NULL);
 }
@@ -233,12 +250,13 @@ bool td_parse_location(td_parser *parser, const td_attr **loc) {
 /* ---- Dialect attributes and aliases ---------------------------------------------------------- */
 
 static td_attr *parse_opaque(td_parser *parser, size_t name_length) {
-  td_span_text spelling;
+  td_source_span spelling;
   return td_skip_term(parser, name_length, &spelling) ? make_text(parser, TD_ATTR_OPAQUE, spelling)
                                                       : NULL;
 }
 
-static bool set_name(td_parser *parser, td_attr *attr, td_span_text first, td_span_text second) {
+static bool set_name(td_parser *parser, td_attr *attr, td_source_span first,
+                     td_source_span second) {
   char *name =
       td_arena_alloc(&parser->module->arena, first.length + second.length + 2, 1, parser->err);
   if (!name)
@@ -253,14 +271,14 @@ static bool set_name(td_parser *parser, td_attr *attr, td_span_text first, td_sp
 }
 
 /* The two shapes that nearly all dialect attributes have: `<name? word>` and `<fields>`. */
-static const td_attr *parse_regular_body(td_parser *parser, td_span_text name) {
+static const td_attr *parse_regular_body(td_parser *parser, td_source_span name) {
   td_cursor start = parser->cursor;
   if (!td_expect(parser, "<"))
     return NULL;
   bool is_quoted = td_accept(parser, "\""); /* as MLIR printed them before 2022 */
-  td_span_text first = td_peek_word(parser);
+  td_source_span first = td_peek_word(parser);
   td_advance(parser, first.length);
-  td_span_text second = td_peek_word(parser);
+  td_source_span second = td_peek_word(parser);
   td_advance(parser, second.length);
 
   td_attr *attr;
@@ -270,13 +288,13 @@ static const td_attr *parse_regular_body(td_parser *parser, td_span_text name) {
     parser->cursor = start;
     attr = parse_fields_between(parser, "<", ">");
   }
-  td_span_text suffix = {first.start, second.length ? first.length : 0};
+  td_source_span suffix = {first.start, second.length ? first.length : 0};
   return attr && set_name(parser, attr, name, suffix) ? attr : NULL;
 }
 
 static const td_attr *parse_dialect_attribute(td_parser *parser) {
   td_cursor start = parser->cursor;
-  td_span_text name;
+  td_source_span name;
   if (!td_parse_name(parser, '#', &name))
     return NULL;
   const td_attr *attr = td_table_get(&parser->aliases, name.start, name.length);
@@ -287,7 +305,7 @@ static const td_attr *parse_dialect_attribute(td_parser *parser) {
     return term->parse_attribute(parser);
   if (!td_check_dialect_name(parser, start, name))
     return NULL;
-  attr = parse_regular_body(parser, (td_span_text){name.start + 1, name.length - 1});
+  attr = parse_regular_body(parser, (td_source_span){name.start + 1, name.length - 1});
   if (attr || parser->err->status != TD_INVALID)
     return attr;
   parser->cursor = start;
@@ -297,7 +315,7 @@ static const td_attr *parse_dialect_attribute(td_parser *parser) {
 bool td_parse_alias(td_parser *parser) {
   char sigil = td_next_char(parser);
   td_location location = td_parser_location(parser);
-  td_span_text name;
+  td_source_span name;
   if (!td_parse_name(parser, sigil, &name) || !td_expect(parser, "="))
     return false;
   const td_attr *value = sigil == '!' ? parse_type_attribute(parser) : td_parse_attribute(parser);
@@ -333,7 +351,7 @@ static const td_attr *parse_other_builtin(td_parser *parser) {
 /* sparse ::= `sparse` `<` ... `>` `:` type */
 static const td_attr *parse_sparse(td_parser *parser) {
   td_attr *attr = parse_opaque(parser, strlen("sparse"));
-  return attr && td_expect(parser, ":") && (attr->type = td_parse_type(parser)) ? attr : NULL;
+  return attr && td_expect(parser, ":") ? parse_type_into(parser, attr) : NULL;
 }
 
 /* distinct ::= `distinct` `[` id `]` `<` attribute? `>` */
@@ -366,7 +384,7 @@ static const td_attr *parse_after_word(td_parser *parser) {
       {"complex", parse_type_attribute},
       {"tf32", parse_type_attribute},
   };
-  td_span_text word = td_peek_word(parser);
+  td_source_span word = td_peek_word(parser);
   for (size_t i = 0; i < TD_COUNT_OF(rules); i++)
     if (td_span_is(word, rules[i].word))
       return rules[i].parse(parser);
@@ -395,7 +413,7 @@ static const td_attr *parse_any(td_parser *parser, bool may_have_type) {
   case '{':
     return parse_fields_between(parser, "{", "}");
   case '<': /* a dialect attribute in a custom form, which leaves its name out */
-    return parse_regular_body(parser, (td_span_text){"", 0});
+    return parse_regular_body(parser, (td_source_span){"", 0});
   case '@':
     return parse_symbol(parser);
   case '(':

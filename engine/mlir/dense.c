@@ -40,7 +40,7 @@ bool td_decode_hexadecimal(const char *digits, size_t size, unsigned char *bytes
 /* Reads "0x...", less its first few bytes. */
 static bool parse_bytes(td_parser *parser, size_t skipped, td_dense *storage, size_t *size) {
   td_location location = td_parser_location(parser);
-  td_span_text raw;
+  td_source_span raw;
   if (!td_parse_raw_string(parser, &raw))
     return false;
   size_t prefix = 2 + 2 * skipped;
@@ -131,7 +131,8 @@ static td_attr *parse_dense_type(td_parser *parser) {
   if (!attr || !td_expect(parser, ":"))
     return NULL;
   td_location location = td_parser_location(parser);
-  if (!(attr->type = td_parse_type(parser)))
+  attr->type = td_parse_type(parser);
+  if (!attr->type)
     return NULL;
   if (attr->type->kind != TD_IR_TENSOR && attr->type->kind != TD_IR_VECTOR) {
     attr->kind = TD_ATTR_OPAQUE;
@@ -181,7 +182,10 @@ const td_attr *td_parse_dense_resource(td_parser *parser) {
   if (!td_expect(parser, "dense_resource") || !td_expect(parser, "<"))
     return NULL;
   const td_attr *key = td_parse_text(parser, TD_ATTR_STRING);
-  if (!key || !td_expect(parser, ">") || !(use.attr = parse_dense_type(parser)))
+  if (!key || !td_expect(parser, ">"))
+    return NULL;
+  use.attr = parse_dense_type(parser);
+  if (!use.attr)
     return NULL;
   use.attr->name = key->text;
   bool ok = use.attr->kind != TD_ATTR_DENSE ||
@@ -198,7 +202,8 @@ static bool parse_blob(td_parser *parser, const char *key) {
 
 /* entries ::= (key `:` value (`,` key `:` value)*)?
  *
- * The blobs lie at the end of path. Whatever is off it belongs to other tools. */
+ * path lists the keys that lead to the blobs. Entries under other keys belong to other tools, and
+ * are skipped. */
 static bool parse_entries(td_parser *parser, const char *const *path, const char *closing) {
   while (!td_accept(parser, closing)) {
     const td_attr *key = td_parse_text(parser, TD_ATTR_STRING);

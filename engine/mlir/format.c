@@ -100,7 +100,7 @@ static bool skip_type(td_parser *parser, td_op *op) {
   return td_parse_type(parser);
 }
 
-static td_parse_fn *find_directive(td_span_text item) {
+static td_parse_fn *find_directive(td_source_span item) {
   static const struct {
     const char *item;
     td_parse_fn *parse;
@@ -122,13 +122,13 @@ static td_parse_fn *find_directive(td_span_text item) {
   return NULL;
 }
 
-static td_span_text next_item(const char **format) {
-  td_span_text item = {*format, strcspn(*format, " ")};
+static td_source_span next_item(const char **format) {
+  td_source_span item = {*format, strcspn(*format, " ")};
   *format += item.length + (item.start[item.length] == ' ');
   return item;
 }
 
-static bool parse_item(td_parser *parser, td_op *op, td_span_text item) {
+static bool parse_item(td_parser *parser, td_op *op, td_source_span item) {
   td_parse_fn *directive = find_directive(item);
   if (directive)
     return directive(parser, op);
@@ -151,7 +151,7 @@ static bool is_group_present(td_parser *parser, const char *group) {
   td_cursor start = parser->cursor;
   bool is_present = true;
   while (is_present) {
-    td_span_text item = next_item(&group);
+    td_source_span item = next_item(&group);
     if (item.start[0] == '%' && parser->cursor.at == start.at)
       is_present = td_next_char(parser) == '%';
     if (find_directive(item) || item.start[0] == '$' || td_span_is(item, "?)") ||
@@ -165,14 +165,14 @@ static bool is_group_present(td_parser *parser, const char *group) {
 
 static void skip_group(const char **format) {
   for (int depth = 1; depth;) {
-    td_span_text item = next_item(format);
+    td_source_span item = next_item(format);
     depth += td_span_is(item, "(?") - td_span_is(item, "?)");
   }
 }
 
 bool td_parse_format(td_parser *parser, td_op *op, const char *format) {
   while (*format) {
-    td_span_text item = next_item(&format);
+    td_source_span item = next_item(&format);
     if (td_span_is(item, "(?")) {
       if (!is_group_present(parser, format))
         skip_group(&format);

@@ -9,16 +9,16 @@ TD_NODISCARD bool td_check_nesting(const td_module *module, size_t depth, td_loc
                                    td_error *err);
 
 /* Skips a name and the `<...>` that may follow it at once, and gives their whole spelling. */
-TD_NODISCARD bool td_skip_term(td_parser *parser, size_t name_length, td_span_text *spelling);
+TD_NODISCARD bool td_skip_term(td_parser *parser, size_t name_length, td_source_span *spelling);
 
 /* The grammar's syntax for an attribute or type, or NULL. */
-const td_term_syntax *td_find_term(const td_parser *parser, td_span_text name);
+const td_term_syntax *td_find_term(const td_parser *parser, td_source_span name);
 
 /* Fails if a name that has just been read, from start, can only be an alias that is not defined. */
-TD_NODISCARD bool td_check_dialect_name(td_parser *parser, td_cursor start, td_span_text name);
+TD_NODISCARD bool td_check_dialect_name(td_parser *parser, td_cursor start, td_source_span name);
 
 /* Whether word starts a builtin type that has no td_dtype, such as i7. */
-bool td_is_other_builtin_type(td_span_text word);
+bool td_is_other_builtin_type(td_source_span word);
 
 /* `#name = attribute` or `!name = type`. */
 TD_NODISCARD bool td_parse_alias(td_parser *parser);

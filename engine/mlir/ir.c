@@ -1,3 +1,4 @@
+/* Makes and inspects the parts of the op tree. Equal types are stored once in a module. */
 #include "engine/mlir/ir.h"
 
 #include <stdio.h>
@@ -6,7 +7,7 @@
 #include "engine/mlir/grammar.h"
 
 /* Aliases let a short file describe a type of any size. */
-enum { MAX_TYPE_WEIGHT = 1 << 20 };
+enum { MAX_TYPE_PARTS = 1 << 20 };
 
 /* A blob has a header and an allocation of its own, which a few bytes do not repay. */
 enum { SMALLEST_BLOB = 256 };
@@ -22,20 +23,20 @@ bool td_check_nesting(const td_module *module, size_t depth, td_location locatio
 
 /* ---- Types ----------------------------------------------------------------------------------- */
 
-static void absorb_part(td_ir_type *type, const td_ir_type *part) {
+static void add_part(td_ir_type *type, const td_ir_type *part) {
   td_fingerprint_add_bytes(&type->fingerprint, &part->fingerprint, sizeof part->fingerprint);
-  type->weight += part->weight;
+  type->part_count += part->part_count;
   type->has_encoding |= part->has_encoding;
   type->depth = td_max(type->depth, part->depth + 1);
 }
 
-static void absorb_parts(td_ir_type *type, const td_ir_types *parts) {
+static void add_parts(td_ir_type *type, const td_ir_types *parts) {
   td_fingerprint_add(&type->fingerprint, parts->count);
   for (size_t i = 0; i < parts->count; i++)
-    absorb_part(type, parts->items[i]);
+    add_part(type, parts->items[i]);
 }
 
-static void absorb_quantisation(td_ir_type *type, const td_quantisation *quantisation) {
+static void add_quantisation(td_ir_type *type, const td_quantisation *quantisation) {
   int64_t facts[] = {type->shape.dtype, quantisation->expressed, quantisation->lowest,
                      quantisation->highest, quantisation->axis};
   size_t count = quantisation->count;
@@ -46,22 +47,22 @@ static void absorb_quantisation(td_ir_type *type, const td_quantisation *quantis
 
 static void summarise(td_ir_type *type) {
   type->fingerprint = (td_fingerprint){.low = type->kind};
-  type->weight = type->depth = 1;
+  type->part_count = type->depth = 1;
   type->has_encoding = type->encoding != NULL;
   type->leaf_count = type->kind != TD_IR_TUPLE;
   if (type->element) {
     type->shape.dtype = type->element->shape.dtype;
     type->quantisation = type->element->quantisation;
-    absorb_part(type, type->element);
+    add_part(type, type->element);
     td_fingerprint_add_bytes(&type->fingerprint, type->shape.dims,
                              (size_t)type->shape.rank * sizeof(int64_t));
   } else if (type->quantisation) {
-    absorb_quantisation(type, type->quantisation); /* numbers have many spellings */
+    add_quantisation(type, type->quantisation); /* numbers have many spellings */
   } else if (type->name) {
     td_fingerprint_add_bytes(&type->fingerprint, type->name, strlen(type->name));
   } else {
-    absorb_parts(type, &type->members);
-    absorb_parts(type, &type->results);
+    add_parts(type, &type->members);
+    add_parts(type, &type->results);
   }
   for (size_t i = 0; type->kind == TD_IR_TUPLE && i < type->members.count; i++)
     type->leaf_count += type->members.items[i]->leaf_count;
@@ -77,13 +78,15 @@ const td_ir_type *td_make_type(td_module *module, const td_ir_type *model, td_er
 
   if (!td_check_nesting(module, wanted.depth, (td_location){0}, err))
     return NULL;
-  if (wanted.weight > MAX_TYPE_WEIGHT) {
-    td_fail(err, TD_LIMIT, "a type has more than %d parts", MAX_TYPE_WEIGHT);
+  if (wanted.part_count > MAX_TYPE_PARTS) {
+    td_fail(err, TD_LIMIT, "a type has more than %d parts", MAX_TYPE_PARTS);
     return NULL;
   }
-  if (model->name &&
-      !(wanted.name = td_arena_copy(&module->arena, model->name, strlen(model->name), err)))
-    return NULL;
+  if (model->name) {
+    wanted.name = td_arena_copy(&module->arena, model->name, strlen(model->name), err);
+    if (!wanted.name)
+      return NULL;
+  }
   type = td_arena_copy(&module->arena, &wanted, sizeof wanted, err);
   if (!type || type->has_encoding)
     return type;
@@ -92,11 +95,11 @@ const td_ir_type *td_make_type(td_module *module, const td_ir_type *model, td_er
 }
 
 bool td_scalar_named(const char *name, size_t length, td_dtype *dtype) {
-  td_span_text word = {name, length};
+  td_source_span word = {name, length};
   if (td_span_is(word, "index"))
-    word = (td_span_text){"i64", 3};
+    word = (td_source_span){"i64", 3};
   else if (length > 2 && name[0] == 's' && name[1] == 'i')
-    word = (td_span_text){name + 1, length - 1};
+    word = (td_source_span){name + 1, length - 1};
   for (int i = TD_DTYPE_COUNT; i-- > 0;) {
     if (td_span_is(word, td_dtypes[i].name)) {
       *dtype = (td_dtype)i;
@@ -169,13 +172,14 @@ td_attr *td_make_integer(td_module *module, int64_t integer, td_error *err) {
 td_attr *td_make_text(td_module *module, td_attr_kind kind, const char *text, size_t length,
                       td_error *err) {
   td_attr *attr = td_make_attr(module, kind, err);
-  if (!attr || !(attr->text = td_arena_copy(&module->arena, text, length, err)))
+  if (!attr)
     return NULL;
+  attr->text = td_arena_copy(&module->arena, text, length, err);
   attr->length = length;
-  return attr;
+  return attr->text ? attr : NULL;
 }
 
-static const td_attr *find_named(const td_fields *fields, td_span_text name) {
+static const td_attr *find_named(const td_fields *fields, td_source_span name) {
   for (size_t i = 0; i < fields->count; i++)
     if (td_span_is(name, fields->items[i].name))
       return fields->items[i].value;
@@ -184,7 +188,7 @@ static const td_attr *find_named(const td_fields *fields, td_span_text name) {
 
 const td_attr *td_find_field(const td_fields *fields, const char *path) {
   size_t length = strcspn(path, "/");
-  const td_attr *found = find_named(fields, (td_span_text){path, length});
+  const td_attr *found = find_named(fields, (td_source_span){path, length});
   if (!found || !path[length])
     return found;
   return found->kind == TD_ATTR_DICTIONARY ? td_find_field(&found->fields, path + length + 1)
@@ -199,7 +203,7 @@ bool td_add_field(td_module *module, td_fields *fields, const char *path, size_t
   size_t name_length = slash ? (size_t)(slash - path) : length;
   if (slash) {
     /* A dictionary may be an alias that others share, so it is extended in a copy. */
-    const td_attr *old = find_named(fields, (td_span_text){path, name_length});
+    const td_attr *old = find_named(fields, (td_source_span){path, name_length});
     td_attr *inner = td_make_attr(module, TD_ATTR_DICTIONARY, err);
     if (!inner)
       return false;
@@ -209,7 +213,7 @@ bool td_add_field(td_module *module, td_fields *fields, const char *path, size_t
     if (!td_add_field(module, &inner->fields, slash + 1, length - name_length - 1, value, err))
       return false;
     for (size_t i = 0; i < fields->count; i++) {
-      if (td_span_is((td_span_text){path, name_length}, fields->items[i].name)) {
+      if (td_span_is((td_source_span){path, name_length}, fields->items[i].name)) {
         fields->items[i].value = inner;
         return true;
       }
@@ -341,7 +345,10 @@ static const op_name *look_up(td_module *module, const char *text, size_t length
   if (name)
     return name;
   name = TD_NEW(&module->arena, op_name, 1, err);
-  if (!name || !(name->text = td_arena_copy(&module->arena, text, length, err)))
+  if (!name)
+    return NULL;
+  name->text = td_arena_copy(&module->arena, text, length, err);
+  if (!name->text)
     return NULL;
   name->syntax = module->grammar->find_op(name->text);
   return td_table_put(&module->op_names, &module->arena, name->text, length, name, err) ? name

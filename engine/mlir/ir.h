@@ -51,7 +51,7 @@ struct td_ir_type {
 
   /* Filled in by td_make_type. */
   size_t leaf_count; /* 1, or what a tuple holds once flattened */
-  size_t weight;     /* how many types this one is made of */
+  size_t part_count; /* how many types this one is made of */
   size_t depth;
   bool has_encoding; /* itself, or in any part */
   td_fingerprint fingerprint;
@@ -200,7 +200,8 @@ typedef struct {
   td_parse_fn *parse;
 } td_op_syntax;
 
-/* An attribute or type with a syntax of its own. Its function reads what follows the name. */
+/* A term is an attribute or a type. This describes one with a syntax of its own, whose function
+ * reads what follows the name. */
 typedef struct {
   const char *name; /* "#stablehlo.conv" or "!quant.uniform" */
   const td_attr *(*parse_attribute)(td_parser *parser);
@@ -254,8 +255,9 @@ TD_NODISCARD bool td_add_field(td_module *module, td_fields *fields, const char 
 /* Room for the bytes of a dense attribute or a resource, which lives as long as the module. */
 void *td_make_storage(td_module *module, size_t size, td_dense *storage, td_error *err);
 
-/* Fills size bytes of such room from the file, where each takes `width` bytes. Each part of the
- * file may be transferred only once. Returns false as soon as decode does. */
+/* Decodes size bytes into such room from the file, where each takes `width` bytes. If the module
+ * consumes its file, the pages that were read are discarded, so no part can be transferred twice.
+ * Returns false as soon as decode does. */
 typedef bool td_decode_fn(const char *from, size_t size, unsigned char *to);
 bool td_transfer(const td_module *module, const char *from, size_t width, td_decode_fn *decode,
                  size_t size, unsigned char *to);

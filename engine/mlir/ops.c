@@ -4,13 +4,13 @@
 #include "engine/mlir/grammar.h"
 
 /* What a name such as %x stands for: one value, or the group that %x#1 picks from. */
-typedef struct binding {
-  td_span_text name;
+typedef struct value_binding {
+  td_source_span name;
   td_value *const *values;
   size_t count;
   const struct td_scope *scope;
-  struct binding *shadowed, *next_in_scope;
-} binding;
+  struct value_binding *shadowed, *next_in_scope;
+} value_binding;
 
 typedef struct {
   td_block *block;
@@ -22,34 +22,34 @@ typedef struct {
 struct td_scope {
   struct td_scope *parent;
   const struct td_scope *function; /* the outermost scope whose values are visible */
-  binding *bindings;
+  value_binding *bindings;
   td_table labels;
   TD_LIST(label *) label_list;
 };
 
 /* The precision for printing a span in a message. */
-static int shown(td_span_text span) {
+static int shown(td_source_span span) {
   return (int)td_min(span.length, 100);
 }
 
 /* ---- Values ---------------------------------------------------------------------------------- */
 
-static bool bind(td_parser *parser, td_span_text name, td_value *const *values, size_t count) {
+static bool bind(td_parser *parser, td_source_span name, td_value *const *values, size_t count) {
   struct td_scope *scope = parser->scope;
-  binding *shadowed = td_table_get(&parser->value_names, name.start, name.length);
+  value_binding *shadowed = td_table_get(&parser->value_names, name.start, name.length);
   if (shadowed && shadowed->scope == scope)
     return td_parse_fail(parser, "%.*s is defined twice", shown(name), name.start);
-  binding *fresh = TD_NEW(&parser->scratch, binding, 1, parser->err);
+  value_binding *fresh = TD_NEW(&parser->scratch, value_binding, 1, parser->err);
   if (!fresh)
     return false;
-  *fresh = (binding){name, values, count, scope, shadowed, scope->bindings};
+  *fresh = (value_binding){name, values, count, scope, shadowed, scope->bindings};
   scope->bindings = fresh;
   return td_table_put(&parser->value_names, &parser->scratch, name.start, name.length, fresh,
                       parser->err);
 }
 
 static bool unbind_scope(td_parser *parser) {
-  for (const binding *old = parser->scope->bindings; old; old = old->next_in_scope)
+  for (const value_binding *old = parser->scope->bindings; old; old = old->next_in_scope)
     if (!td_table_put(&parser->value_names, &parser->scratch, old->name.start, old->name.length,
                       old->shadowed, parser->err))
       return false;
@@ -59,14 +59,14 @@ static bool unbind_scope(td_parser *parser) {
 /* value ::= `%` name (`#` integer)? */
 td_value *td_parse_value(td_parser *parser) {
   td_location location = td_parser_location(parser);
-  td_span_text name;
+  td_source_span name;
   int64_t index = 0;
   if (!td_parse_name(parser, '%', &name))
     return NULL;
   bool is_adjacent = parser->cursor.at == name.start + name.length;
   if (is_adjacent && td_accept(parser, "#") && !td_parse_integer(parser, &index))
     return NULL;
-  const binding *found = td_table_get(&parser->value_names, name.start, name.length);
+  const value_binding *found = td_table_get(&parser->value_names, name.start, name.length);
   if (!found || found->scope->function != parser->scope->function)
     td_fail_at(parser->err, TD_INVALID, location, "%.*s is not defined before this use",
                shown(name), name.start);
@@ -118,9 +118,10 @@ bool td_parse_typed_operands(td_parser *parser, td_op *op) {
 
 bool td_parse_argument(td_parser *parser, td_argument *argument) {
   *argument = (td_argument){0};
-  return td_parse_name(parser, '%', &argument->name) && td_expect(parser, ":") &&
-         (argument->type = td_parse_type(parser)) &&
-         td_parse_dictionary(parser, &argument->attributes) &&
+  if (!td_parse_name(parser, '%', &argument->name) || !td_expect(parser, ":"))
+    return false;
+  argument->type = td_parse_type(parser);
+  return argument->type && td_parse_dictionary(parser, &argument->attributes) &&
          td_parse_location(parser, &argument->loc);
 }
 
@@ -129,7 +130,8 @@ static bool add_argument(td_parser *parser, td_block *block, const td_argument *
   if (!value || !TD_PUSH(&parser->module->arena, &block->arguments, value, parser->err))
     return false;
   value->loc = argument->loc;
-  /* An array that a list has outgrown stays in the arena, so the pointer stays good. */
+  /* The list may move its items later, but the old array stays in the arena, so this pointer stays
+   * valid. */
   return bind(parser, argument->name, &block->arguments.items[block->arguments.count - 1], 1);
 }
 
@@ -138,14 +140,17 @@ static bool add_argument(td_parser *parser, td_block *block, const td_argument *
 static label *parse_label(td_parser *parser) {
   struct td_scope *scope = parser->scope;
   td_location location = td_parser_location(parser);
-  td_span_text name;
+  td_source_span name;
   if (!td_parse_name(parser, '^', &name))
     return NULL;
   label *found = td_table_get(&scope->labels, name.start, name.length);
   if (found)
     return found;
   found = TD_NEW(&parser->scratch, label, 1, parser->err);
-  if (!found || !(found->block = TD_NEW(&parser->module->arena, td_block, 1, parser->err)))
+  if (!found)
+    return NULL;
+  found->block = TD_NEW(&parser->module->arena, td_block, 1, parser->err);
+  if (!found->block)
     return NULL;
   found->first_use = location;
   bool ok =
@@ -178,14 +183,22 @@ static bool parse_generic(td_parser *parser, td_op *op) {
          td_parse_format(parser, op, "{} : @function");
 }
 
+/* The name is in quotes in the generic form, and a bare word in a custom one. */
+static bool parse_op_name(td_parser *parser, bool is_generic, td_source_span *name) {
+  if (is_generic)
+    return td_parse_raw_string(parser, name);
+  *name = td_peek_word(parser);
+  if (!name->length)
+    return td_expected(parser, "an op");
+  td_advance(parser, name->length);
+  return true;
+}
+
 static td_op *parse_named_op(td_parser *parser, td_location location) {
   bool is_generic = td_next_char(parser) == '"';
-  td_span_text name = td_peek_word(parser);
-  if (is_generic ? !td_parse_raw_string(parser, &name)
-                 : !name.length && !td_expected(parser, "an op"))
+  td_source_span name;
+  if (!parse_op_name(parser, is_generic, &name))
     return NULL;
-  if (!is_generic)
-    td_advance(parser, name.length);
 
   td_op_syntax syntax;
   td_op *op = td_make_op(parser->module, name.start, name.length, &syntax, parser->err);
@@ -212,7 +225,7 @@ static td_op *parse_named_op(td_parser *parser, td_location location) {
 }
 
 /* result-group ::= `%` name (`:` integer)? */
-static bool parse_result_group(td_parser *parser, td_span_text *name, size_t *count) {
+static bool parse_result_group(td_parser *parser, td_source_span *name, size_t *count) {
   int64_t size = 1;
   if (!td_parse_name(parser, '%', name) ||
       (td_accept(parser, ":") && !td_parse_integer(parser, &size)))
@@ -228,7 +241,7 @@ static bool parse_result_names(td_parser *parser, const td_op *op, size_t *total
     return true;
   do {
     td_cursor start = parser->cursor;
-    td_span_text name;
+    td_source_span name;
     size_t count;
     if (!parse_result_group(parser, &name, &count))
       return false;
@@ -329,7 +342,8 @@ static bool parse_blocks(td_parser *parser, td_region *region, const td_argument
   return check_labels(parser);
 }
 
-/* Makes the op in an unknown form the only one of the function that begins at start. */
+/* Recovers from an op in an unknown custom form. Skips the whole function that begins at start, and
+ * makes that op its only one, so that it is refused only if the function is used. */
 static bool skip_function(td_parser *parser, td_region *region, td_cursor start) {
   td_op *unknown = parser->unknown_op;
   parser->cursor = start;

@@ -21,7 +21,7 @@ TD_NODISCARD bool td_read_mlir_text(td_module *module, const char *text, size_t 
 typedef struct {
   const char *start;
   size_t length;
-} td_span_text;
+} td_source_span;
 
 /* Always rests on a token, never on a space or comment. Copy it to come back later. */
 typedef struct {
@@ -70,18 +70,18 @@ void td_advance(td_parser *parser, size_t length);
  * td_expect fails if it is not. */
 bool td_peek(const td_parser *parser, const char *token);
 bool td_accept(td_parser *parser, const char *token);
-bool td_accept_span(td_parser *parser, td_span_text token);
+bool td_accept_span(td_parser *parser, td_source_span token);
 TD_NODISCARD bool td_expect(td_parser *parser, const char *token);
 
 /* The bare identifier at the cursor, which stays put. Its length is 0 if there is none. */
-td_span_text td_peek_word(const td_parser *parser);
-bool td_span_is(td_span_text span, const char *text);
+td_source_span td_peek_word(const td_parser *parser);
+bool td_span_is(td_source_span span, const char *text);
 
 /* A name with its sigil, such as %x, ^bb0, #map or !type. */
-TD_NODISCARD bool td_parse_name(td_parser *parser, char sigil, td_span_text *name);
+TD_NODISCARD bool td_parse_name(td_parser *parser, char sigil, td_source_span *name);
 
 /* What stands between the quotes, with its escapes still in it. */
-TD_NODISCARD bool td_parse_raw_string(td_parser *parser, td_span_text *raw);
+TD_NODISCARD bool td_parse_raw_string(td_parser *parser, td_source_span *raw);
 
 /* Skips from an opening bracket of any kind to just after its partner, which *end then follows.
  * end may be NULL. */
@@ -97,7 +97,7 @@ typedef struct {
 TD_NODISCARD bool td_parse_number(td_parser *parser, td_number *number);
 TD_NODISCARD bool td_parse_integer(td_parser *parser, int64_t *integer);
 
-/* Bracket whatever recurses, to enforce the nesting limit. */
+/* Call these around whatever recurses, to enforce the nesting limit. */
 TD_NODISCARD bool td_enter(td_parser *parser);
 void td_leave(td_parser *parser);
 
@@ -166,7 +166,7 @@ TD_NODISCARD bool td_parse_successor(td_parser *parser, td_op *op);
 
 /* An argument that is named before the region that it belongs to. */
 typedef struct {
-  td_span_text name;
+  td_source_span name;
   const td_ir_type *type;
   td_fields attributes;
   const td_attr *loc;

@@ -26,7 +26,7 @@ static void separate(td_printer *printer, size_t index) {
     td_print(printer, ", ");
 }
 
-/* Pair it with depth--, whatever it returns. */
+/* Enters one level of nesting. The caller decrements depth afterwards, even if this fails. */
 static bool descend(td_printer *printer) {
   printer->has_stopped |= ++printer->depth > printer->module->max_nesting;
   return !printer->has_stopped;

@@ -1,5 +1,5 @@
-/* Tokens are read on demand, straight from the text, because MLIR's custom forms decide for
- * themselves where one ends: "2x3xf32" is five of them. */
+/* The lexer. Tokens are read on demand, straight from the text, because MLIR's custom forms decide
+ * for themselves where one ends: "2x3xf32" is five of them. */
 #include <errno.h>
 #include <locale.h>
 #include <stdio.h>
@@ -94,7 +94,7 @@ void td_leave(td_parser *parser) {
 
 /* ---- Punctuation and words ------------------------------------------------------------------- */
 
-static bool is_next(const td_parser *parser, td_span_text token) {
+static bool is_next(const td_parser *parser, td_source_span token) {
   return td_next_char(parser) == token.start[0] && token.length <= remaining(parser) &&
          memcmp(parser->cursor.at, token.start, token.length) == 0 &&
          !(continues_word(token.start[token.length - 1]) &&
@@ -102,10 +102,10 @@ static bool is_next(const td_parser *parser, td_span_text token) {
 }
 
 bool td_peek(const td_parser *parser, const char *token) {
-  return is_next(parser, (td_span_text){token, strlen(token)});
+  return is_next(parser, (td_source_span){token, strlen(token)});
 }
 
-bool td_accept_span(td_parser *parser, td_span_text token) {
+bool td_accept_span(td_parser *parser, td_source_span token) {
   if (!is_next(parser, token))
     return false;
   td_advance(parser, token.length);
@@ -114,7 +114,7 @@ bool td_accept_span(td_parser *parser, td_span_text token) {
 
 bool td_accept(td_parser *parser, const char *token) {
   return td_next_char(parser) == token[0] &&
-         td_accept_span(parser, (td_span_text){token, strlen(token)});
+         td_accept_span(parser, (td_source_span){token, strlen(token)});
 }
 
 bool td_expect(td_parser *parser, const char *token) {
@@ -125,21 +125,21 @@ bool td_expect(td_parser *parser, const char *token) {
   return td_expected(parser, quoted);
 }
 
-td_span_text td_peek_word(const td_parser *parser) {
-  td_span_text word = {parser->cursor.at, 0};
+td_source_span td_peek_word(const td_parser *parser) {
+  td_source_span word = {parser->cursor.at, 0};
   if (starts_word(td_next_char(parser)))
     while (continues_word(char_at(parser, word.length)))
       word.length++;
   return word;
 }
 
-bool td_span_is(td_span_text span, const char *text) {
+bool td_span_is(td_source_span span, const char *text) {
   return strnlen(text, span.length + 1) == span.length &&
          memcmp(span.start, text, span.length) == 0;
 }
 
 /* name ::= sigil (letter | digit | [$._-])+ */
-bool td_parse_name(td_parser *parser, char sigil, td_span_text *name) {
+bool td_parse_name(td_parser *parser, char sigil, td_source_span *name) {
   size_t length = 1;
   while (continues_word(char_at(parser, length)) ||
          (char_at(parser, length) == '-' && char_at(parser, length + 1) != '>'))
@@ -149,7 +149,7 @@ bool td_parse_name(td_parser *parser, char sigil, td_span_text *name) {
     snprintf(what, sizeof what, "a name that starts with '%c'", sigil);
     return td_expected(parser, what);
   }
-  *name = (td_span_text){parser->cursor.at, length};
+  *name = (td_source_span){parser->cursor.at, length};
   td_advance(parser, length);
   return true;
 }
@@ -163,7 +163,7 @@ static bool is_escaped(const char *start, const char *quote) {
   return backslashes % 2;
 }
 
-bool td_parse_raw_string(td_parser *parser, td_span_text *raw) {
+bool td_parse_raw_string(td_parser *parser, td_source_span *raw) {
   if (td_next_char(parser) != '"')
     return td_expected(parser, "a string");
   const char *start = parser->cursor.at + 1, *quote = parser->cursor.at;
@@ -172,7 +172,7 @@ bool td_parse_raw_string(td_parser *parser, td_span_text *raw) {
   while (quote && is_escaped(start, quote));
   if (!quote)
     return td_parse_fail(parser, "this string never ends; is the file cut short?");
-  *raw = (td_span_text){start, (size_t)(quote - start)};
+  *raw = (td_source_span){start, (size_t)(quote - start)};
   td_advance(parser, raw->length + 2);
   return true;
 }
@@ -187,7 +187,7 @@ bool td_skip_brackets(td_parser *parser, const char **end) {
   td_location start = td_parser_location(parser);
   for (size_t depth = 0; remaining(parser);) {
     char c = td_next_char(parser), after = char_at(parser, 1);
-    td_span_text string;
+    td_source_span string;
     if (c == '"') {
       if (!td_parse_raw_string(parser, &string))
         return false;
@@ -204,24 +204,24 @@ bool td_skip_brackets(td_parser *parser, const char **end) {
   return td_fail_at(parser->err, TD_INVALID, start, "this '%c' is never closed", opening);
 }
 
-bool td_skip_term(td_parser *parser, size_t name_length, td_span_text *spelling) {
+bool td_skip_term(td_parser *parser, size_t name_length, td_source_span *spelling) {
   const char *start = parser->cursor.at, *end = start + name_length;
   bool has_body = char_at(parser, name_length) == '<';
   td_advance(parser, name_length);
   if (has_body && !td_skip_brackets(parser, &end))
     return false;
-  *spelling = (td_span_text){start, (size_t)(end - start)};
+  *spelling = (td_source_span){start, (size_t)(end - start)};
   return true;
 }
 
-bool td_check_dialect_name(td_parser *parser, td_cursor start, td_span_text name) {
+bool td_check_dialect_name(td_parser *parser, td_cursor start, td_source_span name) {
   if (td_peek(parser, "<") || memchr(name.start, '.', name.length))
     return true;
   parser->cursor = start;
   return td_parse_fail(parser, "%.*s is not defined", (int)td_min(name.length, 100), name.start);
 }
 
-const td_term_syntax *td_find_term(const td_parser *parser, td_span_text name) {
+const td_term_syntax *td_find_term(const td_parser *parser, td_source_span name) {
   const td_grammar *grammar = parser->module->grammar;
   for (size_t i = 0; i < grammar->term_count; i++)
     if (td_span_is(name, grammar->terms[i].name))

@@ -1,3 +1,4 @@
+/* Parses types. One that the engine cannot compute with is kept as its spelling. */
 #include <string.h>
 
 #include "engine/mlir/grammar.h"
@@ -13,7 +14,7 @@ static const td_ir_type *make(td_parser *parser, const td_ir_type *model) {
 /* Reads again, from start, a type that has turned out to be one we only name. */
 static const td_ir_type *parse_opaque(td_parser *parser, td_cursor start, size_t name_length) {
   parser->cursor = start;
-  td_span_text spelling;
+  td_source_span spelling;
   if (!td_skip_term(parser, name_length, &spelling))
     return NULL;
   const char *name = td_arena_copy(&parser->scratch, spelling.start, spelling.length, parser->err);
@@ -57,14 +58,20 @@ static const td_ir_type *parse_tuple(td_parser *parser) {
   return ok ? make(parser, &model) : NULL;
 }
 
+static bool is_digit_next(const td_parser *parser) {
+  char c = td_next_char(parser);
+  return c >= '0' && c <= '9';
+}
+
 /* Not td_parse_integer, for which "0xf32" would be a number. */
 static bool parse_size(td_parser *parser, int64_t *size) {
   *size = TD_DYNAMIC;
   if (td_accept(parser, "?"))
     return true;
   *size = 0;
-  for (char c; (c = td_next_char(parser)) >= '0' && c <= '9'; parser->cursor.at++)
-    if (__builtin_mul_overflow(*size, 10, size) || __builtin_add_overflow(*size, c - '0', size))
+  for (; is_digit_next(parser); parser->cursor.at++)
+    if (__builtin_mul_overflow(*size, 10, size) ||
+        __builtin_add_overflow(*size, td_next_char(parser) - '0', size))
       return td_parse_fail(parser, "this size does not fit in 64 bits");
   td_advance(parser, 0);
   return true;
@@ -72,7 +79,7 @@ static bool parse_size(td_parser *parser, int64_t *size) {
 
 /* sizes ::= ((digit+ | `?`) `x`)* */
 static bool parse_sizes(td_parser *parser, td_type *shape) {
-  for (char c; (c = td_next_char(parser)) == '?' || (c >= '0' && c <= '9');) {
+  while (td_next_char(parser) == '?' || is_digit_next(parser)) {
     if (shape->rank == TD_MAX_RANK)
       return td_fail_at(parser->err, TD_LIMIT, td_parser_location(parser),
                         "a tensor may have at most %d axes", TD_MAX_RANK);
@@ -94,16 +101,20 @@ static const td_ir_type *parse_shaped(td_parser *parser, td_ir_type_kind kind, s
     return NULL;
   if (td_peek(parser, "*") || td_peek(parser, "[")) /* unranked, or scalable */
     return parse_opaque(parser, start, name_length);
-  if (!(model.element = td_parse_type(parser)))
+  model.element = td_parse_type(parser);
+  if (!model.element)
     return NULL;
   if (model.element->kind != TD_IR_SCALAR)
     return parse_opaque(parser, start, name_length);
-  if (td_accept(parser, ",") && !(model.encoding = td_parse_attribute(parser)))
-    return NULL;
+  if (td_accept(parser, ",")) {
+    model.encoding = td_parse_attribute(parser);
+    if (!model.encoding)
+      return NULL;
+  }
   return td_expect(parser, ">") ? make(parser, &model) : NULL;
 }
 
-static const td_ir_type *make_scalar(td_parser *parser, td_span_text name, td_dtype dtype) {
+static const td_ir_type *make_scalar(td_parser *parser, td_source_span name, td_dtype dtype) {
   char text[32] = {0};
   memcpy(text, name.start, td_min(name.length, sizeof text - 1));
   return make(parser, &(td_ir_type){.kind = TD_IR_SCALAR, .name = text, .shape.dtype = dtype});
@@ -121,13 +132,13 @@ static const td_ir_type *parse_complex(td_parser *parser) {
     return NULL;
   td_dtype dtype = is_single ? TD_C64 : TD_C128;
   const char *name = td_dtype_name(dtype);
-  return make_scalar(parser, (td_span_text){name, strlen(name)}, dtype);
+  return make_scalar(parser, (td_source_span){name, strlen(name)}, dtype);
 }
 
 /* dialect-type ::= `!` alias | `!` dialect `.` name (`<` ... `>`)? | `!` dialect `<` ... `>` */
 static const td_ir_type *parse_dialect_type(td_parser *parser) {
   td_cursor start = parser->cursor;
-  td_span_text name;
+  td_source_span name;
   if (!td_parse_name(parser, '!', &name))
     return NULL;
   const td_attr *alias = td_table_get(&parser->aliases, name.start, name.length);
@@ -144,7 +155,7 @@ static const td_ir_type *parse_dialect_type(td_parser *parser) {
   return parse_opaque(parser, start, name.length);
 }
 
-bool td_is_other_builtin_type(td_span_text word) {
+bool td_is_other_builtin_type(td_source_span word) {
   static const char *const names[] = {"memref", "none", "tf32", "f80", "f128"};
   for (size_t i = 0; i < TD_COUNT_OF(names); i++)
     if (td_span_is(word, names[i]))
@@ -163,7 +174,7 @@ static const td_ir_type *parse_any(td_parser *parser) {
   if (td_next_char(parser) == '!')
     return parse_dialect_type(parser);
 
-  td_span_text word = td_peek_word(parser);
+  td_source_span word = td_peek_word(parser);
   td_dtype dtype;
   if (td_span_is(word, "tensor"))
     return parse_shaped(parser, TD_IR_TENSOR, word.length);

@@ -5,11 +5,11 @@
 #include "engine/graph/view.h"
 #include "engine/passes/rewrite.h"
 
-/* With fewer channels than this, as in an image, a tap is too short a sum to be worth a pointer. */
+/* The kernel follows a pointer for each tap of a window. With fewer channels than this, as in an
+ * image, that costs more than the tap's sum, so a whole row of taps is read through one pointer. */
 enum { FEW_CHANNELS = 16 };
 
-/* A bias is evaluated afresh for each op that joins it, so its expression must not grow for ever.
- */
+/* A bias is evaluated again for each op that is folded into it, so its expression is bounded. */
 enum { LONGEST_VECTOR_EXPRESSION = 128 };
 
 /* ---- Padding --------------------------------------------------------------------------------- */
@@ -78,7 +78,7 @@ static td_node *pad_rows_in_memory(td_graph *graph, td_node *x, td_convolution *
                       &padding);
 }
 
-static td_node *settle_padding(td_rewriter *rewriter, td_node *node) {
+static td_node *rewrite_padding(td_rewriter *rewriter, td_node *node) {
   td_convolution convolution = *node->convolution;
   td_node *x =
       absorb_padding(pad_after_transposing(rewriter->graph, node->operands[0]), &convolution);
@@ -103,7 +103,8 @@ bool td_are_modest_factors(const float *factors, size_t count) {
   return modest;
 }
 
-/* Programs add a large number and take it off again in order to round. */
+/* A large shift is not folded: programs add one and subtract it again in order to round, and
+ * folding would cancel the two. */
 static bool are_modest_shifts(const float *shifts, size_t count) {
   bool modest = true;
   for (size_t i = 0; i < count; i++)
@@ -137,16 +138,17 @@ static bool is_weighted_product(const td_rewriter *rewriter, const td_node *x) {
 /* product + bias, where the bias may be absent. */
 typedef struct {
   td_node *product, *bias;
-} affine;
+} biased_product;
 
-static bool as_affine(const td_rewriter *rewriter, td_node *x, affine *parts) {
-  *parts = (affine){x, NULL};
+static bool as_biased_product(const td_rewriter *rewriter, td_node *x, biased_product *parts) {
+  *parts = (biased_product){x, NULL};
   if (is_weighted_product(rewriter, x))
     return true;
   if (!td_is_op(x, TD_OP_ADD) || !td_has_one_user(rewriter, x) ||
       !is_weighted_product(rewriter, x->operands[0]))
     return false;
-  *parts = (affine){x->operands[0], as_channel_vector(rewriter->graph, TD_OP_ADD, x->operands[1])};
+  *parts = (biased_product){x->operands[0],
+                            as_channel_vector(rewriter->graph, TD_OP_ADD, x->operands[1])};
   return parts->bias != NULL;
 }
 
@@ -155,7 +157,7 @@ static td_node *along_channels(td_graph *graph, td_scalar_op op, td_node *x, td_
            : NULL;
 }
 
-static affine scale(td_graph *graph, affine parts, td_node *factors) {
+static biased_product scale(td_graph *graph, biased_product parts, td_node *factors) {
   td_node *operands[] = {
       parts.product->operands[0],
       along_channels(graph, TD_OP_MULTIPLY, parts.product->operands[1], factors)};
@@ -163,7 +165,7 @@ static affine scale(td_graph *graph, affine parts, td_node *factors) {
   td_graph_set_origin(graph, parts.product->origin);
   td_node *product = td_build_copy(graph, parts.product, operands, NULL);
   td_graph_set_origin(graph, origin);
-  return (affine){product, along_channels(graph, TD_OP_MULTIPLY, parts.bias, factors)};
+  return (biased_product){product, along_channels(graph, TD_OP_MULTIPLY, parts.bias, factors)};
 }
 
 static td_node *absorb_affine(td_rewriter *rewriter, td_node *node) {
@@ -173,10 +175,10 @@ static td_node *absorb_affine(td_rewriter *rewriter, td_node *node) {
     return NULL;
   bool swapped = commutes && td_is_constant(node->operands[0]);
   td_node *constant = node->operands[!swapped];
-  affine parts;
-  if (!td_is_constant(constant) || !as_affine(rewriter, node->operands[swapped], &parts))
+  biased_product parts;
+  if (!td_is_constant(constant) || !as_biased_product(rewriter, node->operands[swapped], &parts))
     return NULL;
-  /* Scaled, 16-bit weights would have to be kept as f32. */
+  /* A scale is not folded into 16-bit weights, which would then have to be kept as f32. */
   bool would_widen =
       node->op == TD_OP_MULTIPLY && td_widened_from(parts.product->operands[1]) != TD_F32;
   td_node *vector = would_widen ? NULL : as_channel_vector(graph, node->op, constant);
@@ -192,7 +194,7 @@ static td_node *absorb_affine(td_rewriter *rewriter, td_node *node) {
 }
 
 const td_rule td_absorb_rules[] = {
-    {TD_NODE_CONVOLVE, settle_padding},
+    {TD_NODE_CONVOLVE, rewrite_padding},
     {TD_NODE_CONTRACT, td_multiply_before_loop},
     {TD_NODE_ELEMENTWISE, absorb_affine},
     {0},

@@ -65,7 +65,8 @@ static td_node **combine_by_halving(td_graph *graph, const td_graph *combiner, t
   return NULL;
 }
 
-/* Each result builds the same nodes again, and gets the ones that the first result made. */
+/* This runs once for each result of the reduction. Equal expressions are the same node, so the
+ * results share the work. */
 static td_node *pick_by_halving(td_rewriter *rewriter, td_node *node) {
   td_graph *graph = rewriter->graph;
   const td_node *reduce = node->operands[0];
@@ -74,10 +75,12 @@ static td_node *pick_by_halving(td_rewriter *rewriter, td_node *node) {
       td_type_elements(&reduce->operands[0]->type) == 0 || !only_picks(reduce->bodies[0]))
     return NULL;
   td_node *values[8];
-  for (size_t i = 0; i < count; i++)
-    if (!(values[i] = as_rows(graph, reduce->operands[i], reduce->axes,
-                              (int64_t)td_type_elements(&node->type))))
+  int64_t rows = (int64_t)td_type_elements(&node->type);
+  for (size_t i = 0; i < count; i++) {
+    values[i] = as_rows(graph, reduce->operands[i], reduce->axes, rows);
+    if (!values[i])
       return NULL;
+  }
   td_node **picked = combine_by_halving(graph, reduce->bodies[0], values, count);
   for (size_t i = 0; picked && i < count; i++) {
     values[i] = td_build_broadcast(graph, reduce->operands[count + i], &picked[i]->type, NULL);

@@ -1,5 +1,6 @@
-/* A recurrent layer multiplies one step of its input on each turn of a loop. One product ahead of
- * the loop does the same for all steps, with the same bits, and streams the weights only once. */
+/* Hoists a product out of a loop. A recurrent layer multiplies one step of its input in each
+ * iteration. One product ahead of the loop does the same for all steps, with the same bits, and
+ * streams the weights only once. */
 #include "engine/graph/view.h"
 #include "engine/passes/rewrite.h"
 

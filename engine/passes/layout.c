@@ -1,8 +1,8 @@
 /* Keeps values in the layout in which they were computed.
  *
  * A dialect wraps each channels-first convolution in transposes, and exporters reshape around every
- * matrix product. Here each op moves to the near side of such a view, which so travels down the
- * graph until it meets its inverse and vanishes.
+ * matrix product. This pass sinks such views: op(view(x)) becomes view(op(x)). The view so moves
+ * down the graph until it meets its inverse, and the two cancel.
  */
 #include "engine/graph/intern.h"
 #include "engine/graph/view.h"
@@ -14,25 +14,26 @@ enum { SHORT_AXIS = 8 };
 typedef struct {
   int rank;
   int64_t order[TD_MAX_RANK]; /* the axes as they lie in memory, outermost first */
-} layout;
+} axis_order;
 
-static layout row_major(int rank) {
-  layout plain = {.rank = rank};
+static axis_order row_major(int rank) {
+  axis_order plain = {.rank = rank};
   for (int axis = 0; axis < rank; axis++)
     plain.order[axis] = axis;
   return plain;
 }
 
-static bool is_row_major(const layout *memory) {
+static bool is_row_major(const axis_order *memory) {
   for (int axis = 0; axis < memory->rank; axis++)
     if (memory->order[axis] != axis)
       return false;
   return true;
 }
 
-/* Constants have no say: they are rearranged once, at no cost to a request. */
-static bool is_rearranged(const td_node *x, layout *memory) {
-  layout found = {.rank = x->type.rank};
+/* Whether x is a transpose or reshape of a value that is computed at run time, and if so how that
+ * lies in memory. Constants do not count: they are rearranged once, at no cost to a request. */
+static bool is_rearranged(const td_node *x, axis_order *memory) {
+  axis_order found = {.rank = x->type.rank};
   bool rearranged = x->kind == TD_NODE_VIEW && !td_is_constant(x) &&
                     td_view_is_permutation(&x->type, x->view,
                                            td_type_elements(&x->operands[0]->type), found.order);
@@ -40,11 +41,11 @@ static bool is_rearranged(const td_node *x, layout *memory) {
   return rearranged;
 }
 
-static td_node *to_memory_order(td_graph *graph, td_node *x, const layout *memory) {
+static td_node *to_memory_order(td_graph *graph, td_node *x, const axis_order *memory) {
   return td_build_transpose(graph, x, memory->order);
 }
 
-static td_node *from_memory_order(td_graph *graph, td_node *x, const layout *memory) {
+static td_node *from_memory_order(td_graph *graph, td_node *x, const axis_order *memory) {
   int64_t inverse[TD_MAX_RANK];
   for (int place = 0; place < memory->rank; place++)
     inverse[memory->order[place]] = place;
@@ -54,31 +55,31 @@ static td_node *from_memory_order(td_graph *graph, td_node *x, const layout *mem
 /* ---- Elementwise ops, padding and concatenation ---------------------------------------------- */
 
 /* The operand whose layout to follow: a transposed one if there is one, else a reshaped one. */
-static const td_node *find_leader(const td_node *node, layout *memory) {
-  const td_node *leader = NULL;
+static const td_node *find_layout_source(const td_node *node, axis_order *memory) {
+  const td_node *followed = NULL;
   *memory = row_major(node->type.rank);
   for (size_t i = 0; i < node->operand_count && is_row_major(memory); i++) {
-    layout own;
-    if (is_rearranged(node->operands[i], &own) && (!leader || !is_row_major(&own))) {
-      leader = node->operands[i];
+    axis_order own;
+    if (is_rearranged(node->operands[i], &own) && (!followed || !is_row_major(&own))) {
+      followed = node->operands[i];
       *memory = own;
     }
   }
-  return leader;
+  return followed;
 }
 
 static td_node *sink_elementwise(td_rewriter *rewriter, td_node *node) {
   td_graph *graph = rewriter->graph;
-  layout memory;
-  const td_node *leader = find_leader(node, &memory);
-  if (!leader)
+  axis_order memory;
+  const td_node *followed = find_layout_source(node, &memory);
+  if (!followed)
     return NULL;
   td_node *transposed[3] = {node->operands[0]};
   td_node *reshaped[3];
   bool reshapes_freely = true;
   for (size_t i = 0; i < node->operand_count; i++) {
     transposed[i] = to_memory_order(graph, node->operands[i], &memory);
-    reshaped[i] = td_build_reshape(graph, transposed[i], &leader->operands[0]->type);
+    reshaped[i] = td_build_reshape(graph, transposed[i], &followed->operands[0]->type);
     if (!reshaped[i])
       return NULL;
     reshapes_freely &= td_as_view(reshaped[i]).source == td_as_view(transposed[i]).source;
@@ -90,7 +91,7 @@ static td_node *sink_elementwise(td_rewriter *rewriter, td_node *node) {
 
 static td_node *sink_pad(td_rewriter *rewriter, td_node *node) {
   td_graph *graph = rewriter->graph;
-  layout memory;
+  axis_order memory;
   is_rearranged(node->operands[0], &memory);
   td_padding padding = {0};
   for (int place = 0; place < memory.rank; place++) {
@@ -105,8 +106,8 @@ static td_node *sink_pad(td_rewriter *rewriter, td_node *node) {
 
 static td_node *sink_concatenate(td_rewriter *rewriter, td_node *node) {
   td_graph *graph = rewriter->graph;
-  layout memory;
-  find_leader(node, &memory);
+  axis_order memory;
+  find_layout_source(node, &memory);
   td_node **parts = td_build_alloc(graph, node->operand_count, sizeof(td_node *));
   for (size_t i = 0; parts && i < node->operand_count; i++)
     parts[i] = to_memory_order(graph, node->operands[i], &memory);
@@ -119,8 +120,8 @@ static td_node *sink_concatenate(td_rewriter *rewriter, td_node *node) {
 
 /* ---- Gathers --------------------------------------------------------------------------------- */
 
-static layout with_axis_last(int rank, int64_t last) {
-  layout memory = {.rank = rank};
+static axis_order with_axis_last(int rank, int64_t last) {
+  axis_order memory = {.rank = rank};
   for (int place = 0; place < rank; place++)
     memory.order[place] = place == rank - 1 ? last : place + (place >= last);
   return memory;
@@ -136,8 +137,8 @@ static td_node *gather_along(td_graph *graph, const td_node *node, int axis, int
   int rank = node->operands[0]->type.rank;
   td_indexing indexing = *node->indexing;
   td_axes *window = &indexing.window_axes;
-  layout source = with_axis_last(rank, axis);
-  layout result = with_axis_last(node->type.rank, window->at[in_window]);
+  axis_order source = with_axis_last(rank, axis);
+  axis_order result = with_axis_last(node->type.rank, window->at[in_window]);
   for (int place = 0; place < rank; place++)
     indexing.slice_sizes[place] = node->indexing->slice_sizes[source.order[place]];
   renumber_for_last(&indexing.collapsed_axes, rank, axis);
@@ -177,7 +178,7 @@ static bool has_one_plain_source(const td_node *node, td_node_kind kind) {
 }
 
 /* Pools run along a last axis that the window leaves alone, so this finds them one if it can. */
-static void put_channels_last(const td_node *pool, layout *memory) {
+static void put_channels_last(const td_node *pool, axis_order *memory) {
   for (int place = memory->rank - 1; place >= 0; place--) {
     int64_t axis = memory->order[place];
     if (td_window_is_trivial(&pool->window[axis]) && pool->type.dims[axis] >= SHORT_AXIS) {
@@ -194,7 +195,7 @@ static td_node *sink_window(td_rewriter *rewriter, td_node *node) {
   td_node *pool = node->operands[0];
   if (!has_one_plain_source(pool, TD_NODE_WINDOW))
     return NULL;
-  layout memory;
+  axis_order memory;
   is_rearranged(pool->operands[0], &memory);
   put_channels_last(pool, &memory);
   td_window_axis window[TD_MAX_RANK];
@@ -207,14 +208,22 @@ static td_node *sink_window(td_rewriter *rewriter, td_node *node) {
 
 /* A reduction's source, split as [outer, reduced, inner] with the axes of each in memory order. */
 typedef struct {
-  layout source, result;
+  axis_order source, result;
   td_type kept; /* the result's shape in that order */
   int64_t reduced, inner;
 } reduction_layout;
 
+typedef enum { OUTER, REDUCED, INNER } axis_group;
+
+static axis_group group_of_axis(bool is_reduced, int place, int first_inner) {
+  if (is_reduced)
+    return REDUCED;
+  return place < first_inner ? OUTER : INNER;
+}
+
 static reduction_layout lay_out_reduction(const td_node *reduce) {
   const td_type *type = &reduce->operands[0]->type;
-  layout memory;
+  axis_order memory;
   is_rearranged(reduce->operands[0], &memory);
   uint32_t reduced = 0;
   for (int64_t i = 0; i < reduce->axes->count; i++)
@@ -229,13 +238,13 @@ static reduction_layout lay_out_reduction(const td_node *reduce) {
     split.inner = 1;
   }
   int64_t *next = split.source.order;
-  for (int part = 0; part < 3; part++)
+  for (axis_group group = OUTER; group <= INNER; group++)
     for (int place = 0; place < type->rank; place++) {
       int64_t axis = memory.order[place];
-      if (part != (reduced >> axis & 1 ? 1 : place < first_inner ? 0 : 2))
+      if (group != group_of_axis(reduced >> axis & 1, place, first_inner))
         continue;
       *next++ = axis;
-      if (part == 1) {
+      if (group == REDUCED) {
         split.reduced *= type->dims[axis];
         continue;
       }
@@ -278,7 +287,7 @@ static td_node *sink_reduce(td_rewriter *rewriter, td_node *node) {
 static td_node *swap_last_axes(td_graph *graph, td_node *x) {
   if (!x)
     return NULL;
-  layout swapped = row_major(x->type.rank);
+  axis_order swapped = row_major(x->type.rank);
   swapped.order[swapped.rank - 2]++;
   swapped.order[swapped.rank - 1]--;
   return to_memory_order(graph, x, &swapped);

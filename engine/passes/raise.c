@@ -5,8 +5,8 @@
 #include "engine/passes/rewrite.h"
 
 /* ---- JAX's erfc, of some sixty ops, and its logistic function ----------------------------------
- * Since equal expressions are the same node, these take no matcher: write the same formula on the
- * suspected argument, and see whether the very node comes back. */
+ * Equal expressions are the same node, so these need no pattern matcher. The formula is built again
+ * on the suspected argument, and it matches if that gives the very same node. */
 
 typedef struct {
   td_graph *graph;

@@ -1,3 +1,5 @@
+/* Runs the passes. Each walks the graph in dependency order, rebuilds every node on its rewritten
+ * operands, and then tries its rules on that node. */
 #include "engine/passes/rewrite.h"
 
 #include "engine/graph/intern.h"
@@ -25,11 +27,11 @@ static bool note_failure(td_graph *graph, const td_error *err) {
 
 static bool list_nodes(graph_walk *walk) {
   td_error err;
-  if (!td_graph_list(&walk->arena, walk->source, &walk->nodes, &err) ||
-      !(walk->made = TD_NEW(&walk->arena, td_node *, walk->nodes.count, &err)) ||
-      !(walk->users = TD_NEW(&walk->arena, size_t, walk->nodes.count, &err)))
+  if (!td_graph_list(&walk->arena, walk->source, &walk->nodes, &err))
     return note_failure(walk->rewriter.graph, &err);
-  return true;
+  walk->made = TD_NEW(&walk->arena, td_node *, walk->nodes.count, &err);
+  walk->users = walk->made ? TD_NEW(&walk->arena, size_t, walk->nodes.count, &err) : NULL;
+  return walk->users || note_failure(walk->rewriter.graph, &err);
 }
 
 static td_node *counterpart(const graph_walk *walk, const td_node *node) {
@@ -64,8 +66,9 @@ bool td_has_one_user(const td_rewriter *rewriter, const td_node *node) {
 
 /* ---- Bodies ---------------------------------------------------------------------------------- */
 
-/* JAX carries a loop's weights round with its variables. Inside, such a value is better seen as the
- * constant or capture that it is, so an empty tensor takes its place among the carried ones. */
+/* Whether a carried value is a loop invariant, as JAX makes a loop's weights. The rewritten body
+ * uses the outer value directly, as a constant or a capture, so that weights can be packed. An
+ * empty placeholder is carried instead, which keeps the other values' indices. */
 static bool is_hoisted(const graph_walk *walk, const td_node *node, size_t index) {
   if (!walk->hoists || node->kind != TD_NODE_WHILE || index >= node->result_count)
     return false;
@@ -128,7 +131,7 @@ static td_node *copy_with_bodies(const graph_walk *walk, const td_node *node, td
   return td_build_while(graph, operands, node->result_count, bodies[0], bodies[1]);
 }
 
-td_node *td_transplant(td_graph *graph, const td_node *model, td_node *const *operands) {
+td_node *td_clone_node(td_graph *graph, const td_node *model, td_node *const *operands) {
   graph_walk walk = {.rewriter.graph = graph};
   return copy_with_bodies(&walk, model, (td_node **)operands);
 }
@@ -157,9 +160,9 @@ static td_node *copy_node(graph_walk *walk, td_node *node) {
 
 static td_node *apply_first_rule(td_rewriter *rewriter, const td_rule *rules, td_node *node) {
   for (const td_rule *rule = rules; node && rule && rule->apply; rule++) {
-    td_node *offer = rule->kind == node->kind ? rule->apply(rewriter, node) : NULL;
-    if (offer)
-      return offer;
+    td_node *replacement = rule->kind == node->kind ? rule->apply(rewriter, node) : NULL;
+    if (replacement)
+      return replacement;
   }
   return node;
 }

@@ -18,7 +18,7 @@ typedef struct {
   bool on_reference; /* graph is, or lies in, a combiner or a comparator, which get no plan */
 } td_rewriter;
 
-/* apply returns what replaces node, or NULL if it has nothing to offer. The first offer wins. */
+/* apply returns what replaces node, or NULL if the rule does not match. The first match wins. */
 typedef struct {
   td_node_kind kind;
   td_node *(*apply)(td_rewriter *rewriter, td_node *node);
@@ -35,7 +35,7 @@ td_node *td_simplify(td_rewriter *rewriter, td_node *node);
 bool td_has_one_user(const td_rewriter *rewriter, const td_node *node);
 
 /* A node like model in another graph, which may have another store. operands includes captures. */
-td_node *td_transplant(td_graph *graph, const td_node *model, td_node *const *operands);
+td_node *td_clone_node(td_graph *graph, const td_node *model, td_node *const *operands);
 
 /* Whether a body is all elementwise ops on scalars, so that td_apply_body can take it. */
 bool td_is_scalar_body(const td_graph *body);

@@ -5,12 +5,14 @@
 #include "engine/graph/view.h"
 #include "engine/passes/rewrite.h"
 
-/* Done on the spot, so that later rules see numbers rather than expressions. */
-static td_node *compute_splat(td_rewriter *rewriter, td_node *node) {
+/* Folds an op on splats at once, so that later rules see numbers rather than expressions. */
+static td_node *fold_splat(td_rewriter *rewriter, td_node *node) {
   const void *operands[3];
-  for (size_t i = 0; i < node->operand_count; i++)
-    if (!(operands[i] = td_splat_element(node->operands[i])))
+  for (size_t i = 0; i < node->operand_count; i++) {
+    operands[i] = td_splat_element(node->operands[i]);
+    if (!operands[i])
       return NULL;
+  }
   _Alignas(16) char element[16];
   td_dtype from = node->operands[node->op == TD_OP_SELECT]->type.dtype;
   td_evaluate_scalar(node->op, from, node->type.dtype, operands, element);
@@ -60,15 +62,17 @@ static td_node *drop_neutral(td_rewriter *rewriter, td_node *node) {
   return NULL;
 }
 
-static td_node *choose_known_side(td_rewriter *rewriter, td_node *node) {
+static td_node *fold_select(td_rewriter *rewriter, td_node *node) {
   (void)rewriter;
   const uint8_t *condition = node->op == TD_OP_SELECT ? td_splat_element(node->operands[0]) : NULL;
-  return condition ? node->operands[*condition ? 1 : 2] : NULL;
+  if (!condition)
+    return NULL;
+  return node->operands[*condition ? 1 : 2];
 }
 
 /* torch-mlir writes ReLU as x <= 0 ? 0 : x. Such a choice is a maximum or a minimum, unless the
  * two could differ in the sign of a zero. */
-static td_node *choose_as_bound(td_rewriter *rewriter, td_node *node) {
+static td_node *select_to_min_max(td_rewriter *rewriter, td_node *node) {
   if (node->op != TD_OP_SELECT)
     return NULL;
   const td_node *test = node->operands[0];
@@ -82,9 +86,9 @@ static td_node *choose_as_bound(td_rewriter *rewriter, td_node *node) {
   bool is_floor =
       test->op == TD_OP_LE ? value != 0 || !signbit(value) : test->op == TD_OP_LT && value != 0;
   bool is_ceiling = (test->op == TD_OP_GE || test->op == TD_OP_GT) && value != 0;
-  return is_floor || is_ceiling
-             ? td_build_binary(rewriter->graph, is_floor ? TD_OP_MAX : TD_OP_MIN, x, bound)
-             : NULL;
+  if (!is_floor && !is_ceiling)
+    return NULL;
+  return td_build_binary(rewriter->graph, is_floor ? TD_OP_MAX : TD_OP_MIN, x, bound);
 }
 
 /* -x * c is x * -c, and x ^ 2 is x * x. */
@@ -139,9 +143,9 @@ static td_node *convert_directly(td_rewriter *rewriter, td_node *node) {
   return x == node->operands[0] ? NULL : td_build_convert(rewriter->graph, x, to);
 }
 
-/* PyTorch's softmax asks whether any element is not -inf. The maximum, which it needs anyway,
- * tells. */
-static td_node *ask_the_maximum(td_rewriter *rewriter, td_node *node) {
+/* PyTorch's softmax tests whether any element is not -inf. That is the same as testing the maximum,
+ * which it computes anyway, so one reduction is saved. */
+static td_node *test_maximum_instead(td_rewriter *rewriter, td_node *node) {
   const td_node *reduce = node->operands[0];
   td_scalar_op op;
   double value;
@@ -197,10 +201,16 @@ static td_node *slice_at_known_start(td_rewriter *rewriter, td_node *node) {
 }
 
 const td_rule td_simplify_rules[] = {
-    {TD_NODE_ELEMENTWISE, compute_splat},          {TD_NODE_ELEMENTWISE, drop_neutral},
-    {TD_NODE_ELEMENTWISE, choose_known_side},      {TD_NODE_ELEMENTWISE, td_raise_function},
-    {TD_NODE_ELEMENTWISE, td_raise_activation},    {TD_NODE_ELEMENTWISE, use_cheaper_form},
-    {TD_NODE_ELEMENTWISE, broadcast_last},         {TD_NODE_ELEMENTWISE, choose_as_bound},
-    {TD_NODE_ELEMENTWISE, convert_directly},       {TD_NODE_RESULT, ask_the_maximum},
-    {TD_NODE_DYNAMIC_SLICE, slice_at_known_start}, {0},
+    {TD_NODE_ELEMENTWISE, fold_splat},
+    {TD_NODE_ELEMENTWISE, drop_neutral},
+    {TD_NODE_ELEMENTWISE, fold_select},
+    {TD_NODE_ELEMENTWISE, td_raise_function},
+    {TD_NODE_ELEMENTWISE, td_raise_activation},
+    {TD_NODE_ELEMENTWISE, use_cheaper_form},
+    {TD_NODE_ELEMENTWISE, broadcast_last},
+    {TD_NODE_ELEMENTWISE, select_to_min_max},
+    {TD_NODE_ELEMENTWISE, convert_directly},
+    {TD_NODE_RESULT, test_maximum_instead},
+    {TD_NODE_DYNAMIC_SLICE, slice_at_known_start},
+    {0},
 };

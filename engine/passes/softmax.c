@@ -1,3 +1,4 @@
+/* Recognises the ops of a softmax by searching a short way back through their operands. */
 #include "engine/passes/softmax.h"
 
 /* Frameworks put a few ops between the steps of the formula. None puts more than this. */

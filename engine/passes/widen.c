@@ -32,7 +32,8 @@ static bool depends_on_format(td_scalar_op op) {
   return op == TD_OP_BITCAST || op == TD_OP_NEXT_AFTER || op == TD_OP_REDUCE_PRECISION;
 }
 
-/* The whole of a combiner, which must stay recognisable for td_widen_reduction. */
+/* Whether node is the one op of a plain combiner. That is left as it is, so that td_widen_reduction
+ * can still recognise it. */
 static bool combines_parameters(const td_node *node) {
   return node->type.rank == 0 && node->operand_count == 2 && node->graph && node->graph->parent &&
          node->operands[0]->kind == TD_NODE_PARAMETER &&
@@ -91,7 +92,7 @@ static bool narrows_on_purpose(const td_graph *body, const td_node *node) {
   return true;
 }
 
-/* Not if the body counts on its own roundings. */
+/* Whether some op of the body rounds, and none depends on how the narrow type rounds. */
 static bool gains_from_widening(const td_graph *body, const td_nodes *nodes) {
   bool gains = false;
   for (size_t i = 0; i < nodes->count; i++) {
@@ -177,7 +178,8 @@ static td_graph *choose_combiner(td_graph *graph, const td_node *reduction) {
   return count_terms(reduction) > FEW_TERMS ? widen_combiner(graph, reduction->bodies[0]) : NULL;
 }
 
-/* Each result builds the same nodes again, and gets the ones that the first result made. */
+/* This runs once for each result of the reduction. Equal expressions are the same node, so the
+ * results share one wide reduction. */
 td_node *td_widen_reduction(td_rewriter *rewriter, td_node *node) {
   td_graph *graph = rewriter->graph;
   const td_node *old = node->operands[0];

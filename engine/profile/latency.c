@@ -1,3 +1,4 @@
+/* Summaries of durations, and a log-linear histogram of them that gives percentiles. */
 #include "engine/profile/latency.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
-/* Durations summed up in fixed space. Each struct starts zeroed, and one thread uses it at a time.
- */
+/* Durations summed up in fixed space. Each struct starts zeroed, and is for one thread at a
+ * time. */
 #ifndef TD_PROFILE_LATENCY_H
 #define TD_PROFILE_LATENCY_H
 
@@ -13,7 +13,7 @@ void td_durations_add(td_durations *durations, uint64_t ns);
 void td_durations_merge(td_durations *into, const td_durations *from);
 double td_durations_average_ms(const td_durations *durations);
 
-/* Adds {"avg_time", "max_time", "min_time"} in milliseconds, as profiler.log has it. */
+/* Adds {"avg_time", "max_time", "min_time"} in milliseconds. */
 void td_durations_to_json(const td_durations *durations, cJSON *object, const char *key);
 
 /* Each doubling from 1 microsecond to 18 minutes is cut into 32 buckets. */

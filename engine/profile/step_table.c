@@ -1,3 +1,4 @@
+/* Adds up the reports of a plan's steps, and converts the table to and from JSON. */
 #include "engine/profile/step_table.h"
 
 #include "engine/base/error.h"

@@ -64,7 +64,7 @@ static void spell_per_axis(td_decoder *in, td_printer *printer, const char *temp
     zero_points[i] = td_take_signed(in);
   quantisation.scales = scales;
   quantisation.zero_points = zero_points;
-  if (td_is_sound(in))
+  if (td_decoder_ok(in))
     td_print_quantised(printer, storage, &quantisation);
   td_arena_free(&scratch);
 }

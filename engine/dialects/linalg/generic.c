@@ -33,7 +33,7 @@ static bool parse_implying_results(td_parser *parser, td_op *op) {
                          "(? dimensions = $dimensions ?) (? permutation = $permutation ?) {}");
 }
 
-static td_op *make_op(td_parser *parser, td_span_text name, td_location location) {
+static td_op *make_op(td_parser *parser, td_source_span name, td_location location) {
   td_op *op = td_make_op(parser->module, name.start, name.length, NULL, parser->err);
   if (op)
     op->location = location;
@@ -45,7 +45,7 @@ static bool expand_payload(td_parser *parser, td_op *op, td_op *payload) {
   static const char yield_name[] = "linalg.yield";
   td_arena *arena = &parser->module->arena;
   td_block *block = TD_NEW(arena, td_block, 1, parser->err);
-  td_op *yield = make_op(parser, (td_span_text){yield_name, strlen(yield_name)}, op->location);
+  td_op *yield = make_op(parser, (td_source_span){yield_name, strlen(yield_name)}, op->location);
   if (!block || !yield || (!op->operands.count && !td_expected(parser, "outs")))
     return false;
   td_value *argument = NULL;
@@ -76,7 +76,7 @@ static bool parse_with_body(td_parser *parser, td_op *op) {
     return parse_implying_results(parser, op) && td_parse_parameters(parser, &arguments) &&
            td_parse_region(parser, op, &arguments);
   }
-  td_span_text name = td_peek_word(parser);
+  td_source_span name = td_peek_word(parser);
   if (!name.length)
     return td_expected(parser, "an op");
   td_advance(parser, name.length);

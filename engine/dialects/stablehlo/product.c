@@ -150,7 +150,7 @@ static bool parse_window_field(td_parser *parser, td_op *op) {
                 {"lhs_dilate", "lhs_dilation"},
                 {"rhs_dilate", "rhs_dilation"},
                 {"reverse", "window_reversal"}};
-  td_span_text word = td_peek_word(parser);
+  td_source_span word = td_peek_word(parser);
   if (!word.length)
     return td_expected(parser, "a field of the window");
   char typed[64];

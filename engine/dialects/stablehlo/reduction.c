@@ -60,8 +60,8 @@ static bool parse_reduce_operands(td_parser *parser, td_op *op) {
   return true;
 }
 
-static td_op *append_op(td_parser *parser, td_block *block, td_span_text name, td_location location,
-                        const td_values *operands) {
+static td_op *append_op(td_parser *parser, td_block *block, td_source_span name,
+                        td_location location, const td_values *operands) {
   td_op *op = td_make_op(parser->module, name.start, name.length, NULL, parser->err);
   if (!op || !TD_PUSH(&parser->module->arena, &block->ops, op, parser->err))
     return NULL;
@@ -71,7 +71,7 @@ static td_op *append_op(td_parser *parser, td_block *block, td_span_text name, t
 }
 
 /* Writes out the region that `applies name` stands for. */
-static bool expand_applied(td_parser *parser, td_op *op, td_span_text name) {
+static bool expand_applied(td_parser *parser, td_op *op, td_source_span name) {
   static const char return_name[] = "stablehlo.return";
   td_arena *arena = &parser->module->arena;
   const td_ir_type *scalar = op->operands.items[op->operands.count - 1]->type;
@@ -84,7 +84,7 @@ static bool expand_applied(td_parser *parser, td_op *op, td_span_text name) {
   td_op *applied = block ? append_op(parser, block, name, op->location, &block->arguments) : NULL;
   td_region region = {0};
   return applied && td_add_result(parser, applied, scalar) &&
-         append_op(parser, block, (td_span_text){return_name, strlen(return_name)}, op->location,
+         append_op(parser, block, (td_source_span){return_name, strlen(return_name)}, op->location,
                    &applied->results) &&
          TD_PUSH(arena, &region.blocks, block, parser->err) &&
          TD_PUSH(arena, &op->regions, region, parser->err);
@@ -108,7 +108,7 @@ static bool parse_reducer(td_parser *parser, td_op *op) {
 static bool parse_reduce(td_parser *parser, td_op *op) {
   if (!parse_reduce_operands(parser, op))
     return false;
-  td_span_text applied = {0};
+  td_source_span applied = {0};
   if (td_accept(parser, "applies")) {
     applied = td_peek_word(parser);
     td_advance(parser, applied.length);

@@ -18,7 +18,7 @@ bool td_parse_symbol_head(td_parser *parser, td_op *op) {
 
 /* Tools put characters in a module's name that no other name may have. */
 static bool parse_module(td_parser *parser, td_op *op) {
-  td_span_text name;
+  td_source_span name;
   if (td_peek(parser, "@\"")) {
     if (!td_parse_symbol_head(parser, op))
       return false;

@@ -61,7 +61,7 @@ static const td_attr *as_symbol(td_decoder *in, const td_attr *value) {
 static const td_attr *as_symbols(td_decoder *in, const td_attr *value) {
   if (value->kind != TD_ATTR_LIST || is_empty(value))
     return unless_empty(in, value);
-  td_attr *symbols = td_spend(in, value->list.count * sizeof *value)
+  td_attr *symbols = td_charge_allowance(in, value->list.count * sizeof *value)
                          ? td_make_attr(in->module, TD_ATTR_LIST, in->err)
                          : NULL;
   for (size_t i = 0; symbols && i < value->list.count; i++)

@@ -12,7 +12,7 @@ typedef struct td_closure_step {
   struct td_closure_step *owner;   /* of values: the step itself, or for a RESULT its operand */
   struct td_closure_step **inputs; /* one for each operand */
   size_t last_use;                 /* the step after which nothing reads values */
-  bool is_settled;                 /* values need no computing, in this call or any later one */
+  bool is_ready;                   /* values need no computing, in this call or any later one */
 } step;
 
 static bool is_small(const td_tensor *value) {
@@ -23,7 +23,7 @@ static bool is_small(const td_tensor *value) {
 
 static bool prepare_values(td_arena *arena, step *current, td_error *err) {
   const td_node *node = current->node;
-  current->is_settled = node->kind == TD_NODE_RESULT || node->kind == TD_NODE_CONSTANT;
+  current->is_ready = node->kind == TD_NODE_RESULT || node->kind == TD_NODE_CONSTANT;
   if (node->kind == TD_NODE_RESULT) {
     current->owner = current->inputs[0];
     current->values = &current->owner->values[*node->index];
@@ -34,10 +34,13 @@ static bool prepare_values(td_arena *arena, step *current, td_error *err) {
   for (size_t i = 0; current->values && i < node->result_count; i++) {
     td_tensor *value = &current->values[i];
     value->type = node->result_types[i];
-    if (node->kind == TD_NODE_CONSTANT)
+    if (node->kind == TD_NODE_CONSTANT) {
       value->data = (void *)node->data;
-    else if (is_small(value) && !(value->data = td_arena_alloc(arena, 1, SMALL_BYTES, err)))
-      return false;
+    } else if (is_small(value)) {
+      value->data = td_arena_alloc(arena, 1, SMALL_BYTES, err);
+      if (!value->data)
+        return false;
+    }
   }
   return current->values != NULL;
 }
@@ -47,7 +50,8 @@ static bool prepare_step(td_arena *arena, step *steps, const td_nodes *needed, s
   const td_node *node = needed->items[position];
   step *current = &steps[position];
   *current = (step){.node = node, .last_use = position};
-  if (!(current->inputs = TD_NEW(arena, step *, node->operand_count, err)))
+  current->inputs = TD_NEW(arena, step *, node->operand_count, err);
+  if (!current->inputs)
     return false;
   for (size_t i = 0; i < node->operand_count; i++) {
     current->inputs[i] = &steps[td_position_in(needed, node->operands[i])];
@@ -103,7 +107,7 @@ td_closure *td_closure_of_body(td_arena *arena, const td_node *node, size_t body
 /* ---- Calling --------------------------------------------------------------------------------- */
 
 static void release(step *current) {
-  if (current->is_settled || current->node->kind == TD_NODE_PARAMETER)
+  if (current->is_ready || current->node->kind == TD_NODE_PARAMETER)
     return;
   for (size_t i = 0; i < current->node->result_count; i++)
     if (!is_small(&current->values[i]))
@@ -132,7 +136,7 @@ static bool compute(td_closure *closure, step *current, td_error *err) {
     closure->operands[i] = *current->inputs[i]->values;
   if (!td_reference_node(node, closure->operands, current->values, closure->timer, err))
     return false;
-  current->is_settled = all_small && td_is_constant(node);
+  current->is_ready = all_small && td_is_constant(node);
   return true;
 }
 
@@ -141,7 +145,7 @@ static bool run_step(td_closure *closure, size_t position, td_error *err) {
   const td_node *node = current->node;
   if (node->kind == TD_NODE_PARAMETER)
     take_argument(current->values, closure->arguments[*node->index]);
-  else if (!current->is_settled && !compute(closure, current, err))
+  else if (!current->is_ready && !compute(closure, current, err))
     return false;
   for (size_t i = 0; i < node->operand_count; i++)
     if (current->inputs[i]->owner->last_use == position)
@@ -150,7 +154,7 @@ static bool run_step(td_closure *closure, size_t position, td_error *err) {
 }
 
 bool td_closure_call(td_closure *closure, td_error *err) {
-  bool ok = td_timer_spend(closure->timer, closure->step_count + 1, err);
+  bool ok = td_timer_count(closure->timer, closure->step_count + 1, err);
   for (size_t i = 0; ok && i < closure->step_count; i++)
     ok = run_step(closure, i, err);
   for (size_t i = 0; ok && i < closure->result_count; i++) {

@@ -14,11 +14,11 @@ typedef struct {
   int64_t position_counts[TD_MAX_RANK], index_strides[TD_MAX_RANK], position_strides[TD_MAX_RANK];
   /* For each axis of the operand, its stride in the slices. */
   int64_t window_strides[TD_MAX_RANK];
-} walk;
+} window_walk;
 
-static walk plan_walk(const td_indexing *indexing, const td_type *operand, const td_tensor *indices,
-                      const td_type *slices) {
-  walk plan = {.indexing = indexing, .operand = operand, .indices = indices};
+static window_walk plan_walk(const td_indexing *indexing, const td_type *operand,
+                             const td_tensor *indices, const td_type *slices) {
+  window_walk plan = {.indexing = indexing, .operand = operand, .indices = indices};
   int64_t slice_strides[TD_MAX_RANK];
   td_row_major_strides(slices, slice_strides);
   td_row_major_strides(operand, plan.operand_strides);
@@ -43,7 +43,7 @@ static walk plan_walk(const td_indexing *indexing, const td_type *operand, const
 }
 
 /* The offset in the operand of the window for one index vector, clamped. Sets *was_clamped. */
-static int64_t window_start(const walk *plan, const int64_t *position, bool *was_clamped) {
+static int64_t window_start(const window_walk *plan, const int64_t *position, bool *was_clamped) {
   const td_indexing *indexing = plan->indexing;
   int64_t vector = td_strided_offset(plan->indices->type.rank, position, plan->index_strides);
   int64_t offset = 0;
@@ -62,12 +62,12 @@ static int64_t window_start(const walk *plan, const int64_t *position, bool *was
 }
 
 /* Gathers a window if combiner is NULL. Otherwise scatters one, unless any of it lies outside. */
-static bool move_window(td_evaluation *run, const walk *plan, const int64_t *position,
+static bool move_window(td_evaluation *run, const window_walk *plan, const int64_t *position,
                         td_closure *combiner) {
   bool was_clamped;
   int64_t operand_start = window_start(plan, position, &was_clamped);
   if (combiner && was_clamped)
-    return td_spend(run, 1);
+    return td_count_work(run, 1);
   int64_t slice_start =
       td_strided_offset(plan->indices->type.rank, position, plan->position_strides);
   int rank = plan->operand->rank;
@@ -80,7 +80,7 @@ static bool move_window(td_evaluation *run, const walk *plan, const int64_t *pos
     else if (!td_combine_into(run, combiner, in_operand,
                               run->operands + run->node->result_count + 1, in_slices))
       return false;
-    if (!td_spend(run, 1))
+    if (!td_count_work(run, 1))
       return false;
   } while (td_next_index(rank, plan->indexing->slice_sizes, index));
   return true;
@@ -88,7 +88,7 @@ static bool move_window(td_evaluation *run, const walk *plan, const int64_t *pos
 
 static bool move_windows(td_evaluation *run, const td_tensor *indices, const td_type *slices,
                          td_closure *combiner) {
-  walk plan = plan_walk(run->node->indexing, &run->operands->type, indices, slices);
+  window_walk plan = plan_walk(run->node->indexing, &run->operands->type, indices, slices);
   int64_t position[TD_MAX_RANK] = {0};
   do {
     if (!move_window(run, &plan, position, combiner))

@@ -9,7 +9,7 @@ static bool copy_box(td_evaluation *run, const td_type *box, const td_view *to,
     td_copy_element(run->results, to->offset + td_strided_offset(box->rank, index, to->strides),
                     source, from->offset + td_strided_offset(box->rank, index, from->strides));
     td_next_index(box->rank, box->dims, index);
-    if (!td_spend(run, 1))
+    if (!td_count_work(run, 1))
       return false;
   }
   return true;
@@ -89,7 +89,7 @@ bool td_reference_pad(td_evaluation *run) {
   do {
     int64_t from = td_window_source(type->rank, window, run->operands->type.dims, index, index);
     td_copy_element(run->results, offset++, &run->operands[from < 0], from < 0 ? 0 : from);
-    if (!td_spend(run, 1))
+    if (!td_count_work(run, 1))
       return false;
   } while (td_next_index(type->rank, type->dims, index));
   return true;

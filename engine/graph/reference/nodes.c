@@ -14,7 +14,7 @@ static bool iota(td_evaluation *run) {
     int64_t value = i / strides[axis] % type->dims[axis];
     td_evaluate_scalar(TD_OP_CONVERT, TD_I64, type->dtype, (const void *[]){&value},
                        td_element_at(run->results, i));
-    if (!td_spend(run, 1))
+    if (!td_count_work(run, 1))
       return false;
   }
   return true;
@@ -28,7 +28,7 @@ static bool elementwise(td_evaluation *run) {
     for (size_t operand = 0; operand < node->operand_count; operand++)
       elements[operand] = td_element_at(&run->operands[operand], i);
     td_evaluate_scalar(node->op, from, node->type.dtype, elements, td_element_at(run->results, i));
-    if (!td_spend(run, 1))
+    if (!td_count_work(run, 1))
       return false;
   }
   return true;
@@ -45,7 +45,8 @@ static bool while_loop(td_evaluation *run) {
     const td_tensor *value = &run->results[i];
     td_copy_tensor(value, &run->operands[i]);
     condition->arguments[i] = body->arguments[i] = value->data;
-    if (!(body->results[i] = td_arena_alloc(&run->arena, 1, td_type_bytes(&value->type), run->err)))
+    body->results[i] = td_arena_alloc(&run->arena, 1, td_type_bytes(&value->type), run->err);
+    if (!body->results[i])
       return false;
   }
   uint8_t goes_on = 0;
@@ -57,7 +58,7 @@ static bool while_loop(td_evaluation *run) {
       return false;
     for (size_t i = 0; i < count; i++) {
       td_copy_tensor(&run->results[i], &(td_tensor){.data = body->results[i]});
-      if (!td_spend(run, td_type_bytes(&run->results[i].type) / 64))
+      if (!td_count_work(run, td_type_bytes(&run->results[i].type) / 64))
         return false;
     }
   }
@@ -82,12 +83,14 @@ static bool routine(td_evaluation *run) {
       .kernels = td_choose_kernels("portable", run->err),
       .deadline_ns = run->timer->deadline_ns,
   };
-  if (library->scratch_size &&
-      !(call.scratch = td_memory_alloc(library->scratch_size(run->node, 1), run->err)))
-    return false;
+  if (library->scratch_size) {
+    call.scratch = td_memory_alloc(library->scratch_size(run->node, 1), run->err);
+    if (!call.scratch)
+      return false;
+  }
   bool ok = library->run(&call, run->err);
   td_memory_free(call.scratch);
-  return ok && td_spend(run, TD_TIMER_INTERVAL);
+  return ok && td_count_work(run, TD_TIMER_INTERVAL);
 }
 
 static td_reference_fn *const evaluators[TD_NODE_KIND_COUNT] = {

@@ -28,8 +28,8 @@ td_reference_fn td_reference_gather, td_reference_scatter;
 td_reference_fn td_reference_contract, td_reference_convolve;
 td_reference_fn td_reference_reduce, td_reference_window, td_reference_scan, td_reference_sort;
 
-static inline bool td_spend(td_evaluation *run, size_t work) {
-  return td_timer_spend(run->timer, work, run->err);
+static inline bool td_count_work(td_evaluation *run, size_t work) {
+  return td_timer_count(run->timer, work, run->err);
 }
 
 static inline td_closure *td_open_body(td_evaluation *run, size_t body) {

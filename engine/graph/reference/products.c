@@ -30,7 +30,7 @@ static void add_products(td_sums *out, const void *factor, const char *others) {
 static bool finish_row(td_evaluation *run, td_sums *out, int64_t offset) {
   td_store_sums(out, td_element_at(run->results, offset));
   td_start_sums(out, NULL);
-  return td_spend(run, (size_t)out->length);
+  return td_count_work(run, (size_t)out->length);
 }
 
 static bool contract(td_evaluation *run) {
@@ -44,7 +44,7 @@ static bool contract(td_evaluation *run) {
   for (int64_t i = 0; i < rows; i++) {
     for (int64_t j = 0; j < k; j++) {
       add_products(&out, td_element_at(lhs, i * k + j), td_element_at(rhs, (i / m * k + j) * n));
-      if (!td_spend(run, (size_t)n))
+      if (!td_count_work(run, (size_t)n))
         return false;
     }
     if (!finish_row(run, &out, i * n))
@@ -74,7 +74,7 @@ static bool convolve_group(td_evaluation *run, td_sums *out, const int64_t *posi
     for (int64_t channel = 0; channel < group_channels; channel++, weight += features)
       add_products(out, pixel < 0 ? zero : td_element_at(x, first + channel),
                    td_element_at(weights, weight));
-    if (!td_spend(run, (size_t)(group_channels * out->length)))
+    if (!td_count_work(run, (size_t)(group_channels * out->length)))
       return false;
   } while (td_next_index(spatial_rank, weights->type.dims, tap));
   return true;

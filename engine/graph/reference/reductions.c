@@ -57,7 +57,7 @@ static bool accumulate(accumulator *acc, const td_tensor *sources, int64_t offse
   if (acc->combiner)
     return td_combine_into(acc->run, acc->combiner, acc->result, sources, offset);
   td_add_to_sum(&acc->sum, td_element_at(sources, offset));
-  return td_spend(acc->run, 1);
+  return td_count_work(acc->run, 1);
 }
 
 static void finish_result(const accumulator *acc) {

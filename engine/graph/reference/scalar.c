@@ -245,7 +245,8 @@ typedef struct {
   void *result;
 } scalar_call;
 
-/* With the last bit set if any is lost, so that rounding again to a narrower float is right. */
+/* If the double will be rounded again to a narrower float, this rounds to odd: its last bit is set
+ * if any lower bit is lost. Rounding to nearest twice could give the wrong neighbour. */
 static double integer_to_double(uint64_t magnitude, bool will_be_rounded) {
   if (will_be_rounded && magnitude >> 53)
     magnitude = (magnitude | (magnitude & 0x7ff ? 0x800 : 0)) & ~UINT64_C(0x7ff);
@@ -339,7 +340,11 @@ static void complex_multiply(const scalar_call *call) {
 typedef enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 } ordering;
 
 static ordering order_reals(double x, double y) {
-  return x < y ? LESS : x > y ? GREATER : x == y ? EQUAL : UNORDERED;
+  if (x < y)
+    return LESS;
+  if (x > y)
+    return GREATER;
+  return x == y ? EQUAL : UNORDERED;
 }
 
 /* Complex numbers are ordered by their real parts, then by their imaginary parts. */
@@ -348,7 +353,9 @@ static ordering order_operands(const scalar_call *call) {
     uint64_t bias = td_dtype_is(call->from, TD_SIGNED) ? UINT64_C(1) << 63 : 0;
     uint64_t x = (uint64_t)td_load_integer(call->from, call->operands[0]) ^ bias;
     uint64_t y = (uint64_t)td_load_integer(call->from, call->operands[1]) ^ bias;
-    return x < y ? LESS : x > y ? GREATER : EQUAL;
+    if (x == y)
+      return EQUAL;
+    return x < y ? LESS : GREATER;
   }
   double complex z = load_complex(call->from, call->operands[0]);
   double complex w = load_complex(call->from, call->operands[1]);

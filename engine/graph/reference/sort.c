@@ -1,10 +1,11 @@
-/* A merge sort: it is stable, and stays in bounds even if the comparator is not an order. */
+/* The reference evaluator's sort. It is a merge sort, which is stable, and stays in bounds even if
+ * the comparator is not an order. */
 #include "engine/graph/reference/nodes.h"
 
 typedef struct {
   td_evaluation *run;
   td_closure *comparator;
-  uint8_t verdict;
+  uint8_t takes_right;
   int64_t *order, *spare; /* offsets of the elements along one line */
   size_t length;
 } sorter;
@@ -21,10 +22,10 @@ static bool compare(sorter *sort, int64_t left, int64_t right) {
 static bool merge(sorter *sort, size_t start, size_t width) {
   size_t middle = td_min(start + width, sort->length), end = td_min(middle + width, sort->length);
   for (size_t left = start, right = middle, to = start; to < end; to++) {
-    sort->verdict = left == middle;
+    sort->takes_right = left == middle;
     if (left < middle && right < end && !compare(sort, sort->order[right], sort->order[left]))
       return false;
-    sort->spare[to] = sort->order[sort->verdict ? right++ : left++];
+    sort->spare[to] = sort->order[sort->takes_right ? right++ : left++];
   }
   return true;
 }
@@ -60,7 +61,7 @@ bool td_reference_sort(td_evaluation *run) {
   };
   if (!sort.comparator || !sort.order || !sort.spare)
     return false;
-  sort.comparator->results[0] = &sort.verdict;
+  sort.comparator->results[0] = &sort.takes_right;
   for (int64_t line = 0, lines = (int64_t)td_type_elements(type) / length; line < lines; line++)
     if (!sort_line(&sort, line / stride * stride * length + line % stride, stride))
       return false;

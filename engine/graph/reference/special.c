@@ -1,5 +1,6 @@
-/* Each is a textbook series, summed in long double so that the result is good to its last bits.
- * Section numbers are those of the NIST Digital Library of Mathematical Functions. */
+/* Special functions, each by a textbook series that is summed in long double so that the result is
+ * good to its last bits. Section numbers are those of the NIST Digital Library of Mathematical
+ * Functions. */
 #include "engine/graph/reference/special.h"
 
 #include <float.h>
@@ -86,7 +87,8 @@ double td_zeta(double power, double offset) {
   bool is_even = is_whole(power / 2);
   if (is_whole(offset))
     return is_even ? INFINITY : NAN;
-  /* The terms below zero mirror a stretch of another such sum, however many they are. */
+  /* The terms with a negative base are, but for their sign, consecutive terms of a sum with a
+   * positive offset. So they are a difference of two such sums, however many they are. */
   long double fraction = offset - floorl(offset);
   long double mirrored = positive_zeta(power, 1 - fraction) - positive_zeta(power, 1.0L - offset);
   return (double)(positive_zeta(power, fraction) + (is_even ? mirrored : -mirrored));

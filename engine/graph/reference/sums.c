@@ -1,3 +1,4 @@
+/* Accurate sums for the reference evaluator's products and reductions, in any element type. */
 #include "engine/graph/reference/sums.h"
 
 #include "engine/base/sum.h"

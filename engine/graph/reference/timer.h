@@ -1,4 +1,4 @@
-/* Watching a deadline from inside a loop, without reading the clock on every turn. */
+/* Watching a deadline from inside a loop, without reading the clock in every iteration. */
 #ifndef TD_GRAPH_REFERENCE_TIMER_H
 #define TD_GRAPH_REFERENCE_TIMER_H
 
@@ -13,7 +13,7 @@ typedef struct {
 } td_timer;
 
 /* Counts work, in elements, and fails once the deadline has passed. */
-static inline bool td_timer_spend(td_timer *timer, size_t work, td_error *err) {
+static inline bool td_timer_count(td_timer *timer, size_t work, td_error *err) {
   timer->work += work;
   if (timer->work < TD_TIMER_INTERVAL)
     return true;

@@ -99,6 +99,13 @@ static td_short_text index_text(const td_type *type, size_t offset) {
   return td_shape_text(&index);
 }
 
+/* How a message names one of an element's part_count parts. */
+static const char *part_prefix(size_t part, size_t part_count) {
+  if (part_count == 1)
+    return "";
+  return part ? "the imaginary part of " : "the real part of ";
+}
+
 /* The tensors have one type. The error names the first element that differs. */
 static bool tensors_match(const td_tensor *actual, const td_tensor *expected,
                           td_tolerance tolerance, td_error *err) {
@@ -111,11 +118,8 @@ static bool tensors_match(const td_tensor *actual, const td_tensor *expected,
     const char *y = (const char *)expected->data + i * size;
     if (!parts_match(part, x, y, tolerance))
       return td_fail(err, TD_INVALID, "%selement %s of %s is %s, not %s",
-                     parts == 1 ? ""
-                     : i % 2    ? "the imaginary part of "
-                                : "the real part of ",
-                     index_text(type, i / parts).text, td_type_text(type).text,
-                     part_text(part, x).text, part_text(part, y).text);
+                     part_prefix(i % parts, parts), index_text(type, i / parts).text,
+                     td_type_text(type).text, part_text(part, x).text, part_text(part, y).text);
     if (!tolerance.fewest_ulps || !td_dtype_is(part, TD_FLOAT))
       continue;
     apart = td_max(i % parts ? apart : 0, ulps_between(part, x, y));

@@ -1,3 +1,4 @@
+/* Groups a routine's items into tasks that are large enough to be worth a thread. */
 #include "engine/graph/routines/batch.h"
 
 #include "engine/base/error.h"

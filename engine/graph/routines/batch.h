@@ -13,10 +13,10 @@ typedef void td_item_fn(const td_routine_call *call, const void *context, size_t
 TD_NODISCARD bool td_for_each_item(const td_routine_call *call, size_t count, size_t cost,
                                    td_item_fn *run, const void *context, td_error *err);
 
-/* For each turn of a long loop in an item. If it is true, the item may stop where it is, since
- * td_for_each_item will fail. */
-static inline bool td_should_give_up(const td_routine_call *call, size_t turn) {
-  return turn % 256 == 255 && td_has_passed(call->deadline_ns);
+/* Call it in each iteration of a long loop in an item; it reads the clock only now and then. If it
+ * is true, the item may stop where it is, since td_for_each_item will fail. */
+static inline bool td_should_give_up(const td_routine_call *call, size_t iteration) {
+  return iteration % 256 == 255 && td_has_passed(call->deadline_ns);
 }
 
 #endif

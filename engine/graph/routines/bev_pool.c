@@ -1,5 +1,6 @@
-/* BEVDet's pooling of image features into a bird's-eye view. The intervals are first chained to
- * their rows, so that threads own whole rows and add in one order, whatever the indices are. */
+/* BEVDet's pooling of image features into a bird's-eye view. Each row of the result first gets a
+ * linked list of the intervals that add to it. A thread then computes whole rows, so sums have one
+ * order and need no locks, whatever the indices are. */
 #include <string.h>
 
 #include "engine/base/error.h"
@@ -8,17 +9,17 @@
 #include "engine/graph/routines/blend.h"
 #include "engine/graph/routines/perception.h"
 
-/* Intervals are counted from 1 here, and 0 ends a chain. */
+/* Intervals are counted from 1 here, and 0 ends a list. */
 typedef struct {
   size_t *first; /* for each row */
   size_t *next;  /* for each interval */
-} chains;
+} interval_lists;
 
 static size_t length_of(const td_tensor *tensor) {
   return (size_t)tensor->type.dims[0];
 }
 
-/* A negative index becomes too large for anything. */
+/* A negative index wraps round to a huge one, which every check of bounds then refuses. */
 static inline size_t index_at(const td_tensor *indices, size_t at) {
   return (size_t)(indices->type.dtype == TD_I32 ? ((const int32_t *)indices->data)[at]
                                                 : ((const int64_t *)indices->data)[at]);
@@ -35,7 +36,7 @@ static size_t points_in(const td_tensor *in, size_t interval) {
 static void pool_row(const td_routine_call *call, const void *context, size_t row,
                      size_t thread_index) {
   (void)thread_index;
-  const chains *chain = context;
+  const interval_lists *lists = context;
   const td_tensor *in = call->inputs, *features = &in[TD_BEV_FEATURES];
   size_t columns = (size_t)features->type.dims[1];
   size_t row_bytes = columns * td_dtype_size(features->type.dtype);
@@ -44,7 +45,7 @@ static void pool_row(const td_routine_call *call, const void *context, size_t ro
   td_terms terms;
   terms.dtype = features->type.dtype;
   terms.count = 0;
-  for (size_t link = chain->first[row]; link; link = chain->next[link - 1]) {
+  for (size_t link = lists->first[row]; link; link = lists->next[link - 1]) {
     size_t start = index_at(&in[TD_BEV_STARTS], link - 1), end = start + points_in(in, link - 1);
     for (size_t point = start; point < end; point++) {
       size_t depth = index_at(&in[TD_BEV_DEPTH_INDICES], point);
@@ -64,32 +65,33 @@ static void pool_row(const td_routine_call *call, const void *context, size_t ro
 static bool run_bev_pool(const td_routine_call *call, td_error *err) {
   const td_tensor *in = call->inputs;
   size_t rows = length_of(call->outputs), points = length_of(&in[TD_BEV_ROW_INDICES]), covered = 0;
-  chains chain = {call->scratch, (size_t *)call->scratch + rows};
-  memset(chain.first, 0, rows * sizeof *chain.first);
+  interval_lists lists = {call->scratch, (size_t *)call->scratch + rows};
+  memset(lists.first, 0, rows * sizeof *lists.first);
   for (size_t interval = length_of(&in[TD_BEV_STARTS]); interval-- > 0;) {
     size_t count = points_in(in, interval);
     size_t row =
         count ? index_at(&in[TD_BEV_ROW_INDICES], index_at(&in[TD_BEV_STARTS], interval)) : rows;
     if (row >= rows)
       continue;
-    if ((covered += count) > points)
+    covered += count;
+    if (covered > points)
       return td_fail_at(err, TD_INVALID, call->node->origin.location,
                         "%s: the intervals overlap: they cover more than the %zu points there are",
                         call->node->origin.op, points);
-    chain.next[interval] = chain.first[row];
-    chain.first[row] = interval + 1;
+    lists.next[interval] = lists.first[row];
+    lists.first[row] = interval + 1;
   }
   size_t cost = (1 + covered / td_max(rows, 1)) * (16 + (size_t)call->outputs->type.dims[1]);
-  return td_for_each_item(call, rows, cost, pool_row, &chain, err);
+  return td_for_each_item(call, rows, cost, pool_row, &lists, err);
 }
 
-static size_t chains_size(const td_node *node, size_t threads) {
+static size_t interval_lists_size(const td_node *node, size_t threads) {
   (void)threads;
   return (size_t)(node->result_types->dims[0] + node->operands[TD_BEV_STARTS]->type.dims[0]) *
          sizeof(size_t);
 }
 
-static const td_routine bev_pool_routine = {"bev_pool", run_bev_pool, chains_size};
+static const td_routine bev_pool_routine = {"bev_pool", run_bev_pool, interval_lists_size};
 
 static bool check_indices(td_graph *graph, const char *what, td_node *const *lists, size_t count) {
   for (size_t i = 0; i < count; i++) {

@@ -1,3 +1,4 @@
+/* Runs a weighted sum of rows: on the tuned kernel for f32, and in plain C for f64. */
 #include "engine/graph/routines/blend.h"
 
 static void blend_doubles(const td_blend *blend) {

@@ -75,8 +75,10 @@ static void butterfly(const fft_plan *plan, size_t radix, const double complex *
   }
   for (size_t k = 0; k < radix; k++) {
     double complex sum = in[0];
-    for (size_t r = 1, turn = k; r < radix; r++, turn += turn + k < radix ? k : k - radix)
+    for (size_t r = 1, turn = k; r < radix; r++) {
       sum += times(in[r * gap], plan->roots[turn * gap]);
+      turn += turn + k < radix ? k : k - radix; /* r * k modulo radix */
+    }
     out[k] = sum;
   }
 }
@@ -239,7 +241,8 @@ td_node *td_build_fft(td_graph *graph, td_node *x, td_fft_kind kind, const td_ax
     return NULL;
   td_type type = x->type;
   bool inverse = kind == TD_INVERSE_FFT || kind == TD_INVERSE_REAL_FFT;
-  /* The last axis is next to the real side: first on the way there, and last on the way back. */
+  /* Only the last axis converts between real and complex numbers. So a forward transform takes it
+   * first, and an inverse one last. */
   for (int64_t step = 0; step < lengths->count; step++) {
     int64_t i = inverse ? step : lengths->count - 1 - step;
     int64_t axis = type.rank - lengths->count + i, length = lengths->at[i];

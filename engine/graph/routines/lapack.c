@@ -11,7 +11,9 @@
  * passes none, but LAPACK also finds some in its own intermediate values. It then sets a status. */
 void xerbla_(const char *routine, const int *argument, size_t routine_length);
 void xerbla_(const char *routine, const int *argument, size_t routine_length) {
-  (void)routine, (void)argument, (void)routine_length;
+  (void)routine;
+  (void)argument;
+  (void)routine_length;
 }
 
 /* The triangular solver belongs to BLAS, which has no header for its Fortran interface. */
@@ -26,13 +28,18 @@ trsm_fn strsm_, dtrsm_, ctrsm_, ztrsm_;
   ((dtype) == TD_F32 ? (void)LAPACK_s##name(__VA_ARGS__) : (void)LAPACK_d##name(__VA_ARGS__))
 #define CALL_COMPLEX(dtype, name, ...) \
   ((dtype) == TD_C64 ? (void)LAPACK_c##name(__VA_ARGS__) : (void)LAPACK_z##name(__VA_ARGS__))
-#define CALL(dtype, name, ...)                                             \
-  (td_dtype_is(dtype, TD_COMPLEX) ? CALL_COMPLEX(dtype, name, __VA_ARGS__) \
-                                  : CALL_REAL(dtype, name, __VA_ARGS__))
+#define CALL(dtype, name, ...)                \
+  do {                                        \
+    if (td_dtype_is(dtype, TD_COMPLEX))       \
+      CALL_COMPLEX(dtype, name, __VA_ARGS__); \
+    else                                      \
+      CALL_REAL(dtype, name, __VA_ARGS__);    \
+  } while (0)
 
 enum { MAX_OPERANDS = 4 };
 
-/* No deadline can end a call of LAPACK, and this many take the reference build a minute or two. */
+/* A deadline cannot interrupt LAPACK, so the work on one matrix is bounded instead. 2^38 operations
+ * take the reference build a minute or two. */
 enum { LOG2_MAX_OPERATIONS = 38 };
 
 typedef struct {
@@ -53,20 +60,20 @@ typedef struct {
   void *work, *real_work;
   int *integer_work;
   int status;
-} problem;
+} lapack_problem;
 
 /* ---- Calling LAPACK -------------------------------------------------------------------------- */
 
-static void lu(problem *p, const lapack_settings *s) {
+static void lu(lapack_problem *p, const lapack_settings *s) {
   CALL(s->dtype, getrf, &s->m, &s->n, p->results[0], &s->m, p->results[1], &p->status);
 }
 
-static void qr(problem *p, const lapack_settings *s) {
+static void qr(lapack_problem *p, const lapack_settings *s) {
   CALL(s->dtype, geqrf, &s->m, &s->n, p->results[0], &s->m, p->results[1], p->work, &s->work_count,
        &p->status);
 }
 
-static void reflect(problem *p, const lapack_settings *s) {
+static void reflect(lapack_problem *p, const lapack_settings *s) {
   if (td_dtype_is(s->dtype, TD_COMPLEX))
     CALL_COMPLEX(s->dtype, ungqr, &s->m, &s->n, &s->reflectors, p->results[0], &s->m,
                  p->operands[1], p->work, &s->work_count, &p->status);
@@ -75,13 +82,13 @@ static void reflect(problem *p, const lapack_settings *s) {
               p->work, &s->work_count, &p->status);
 }
 
-static void cholesky(problem *p, const lapack_settings *s) {
+static void cholesky(lapack_problem *p, const lapack_settings *s) {
   CALL(s->dtype, potrf, &s->options.triangle, &s->n, p->results[0], &s->n, &p->status);
 }
 
 /* The iterative routines promise nothing, not even to end, once they meet an infinity or a NaN.
  * Such a matrix gets a status instead. triangle is the part that counts, or 0 for all. */
-static bool is_finite_matrix(problem *p, char triangle) {
+static bool is_finite_matrix(lapack_problem *p, char triangle) {
   const lapack_settings *s = &p->settings;
   td_dtype part = td_dtype_part(s->dtype);
   size_t size = td_dtype_size(s->dtype);
@@ -94,7 +101,7 @@ static bool is_finite_matrix(problem *p, char triangle) {
   return p->status == 0;
 }
 
-static void eigh(problem *p, const lapack_settings *s) {
+static void eigh(lapack_problem *p, const lapack_settings *s) {
   const td_lapack_options *options = &s->options;
   const int *count = &s->work_count;
   if (!is_finite_matrix(p, options->triangle))
@@ -108,7 +115,7 @@ static void eigh(problem *p, const lapack_settings *s) {
               p->results[1], p->work, count, p->integer_work, count, &p->status);
 }
 
-static void svd(problem *p, const lapack_settings *s) {
+static void svd(lapack_problem *p, const lapack_settings *s) {
   int vt_rows = s->options.job == 'S' && s->m < s->n ? s->m : s->n;
   if (!is_finite_matrix(p, 0))
     return;
@@ -122,7 +129,7 @@ static void svd(problem *p, const lapack_settings *s) {
               p->integer_work, &p->status);
 }
 
-static void triangular_solve(problem *p, const lapack_settings *s) {
+static void triangular_solve(lapack_problem *p, const lapack_settings *s) {
   static trsm_fn *const solvers[] = {
       [TD_F32] = strsm_, [TD_F64] = dtrsm_, [TD_C64] = ctrsm_, [TD_C128] = ztrsm_};
   const td_lapack_options *options = &s->options;
@@ -133,7 +140,7 @@ static void triangular_solve(problem *p, const lapack_settings *s) {
                     p->results[0], &s->m, 1, 1, 1, 1);
 }
 
-static void tridiagonal_solve(problem *p, const lapack_settings *s) {
+static void tridiagonal_solve(lapack_problem *p, const lapack_settings *s) {
   void *below = (char *)p->results[0] + td_dtype_size(s->dtype); /* row 0 has nothing there */
   CALL(s->dtype, gtsv, &s->m, &s->n, below, p->results[1], p->results[2], p->results[3], &s->m,
        &p->status);
@@ -146,13 +153,13 @@ static void tridiagonal_solve(problem *p, const lapack_settings *s) {
  *   a     the side's: m or n         u  m, and v: n, or both k for the job 'S'
  */
 typedef struct {
-  void (*solve)(problem *p, const lapack_settings *s);
+  void (*solve)(lapack_problem *p, const lapack_settings *s);
   td_routine routine;
   double cost; /* real operations for each element, in each sweep over the matrix */
   const char *operands[MAX_OPERANDS], *results[TD_LAPACK_MAX_RESULTS];
   size_t main_operand, first_in_place, in_place_count;
   const char *triangles, *jobs; /* the letters allowed */
-} method;
+} lapack_method;
 
 static bool run_lapack(const td_routine_call *call, td_error *err);
 static size_t lapack_scratch_size(const td_node *node, size_t threads);
@@ -160,7 +167,7 @@ static size_t lapack_scratch_size(const td_node *node, size_t threads);
 #define METHOD(function, operations) \
   .solve = (function), .routine = {#function, run_lapack, lapack_scratch_size}, .cost = (operations)
 
-static const method methods[TD_LAPACK_KIND_COUNT] = {
+static const lapack_method methods[TD_LAPACK_KIND_COUNT] = {
     [TD_LAPACK_LU] = {METHOD(lu, 1), {"xmn"}, {"xmn", "ik", "i"}, 0, 0, 1},
     [TD_LAPACK_QR] = {METHOD(qr, 2), {"xmn"}, {"xmn", "xk"}, 0, 0, 1},
     [TD_LAPACK_REFLECT] = {METHOD(reflect, 2), {"xmk", "xt"}, {"xmn"}, 0, 0, 1},
@@ -203,11 +210,11 @@ static double count_operations(const lapack_settings *s) {
 static void solve_item(const td_routine_call *call, const void *context, size_t item,
                        size_t thread_index) {
   const lapack_settings *s = call->settings;
-  const method *how = &methods[s->kind];
+  const lapack_method *how = &methods[s->kind];
   size_t count = *(const size_t *)context, stride = work_bytes(s, td_dtype_size(s->dtype));
   char *scratch = (char *)call->scratch + thread_index * bytes_for_each_thread(s);
-  problem p = {*s, .work = scratch, .real_work = scratch + stride,
-               .integer_work = (int *)(scratch + 2 * stride)};
+  lapack_problem p = {*s, .work = scratch, .real_work = scratch + stride,
+                      .integer_work = (int *)(scratch + 2 * stride)};
   for (size_t i = 0; i < call->node->operand_count; i++)
     p.operands[i] =
         (char *)call->inputs[i].data + td_type_bytes(&call->inputs[i].type) / count * item;
@@ -254,7 +261,11 @@ static td_type type_of(const char *word, const td_type *matrix, const lapack_set
                        ['u'] = is_economical ? k : s->m,
                        ['v'] = is_economical ? k : s->n};
   td_type type = *matrix;
-  type.dtype = *word == 'i' ? TD_I32 : *word == 'r' ? td_dtype_part(s->dtype) : s->dtype;
+  type.dtype = s->dtype;
+  if (*word == 'i')
+    type.dtype = TD_I32;
+  else if (*word == 'r')
+    type.dtype = td_dtype_part(s->dtype);
   for (type.rank = s->batch_rank; *++word; type.rank++)
     type.dims[type.rank] = sizes[(int)*word];
   return type;
@@ -285,7 +296,7 @@ static double work_needed(td_lapack_kind kind, double m, double n) {
 
 /* Works out the sizes from the operands, and checks that the operands agree on them. */
 static bool measure(td_graph *graph, td_node *const *operands, lapack_settings *s) {
-  const method *how = &methods[s->kind];
+  const lapack_method *how = &methods[s->kind];
   const td_type *matrix = &operands[how->main_operand]->type;
   td_dtype part = td_dtype_part(matrix->dtype);
   if (matrix->rank < 2 || (part != TD_F32 && part != TD_F64))
@@ -295,8 +306,11 @@ static bool measure(td_graph *graph, td_node *const *operands, lapack_settings *
   if (fmax(fmax(m * n, m + n), work_needed(s->kind, m, n)) > INT32_MAX)
     return td_build_fail(graph, TD_LIMIT, "%s is too large for LAPACK's 32-bit sizes",
                          td_type_text(matrix).text);
-  s->m = (int)m, s->n = (int)n, s->work_count = (int)work_needed(s->kind, m, n);
-  s->dtype = matrix->dtype, s->batch_rank = matrix->rank - 2;
+  s->m = (int)m;
+  s->n = (int)n;
+  s->work_count = (int)work_needed(s->kind, m, n);
+  s->dtype = matrix->dtype;
+  s->batch_rank = matrix->rank - 2;
   if (count_operations(s) > ldexp(1, LOG2_MAX_OPERATIONS))
     return td_build_fail(graph, TD_LIMIT, "%s of %s is over the limit of 2^%d operations a matrix",
                          how->routine.name, td_type_text(matrix).text, LOG2_MAX_OPERATIONS);
@@ -324,7 +338,7 @@ static td_node *transpose_matrices(td_graph *graph, td_node *x, int batch_rank) 
 
 size_t td_build_lapack(td_graph *graph, td_lapack_kind kind, td_lapack_options options,
                        td_node *const *operands, td_node *results[TD_LAPACK_MAX_RESULTS]) {
-  const method *how = &methods[kind];
+  const lapack_method *how = &methods[kind];
   lapack_settings settings = {.kind = kind, .options = options};
   td_node *by_columns[MAX_OPERANDS];
   td_type types[TD_LAPACK_MAX_RESULTS];
@@ -334,9 +348,10 @@ size_t td_build_lapack(td_graph *graph, td_lapack_kind kind, td_lapack_options o
   for (size_t i = 0; i < spec.operand_count; i++)
     if (!operands[i])
       return 0;
-  if (!are_options_valid(kind, options))
-    return td_build_fail(graph, TD_INVALID, "%s does not take these options", how->routine.name) !=
-           0;
+  if (!are_options_valid(kind, options)) {
+    td_build_fail(graph, TD_INVALID, "%s does not take these options", how->routine.name);
+    return 0;
+  }
   if (!measure(graph, operands, &settings))
     return 0;
   for (size_t i = 0; i < spec.operand_count; i++)
@@ -344,13 +359,13 @@ size_t td_build_lapack(td_graph *graph, td_lapack_kind kind, td_lapack_options o
 
   /* Without elements there is nothing for LAPACK to do, and these zeros are the results. */
   const td_type *matrix = &operands[how->main_operand]->type;
-  for (size_t i = 0; i < TD_LAPACK_MAX_RESULTS && how->results[i]; spec.result_count = ++i) {
+  for (size_t i = 0; i < TD_LAPACK_MAX_RESULTS && how->results[i]; i++) {
     td_type type = type_of(how->results[i], matrix, &settings);
     results[i] = td_build_float(graph, &type, 0);
     td_node *stored = transpose_matrices(graph, results[i], settings.batch_rank);
     if (!stored)
       return 0;
-    types[i] = stored->type;
+    types[spec.result_count++] = stored->type;
   }
   if (td_type_elements(matrix) == 0)
     return spec.result_count;

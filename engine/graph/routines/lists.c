@@ -30,7 +30,10 @@ static bool run_nonzero(const td_routine_call *call, td_error *err) {
   const uint8_t *mask = call->inputs->data, *end = mask + td_type_elements(type);
   int64_t *row = call->outputs[ROWS].data;
   size_t count = 0;
-  for (const uint8_t *at = mask; at < end && (at = memchr(at, 1, (size_t)(end - at))); at++) {
+  for (const uint8_t *at = mask; at < end; at++) {
+    at = memchr(at, 1, (size_t)(end - at));
+    if (!at)
+      break;
     int64_t position = at - mask;
     for (int axis = type->rank - 1; axis >= 0; position /= type->dims[axis--])
       row[axis] = position % type->dims[axis];
@@ -53,7 +56,7 @@ td_node *td_build_nonzero(td_graph *graph, td_node *mask) {
 
 /* ---- Non-maximum suppression ----------------------------------------------------------------- */
 
-/* The scores are sorted, and the order says whose they are. */
+/* The routine's operands. SCORES is sorted, and ORDER has the index of the box for each score. */
 enum { BOXES, SCORES, ORDER };
 
 typedef struct {

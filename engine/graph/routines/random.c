@@ -8,10 +8,10 @@
 
 typedef struct {
   uint32_t words[4];
-} block;
+} random_block;
 
 /* Threefry-2x32 with 20 rounds. */
-static block three_fry(uint64_t key, uint64_t counter) {
+static random_block three_fry(uint64_t key, uint64_t counter) {
   static const int rotations[8] = {13, 15, 26, 6, 17, 29, 16, 24};
   uint32_t keys[3] = {(uint32_t)key, (uint32_t)(key >> 32)};
   keys[2] = keys[0] ^ keys[1] ^ 0x1bd11bda;
@@ -26,18 +26,18 @@ static block three_fry(uint64_t key, uint64_t counter) {
       y += keys[(injection + 1) % 3] + injection;
     }
   }
-  return (block){{x, y}};
+  return (random_block){{x, y}};
 }
 
 /* Philox-4x32 with 10 rounds. */
-static block philox(uint64_t key, uint64_t counter_low, uint64_t counter_high) {
+static random_block philox(uint64_t key, uint64_t counter_low, uint64_t counter_high) {
   uint32_t keys[2] = {(uint32_t)key, (uint32_t)(key >> 32)};
-  block x = {{(uint32_t)counter_low, (uint32_t)(counter_low >> 32), (uint32_t)counter_high,
-              (uint32_t)(counter_high >> 32)}};
+  random_block x = {{(uint32_t)counter_low, (uint32_t)(counter_low >> 32), (uint32_t)counter_high,
+                     (uint32_t)(counter_high >> 32)}};
   for (int round = 0; round < 10; round++) {
     uint64_t first = x.words[0] * UINT64_C(0xd2511f53), second = x.words[2] * UINT64_C(0xcd9e8d57);
-    x = (block){{(uint32_t)(second >> 32) ^ x.words[1] ^ keys[0], (uint32_t)second,
-                 (uint32_t)(first >> 32) ^ x.words[3] ^ keys[1], (uint32_t)first}};
+    x = (random_block){{(uint32_t)(second >> 32) ^ x.words[1] ^ keys[0], (uint32_t)second,
+                        (uint32_t)(first >> 32) ^ x.words[3] ^ keys[1], (uint32_t)first}};
     keys[0] += 0x9e3779b9;
     keys[1] += 0xbb67ae85;
   }
@@ -48,30 +48,30 @@ static block philox(uint64_t key, uint64_t counter_low, uint64_t counter_high) {
 typedef struct {
   uint64_t key, counter_low, counter_high;
   size_t outer, length, inner, lanes;
-} stream;
+} random_stream;
 
 /* XLA pairs ThreeFry's two words along the first axis of even size, or else along the longest. */
-static void choose_paired_axis(const td_type *type, stream *out) {
+static void choose_paired_axis(const td_type *type, random_stream *out) {
   int chosen = 0;
   for (int axis = 1; axis < type->rank && type->dims[chosen] % 2; axis++)
     if (type->dims[axis] % 2 == 0 || type->dims[axis] > type->dims[chosen])
       chosen = axis;
-  out->length = 1;
-  for (int axis = 0; axis < type->rank; axis++)
-    *(axis < chosen   ? &out->outer
-      : axis > chosen ? &out->inner
-                      : &out->length) *= (size_t)type->dims[axis];
+  out->length = type->rank ? (size_t)type->dims[chosen] : 1;
+  for (int axis = 0; axis < chosen; axis++)
+    out->outer *= (size_t)type->dims[axis];
+  for (int axis = chosen + 1; axis < type->rank; axis++)
+    out->inner *= (size_t)type->dims[axis];
 }
 
 static void fill_block(const td_routine_call *call, const void *context, size_t item,
                        size_t thread_index) {
   (void)thread_index;
-  const stream *in = context;
+  const random_stream *in = context;
   const td_tensor *output = &call->outputs[1];
   uint64_t counter = in->counter_low + item;
-  block bits = *(const td_generator *)call->settings == TD_THREE_FRY
-                   ? three_fry(in->key, counter)
-                   : philox(in->key, counter, in->counter_high + (counter < item));
+  random_block bits = *(const td_generator *)call->settings == TD_THREE_FRY
+                          ? three_fry(in->key, counter)
+                          : philox(in->key, counter, in->counter_high + (counter < item));
   size_t size = td_dtype_size(output->type.dtype), blocks = td_divide_up(in->length, in->lanes);
   size_t outer = item / in->inner / blocks, first = item / in->inner % blocks * in->lanes;
   for (size_t lane = 0; lane < td_min(in->lanes, in->length - first); lane++) {
@@ -95,13 +95,15 @@ static bool run_random_bits(const td_routine_call *call, td_error *err) {
   memcpy(state, call->inputs->data, state_size);
   state[1] = reorder_counter(call->inputs, state[1]);
   /* In a state of two words, the key doubles as the high half of Philox's counter. */
-  stream in = {state[0],
-               state[1],
-               state[state_size == sizeof state ? 2 : 0],
-               .outer = 1,
-               .length = td_type_elements(type),
-               .inner = 1,
-               .lanes = (is_three_fry ? 8 : 16) / td_max(td_dtype_size(type->dtype), 4)};
+  uint64_t counter_high = state_size == sizeof state ? state[2] : state[0];
+  size_t block_size = is_three_fry ? 8 : 16;
+  random_stream in = {state[0],
+                      state[1],
+                      counter_high,
+                      .outer = 1,
+                      .length = td_type_elements(type),
+                      .inner = 1,
+                      .lanes = block_size / td_max(td_dtype_size(type->dtype), 4)};
   if (is_three_fry && in.lanes == 2)
     choose_paired_axis(type, &in);
   size_t blocks = in.outer * td_divide_up(in.length, in.lanes) * in.inner;
@@ -176,7 +178,8 @@ td_node *td_build_random_uniform(td_graph *graph, td_node *low, td_node *high, c
                            : td_build_binary(graph, TD_OP_REMAINDER, words, range);
   td_node *x =
       td_build_convert(graph, td_build_binary(graph, TD_OP_ADD, start, step), low->type.dtype);
-  return td_build_select(graph, td_build_binary(graph, TD_OP_LT, x, high), x, low); /* rounding */
+  /* Rounding can give high itself, which is outside the range. */
+  return td_build_select(graph, td_build_binary(graph, TD_OP_LT, x, high), x, low);
 }
 
 td_node *td_build_random_normal(td_graph *graph, td_node *mean, td_node *deviation,

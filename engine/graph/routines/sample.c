@@ -16,13 +16,13 @@ enum { MARGIN = 4, MAX_TAPS = 4, SAMPLES_PER_ITEM = 64 };
 typedef struct {
   double scale[2], shift[2];
   int32_t interpolation, repeats_border;
-} settings;
+} sample_settings;
 
 typedef struct {
-  settings how;
+  sample_settings how;
   int64_t sizes[2]; /* width, height */
   size_t groups, channels, row_bytes, samples_per_image, items_per_image;
-} geometry;
+} sample_geometry;
 
 /* Along one axis. A pixel of -1 is the filler. */
 typedef struct {
@@ -36,7 +36,7 @@ static inline double cubic(double distance) {
                        : ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a;
 }
 
-static inline __attribute__((always_inline)) taps find_taps(const geometry *image, int axis,
+static inline __attribute__((always_inline)) taps find_taps(const sample_geometry *image, int axis,
                                                             double given, int count) {
   int64_t size = image->sizes[axis];
   double position = given * image->how.scale[axis] + image->how.shift[axis];
@@ -46,7 +46,7 @@ static inline __attribute__((always_inline)) taps find_taps(const geometry *imag
   taps found;
   for (int tap = 0; tap < count; tap++) {
     int64_t pixel = below + tap - (count - 1) / 2;
-    int64_t inside = pixel < 0 ? 0 : pixel < size ? pixel : size - 1;
+    int64_t inside = td_clamp(pixel, size - 1);
     double distance = fabs(position - (double)pixel);
     found.pixels[tap] = pixel == inside || image->how.repeats_border ? inside : -1;
     found.weights[tap] = count == MAX_TAPS ? cubic(distance) : 1 - distance;
@@ -56,7 +56,7 @@ static inline __attribute__((always_inline)) taps find_taps(const geometry *imag
 
 /* Inlined for each count of taps along an axis, so that its loops unroll. */
 static inline __attribute__((always_inline)) void
-sample_item(const td_routine_call *call, const geometry *image, size_t item, int count) {
+sample_item(const td_routine_call *call, const sample_geometry *image, size_t item, int count) {
   const td_tensor *in = call->inputs;
   size_t index = item / image->items_per_image;
   size_t first = item % image->items_per_image * SAMPLES_PER_ITEM;
@@ -102,7 +102,7 @@ sample_item(const td_routine_call *call, const geometry *image, size_t item, int
 static void sample_some(const td_routine_call *call, const void *context, size_t item,
                         size_t thread_index) {
   (void)thread_index;
-  const geometry *image = context;
+  const sample_geometry *image = context;
   if (image->how.interpolation == TD_NEAREST)
     sample_item(call, image, item, 1);
   else if (image->how.interpolation == TD_BILINEAR)
@@ -114,10 +114,10 @@ static void sample_some(const td_routine_call *call, const void *context, size_t
 static bool run_sample(const td_routine_call *call, td_error *err) {
   const td_type *type = &call->inputs[IMAGES].type;
   size_t element_size = td_dtype_size(type->dtype);
-  geometry image = {.how = *(const settings *)call->settings,
-                    .sizes = {type->dims[2], type->dims[1]},
-                    .groups = (size_t)type->dims[3],
-                    .channels = (size_t)type->dims[4]};
+  sample_geometry image = {.how = *(const sample_settings *)call->settings,
+                           .sizes = {type->dims[2], type->dims[1]},
+                           .groups = (size_t)type->dims[3],
+                           .channels = (size_t)type->dims[4]};
   image.row_bytes = image.channels * element_size;
   image.samples_per_image = (size_t)call->outputs->type.dims[1] * image.groups;
   image.items_per_image = td_divide_up(image.samples_per_image, SAMPLES_PER_ITEM);
@@ -165,10 +165,10 @@ td_node *td_build_sample(td_graph *graph, const td_sampling *sampling) {
     return NULL;
   if (td_type_elements(&type) == 0)
     return td_build_integer(graph, &type, 0);
-  settings how = {{sampling->scale[0], sampling->scale[1]},
-                  {sampling->shift[0], sampling->shift[1]},
-                  (int32_t)sampling->interpolation,
-                  !sampling->filler};
+  sample_settings how = {{sampling->scale[0], sampling->scale[1]},
+                         {sampling->shift[0], sampling->shift[1]},
+                         (int32_t)sampling->interpolation,
+                         !sampling->filler};
   td_routine_spec spec = {
       &sample_routine,  &how, sizeof how, operands, FACTORS + (sampling->factors != NULL), &type,
       .result_count = 1};

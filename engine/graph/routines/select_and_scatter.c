@@ -12,17 +12,17 @@ static bool pick(td_evaluation *run, td_closure *select, const int64_t *position
     sizes[axis] = window[axis].size;
   *picked = -1;
   do {
-    int64_t rival = td_window_source(x->type.rank, window, x->type.dims, position, tap);
-    uint8_t stays = rival < 0;
-    if (*picked >= 0 && rival >= 0) {
+    int64_t other = td_window_source(x->type.rank, window, x->type.dims, position, tap);
+    uint8_t stays = other < 0;
+    if (*picked >= 0 && other >= 0) {
       select->arguments[0] = td_element_at(x, *picked);
-      select->arguments[1] = td_element_at(x, rival);
+      select->arguments[1] = td_element_at(x, other);
       select->results[0] = &stays;
       if (!td_closure_call(select, run->err))
         return false;
     }
-    *picked = stays ? *picked : rival;
-    if (!td_spend(run, 1))
+    *picked = stays ? *picked : other;
+    if (!td_count_work(run, 1))
       return false;
   } while (td_next_index(x->type.rank, sizes, tap));
   return true;
@@ -69,7 +69,8 @@ td_node *td_build_select_and_scatter(td_graph *graph, td_node *x, td_node *sourc
     return td_build_fail(graph, TD_INVALID, "the bodies or the initial value do not suit %s and %s",
                          td_type_text(&x->type).text, td_type_text(&source->type).text);
 
-  /* A pooling that is never used checks the window, and has one element for each of its places. */
+  /* A max pool is built and never run. Building it checks the window, and its shape is the one that
+   * source must have. */
   td_node *zero = td_build_float(graph, &(td_type){.dtype = x->type.dtype}, 0);
   td_graph *maximum = td_build_combiner(graph, TD_OP_MAX, x->type.dtype);
   td_node *pooled =

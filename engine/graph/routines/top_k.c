@@ -1,5 +1,5 @@
-/* Top-k with a heap of the best k so far. Once that has settled, nearly every element costs one
- * comparison against the worst of them. */
+/* Top-k with a heap of the best k so far. After the first few elements, nearly every one costs a
+ * single comparison against the worst in the heap. */
 #include <string.h>
 
 #include "engine/graph/routines/batch.h"
@@ -9,7 +9,7 @@
 typedef struct {
   uint64_t key;
   size_t index;
-} candidate;
+} heap_item;
 
 /* How to turn an element's encoding into its key. */
 typedef struct {
@@ -38,17 +38,19 @@ static inline uint64_t key_at(const ranking *order, const char *row, size_t inde
   return code ^ order->sign ^ (if_negative & (order->sign - 1)) ^ order->inverted;
 }
 
-static bool is_worse(candidate a, candidate b) {
+static bool is_worse(heap_item a, heap_item b) {
   return a.key != b.key ? a.key < b.key : a.index > b.index;
 }
 
 /* Puts item into the heap's hole, or as far below it as it belongs. The worst is at the top. */
-static void sift_down(candidate *heap, size_t count, size_t hole, candidate item) {
-  for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+static void sift_down(heap_item *heap, size_t count, size_t hole, heap_item item) {
+  while (2 * hole + 1 < count) {
+    size_t child = 2 * hole + 1;
     child += child + 1 < count && is_worse(heap[child + 1], heap[child]);
     if (!is_worse(heap[child], item))
       break;
     heap[hole] = heap[child];
+    hole = child;
   }
   heap[hole] = item;
 }
@@ -63,17 +65,17 @@ static void select_row(const td_routine_call *call, const void *context, size_t 
   size_t length = last_size(&call->inputs->type), k = last_size(&call->outputs->type);
   size_t size = td_dtype_size(order.dtype);
   const char *row = (const char *)call->inputs->data + item * length * size;
-  candidate *heap = (candidate *)call->scratch + thread_index * k;
+  heap_item *heap = (heap_item *)call->scratch + thread_index * k;
 
   for (size_t i = k; i-- > 0;)
-    sift_down(heap, k, i, (candidate){key_at(&order, row, i), i});
+    sift_down(heap, k, i, (heap_item){key_at(&order, row, i), i});
   for (size_t i = k, replaced = 0; i < length; i++) {
     uint64_t key = key_at(&order, row, i);
     if (key <= heap->key)
       continue;
     if (td_should_give_up(call, replaced++))
       return;
-    sift_down(heap, k, 0, (candidate){key, i});
+    sift_down(heap, k, 0, (heap_item){key, i});
   }
   for (size_t place = k; place-- > 0 && !td_should_give_up(call, place);) {
     memcpy((char *)call->outputs[0].data + (item * k + place) * size, row + heap->index * size,
@@ -92,7 +94,7 @@ static bool run_top_k(const td_routine_call *call, td_error *err) {
 }
 
 static size_t top_k_scratch_size(const td_node *node, size_t threads) {
-  return threads * last_size(node->result_types) * sizeof(candidate);
+  return threads * last_size(node->result_types) * sizeof(heap_item);
 }
 
 static const td_routine top_k_routine = {"top_k", run_top_k, top_k_scratch_size};

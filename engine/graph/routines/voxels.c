@@ -13,7 +13,7 @@ enum { ITEM_SIZE = 2048, ITEM_COST = 16 * ITEM_SIZE, BYTES_PER_CLEARING = 64 << 
 /* An entry of the hash table of cells, which is free while voxel is 0. */
 typedef struct {
   int32_t cell, voxel; /* counted from 1 */
-} entry;
+} cell_entry;
 
 typedef struct {
   size_t point_count, voxel_count, depth;
@@ -21,19 +21,20 @@ typedef struct {
   uint32_t salt; /* keeps a sender from choosing cells that collide; no result depends on it */
   size_t size;
   /* In scratch memory, if there is any. */
-  entry *table;
+  cell_entry *table;
   int32_t *fills;  /* for each voxel */
   int32_t *places; /* for each point: its cell, and later its row of the result; -1 for none */
-} workspace;
+} voxel_scratch;
 
-static workspace lay_out(const td_node *node, void *scratch) {
-  workspace space = {(size_t)node->operands[POINTS]->type.dims[0],
-                     (size_t)node->result_types[VOXELS].dims[0],
-                     (size_t)node->result_types[VOXELS].dims[1], .table_bits = 1};
+static voxel_scratch lay_out(const td_node *node, void *scratch) {
+  voxel_scratch space = {(size_t)node->operands[POINTS]->type.dims[0],
+                         (size_t)node->result_types[VOXELS].dims[0],
+                         (size_t)node->result_types[VOXELS].dims[1], .table_bits = 1};
   while (((size_t)1 << space.table_bits) < 2 * space.point_count)
     space.table_bits++;
   size_t entries = (size_t)1 << space.table_bits;
-  space.size = entries * sizeof(entry) + (space.voxel_count + space.point_count) * sizeof(int32_t);
+  space.size =
+      entries * sizeof(cell_entry) + (space.voxel_count + space.point_count) * sizeof(int32_t);
   if (scratch) {
     space.table = scratch;
     space.fills = (int32_t *)(space.table + entries);
@@ -45,14 +46,14 @@ static workspace lay_out(const td_node *node, void *scratch) {
 static void find_cells(const td_routine_call *call, const void *context, size_t item,
                        size_t thread_index) {
   (void)thread_index;
-  const workspace *space = context;
+  const voxel_scratch *space = context;
   size_t first = item * ITEM_SIZE, width = (size_t)call->inputs[POINTS].type.dims[1];
   td_matrix points = {(const float *)call->inputs[POINTS].data + first * width, (ptrdiff_t)width, 1,
                       td_min(space->point_count - first, ITEM_SIZE), width};
   call->kernels->find_cells(space->places + first, &points, call->settings);
 }
 
-static entry *find_entry(const workspace *space, int32_t cell) {
+static cell_entry *find_entry(const voxel_scratch *space, int32_t cell) {
   const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
   size_t at = ((uint32_t)cell ^ space->salt) * golden_ratio >> (64 - space->table_bits);
   while (space->table[at].voxel && space->table[at].cell != cell)
@@ -60,7 +61,7 @@ static entry *find_entry(const workspace *space, int32_t cell) {
   return &space->table[at];
 }
 
-static void number_voxels(const td_routine_call *call, const workspace *space) {
+static void number_voxels(const td_routine_call *call, const voxel_scratch *space) {
   const int32_t *cells = ((const td_grid *)call->settings)->cells;
   int32_t(*coordinates)[4] = call->outputs[COORDINATES].data;
   size_t used = 0;
@@ -69,10 +70,10 @@ static void number_voxels(const td_routine_call *call, const workspace *space) {
     int32_t cell = space->places[point];
     if (cell < 0)
       continue;
-    entry *known = find_entry(space, cell);
+    cell_entry *known = find_entry(space, cell);
     if (!known->voxel) {
       used += used < space->voxel_count;
-      *known = (entry){cell, (int32_t)used};
+      *known = (cell_entry){cell, (int32_t)used};
       int32_t line = cell / cells[0];
       memcpy(coordinates[used - 1],
              (int32_t[]){0, line / cells[1], line % cells[1], cell % cells[0]},
@@ -87,7 +88,8 @@ static void number_voxels(const td_routine_call *call, const workspace *space) {
 
 static void clear_voxels(const td_routine_call *call, const void *context, size_t item,
                          size_t thread_index) {
-  (void)context, (void)thread_index;
+  (void)context;
+  (void)thread_index;
   const td_tensor *voxels = &call->outputs[VOXELS];
   size_t first = item * BYTES_PER_CLEARING;
   memset((char *)voxels->data + first, 0,
@@ -97,7 +99,7 @@ static void clear_voxels(const td_routine_call *call, const void *context, size_
 static void copy_points(const td_routine_call *call, const void *context, size_t item,
                         size_t thread_index) {
   (void)thread_index;
-  const workspace *space = context;
+  const voxel_scratch *space = context;
   const td_tensor *features = &call->inputs[FEATURES];
   size_t size = (size_t)features->type.dims[1] * td_dtype_size(features->type.dtype);
   for (size_t i = item * ITEM_SIZE; i < td_min((item + 1) * ITEM_SIZE, space->point_count); i++)
@@ -107,7 +109,7 @@ static void copy_points(const td_routine_call *call, const void *context, size_t
 }
 
 static bool run_voxels(const td_routine_call *call, td_error *err) {
-  workspace space = lay_out(call->node, call->scratch);
+  voxel_scratch space = lay_out(call->node, call->scratch);
   space.salt = (uint32_t)td_now_ns();
   size_t items = td_divide_up(space.point_count, ITEM_SIZE);
   size_t clearings = td_divide_up(td_type_bytes(&call->outputs[VOXELS].type), BYTES_PER_CLEARING);
@@ -118,14 +120,14 @@ static bool run_voxels(const td_routine_call *call, td_error *err) {
          td_for_each_item(call, items, ITEM_COST, copy_points, &space, err);
 }
 
-static size_t workspace_size(const td_node *node, size_t threads) {
+static size_t voxel_scratch_size(const td_node *node, size_t threads) {
   (void)threads;
   return lay_out(node, NULL).size;
 }
 
-static const td_routine voxels_routine = {"voxels", run_voxels, workspace_size};
+static const td_routine voxels_routine = {"voxels", run_voxels, voxel_scratch_size};
 
-static bool is_sound(const td_grid *grid) {
+static bool is_valid_grid(const td_grid *grid) {
   double cells = 1;
   for (int axis = 0; axis < 3; axis++) {
     if (grid->cells[axis] < 1 || grid->cells[axis] > TD_MAX_GRID_SIDE ||
@@ -145,7 +147,7 @@ td_node *td_build_voxels(td_graph *graph, td_node *points, td_node *features, co
                       points->type.dims[1] >= 3 && features->type.rank == 2 &&
                       features->type.dims[0] == points->type.dims[0],
                   "cannot voxelise %s", td_type_text(&points->type).text) ||
-      !td_require(graph, is_sound(grid),
+      !td_require(graph, is_valid_grid(grid),
                   "the grid must have 1 to 2^24 cells along each axis, and under 2^31 in all") ||
       !td_require(graph, voxels > 0 && depth > 0 && voxels <= INT32_MAX / depth,
                   "the voxels must hold from 1 to 2^31 - 1 points in all"))

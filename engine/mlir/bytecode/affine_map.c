@@ -5,7 +5,7 @@
 enum { IDENTITY, PERMUTATION, PROJECTION, GENERAL, FORM_BITS = 2 };
 
 static td_affine *make_term(td_decoder *in, td_affine_kind kind, int64_t value) {
-  td_affine *term = td_is_sound(in) ? TD_NEW(&in->module->arena, td_affine, 1, in->err) : NULL;
+  td_affine *term = td_decoder_ok(in) ? TD_NEW(&in->module->arena, td_affine, 1, in->err) : NULL;
   if (term)
     *term = (td_affine){.kind = kind, .value = value, .depth = 1};
   return term;
@@ -45,9 +45,21 @@ static const td_affine *take_term(td_decoder *in, const td_affine_map *map) {
   return both;
 }
 
-/* Variables take no bytes to declare, but memory in whatever uses the map. */
-static size_t afford_variables(td_decoder *in, uint64_t count) {
-  return td_spend(in, td_min(count, SIZE_MAX / sizeof(td_affine)) * sizeof(td_affine)) ? count : 0;
+/* Variables take no bytes to declare, but take memory in whatever uses the map, so they are charged
+ * to the allowance. Returns count, or 0 on failure. */
+static size_t charge_variables(td_decoder *in, uint64_t count) {
+  return td_charge_allowance(in, td_min(count, SIZE_MAX / sizeof(td_affine)) * sizeof(td_affine))
+             ? count
+             : 0;
+}
+
+/* The short forms have only dimensions as results, and the identity does not even list them. */
+static const td_affine *take_result(td_decoder *in, const td_affine_map *map, uint64_t form,
+                                    size_t index) {
+  if (form == GENERAL)
+    return take_term(in, map);
+  uint64_t dimension = form == IDENTITY ? index : td_take_varint(in);
+  return make_variable(in, TD_AFFINE_DIMENSION, dimension, map->dimension_count);
 }
 
 const td_attr *td_decode_affine_map(td_decoder *in, const td_attr_encoding *row) {
@@ -58,15 +70,11 @@ const td_attr *td_decode_affine_map(td_decoder *in, const td_attr_encoding *row)
   if (!attr || !map)
     return NULL;
   uint64_t header = td_take_varint(in), form = header & ((1 << FORM_BITS) - 1);
-  map->dimension_count = afford_variables(in, header >> FORM_BITS);
-  map->symbol_count = form == GENERAL ? afford_variables(in, td_take_varint(in)) : 0;
+  map->dimension_count = charge_variables(in, header >> FORM_BITS);
+  map->symbol_count = form == GENERAL ? charge_variables(in, td_take_varint(in)) : 0;
   size_t count = form >= PROJECTION ? td_take_count(in) : map->dimension_count;
   for (size_t i = 0; i < count; i++) {
-    const td_affine *term =
-        form == GENERAL
-            ? take_term(in, map)
-            : make_variable(in, TD_AFFINE_DIMENSION, form == IDENTITY ? i : td_take_varint(in),
-                            map->dimension_count);
+    const td_affine *term = take_result(in, map, form, i);
     if (!term || !TD_PUSH(arena, &map->results, term, in->err))
       return NULL;
   }

@@ -5,7 +5,7 @@
 #include "engine/mlir/bytecode/file.h"
 
 static td_attr *make(td_decoder *in, td_attr_kind kind) {
-  return td_is_sound(in) ? td_make_attr(in->module, kind, in->err) : NULL;
+  return td_decoder_ok(in) ? td_make_attr(in->module, kind, in->err) : NULL;
 }
 
 /* ---- Strings, lists and locations ------------------------------------------------------------ */
@@ -50,7 +50,10 @@ const td_attr *td_decode_dictionary(td_decoder *in, const td_attr_encoding *row)
 const td_attr *td_decode_type_attribute(td_decoder *in, const td_attr_encoding *row) {
   (void)row;
   td_attr *attr = make(in, TD_ATTR_TYPE);
-  return attr && (attr->type = td_take_type(in)) ? attr : NULL;
+  if (!attr)
+    return NULL;
+  attr->type = td_take_type(in);
+  return attr->type ? attr : NULL;
 }
 
 /* Of everything that a location can say, only a name matters. */
@@ -92,7 +95,8 @@ static const td_attr *make_number(td_decoder *in, const td_ir_type *type, const 
   return attr;
 }
 
-/* number ::= type (byte | signed), as the type is wide. A float is given by its bits. */
+/* number ::= type (byte | signed). Types of up to 8 bits take the byte. A float is given by its
+ * bits. */
 const td_attr *td_decode_number(td_decoder *in, const td_attr_encoding *row) {
   (void)row;
   const td_ir_type *type = td_take_type(in);
@@ -126,7 +130,7 @@ static bool copy_bytes(const char *from, size_t size, unsigned char *to) {
 }
 
 static bool copy_to_storage(td_decoder *in, td_file_span data, td_dense *storage) {
-  void *copy = td_is_sound(in) ? td_make_storage(in->module, data.size, storage, in->err) : NULL;
+  void *copy = td_decoder_ok(in) ? td_make_storage(in->module, data.size, storage, in->err) : NULL;
   return copy && td_transfer(in->module, (const char *)data.start, 1, copy_bytes, data.size, copy);
 }
 
@@ -147,15 +151,18 @@ static bool take_resource(td_decoder *in, td_attr *attr) {
     return true;
   /* Narrow elements are unpacked into a copy for each attribute. */
   bool is_narrow = td_dtypes[attr->type->shape.dtype].bits < 8;
-  return (!is_narrow || td_spend(in, 8 * resource->span.size)) &&
+  return (!is_narrow || td_charge_allowance(in, 8 * resource->span.size)) &&
          (resource->storage.data || copy_to_storage(in, resource->span, &resource->storage)) &&
          td_set_dense_bytes(in->module, attr, resource->storage, resource->span.size, in->err);
 }
 
-/* dense ::= type (size byte* | resource), of which a row with a detail has the second. */
+/* dense ::= type (size byte* | resource). It is a resource if the row has a detail. */
 const td_attr *td_decode_dense(td_decoder *in, const td_attr_encoding *row) {
   td_attr *attr = make(in, TD_ATTR_DENSE);
-  if (!attr || !(attr->type = td_take_type(in)))
+  if (!attr)
+    return NULL;
+  attr->type = td_take_type(in);
+  if (!attr->type)
     return NULL;
   if (!attr->type->element)
     return make_unreadable(in, "dense<...>", attr->type);
@@ -167,7 +174,7 @@ const td_attr *td_decode_dense(td_decoder *in, const td_attr_encoding *row) {
 /* ---- Types ----------------------------------------------------------------------------------- */
 
 static const td_ir_type *make_type(td_decoder *in, const td_ir_type *model) {
-  return td_is_sound(in) ? td_make_type(in->module, model, in->err) : NULL;
+  return td_decoder_ok(in) ? td_make_type(in->module, model, in->err) : NULL;
 }
 
 /* The width, and in the two low bits whether it is signless, signed or unsigned. */

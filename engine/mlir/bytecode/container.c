@@ -14,15 +14,13 @@ enum {
   RESOURCE_BLOB = 0,
 };
 
-/* Gives a list in the scratch arena room for count items, and yields how many it has room for. */
-#define RESERVE(in, list, count)                                                         \
-  ((list)->capacity = ((list)->items = td_arena_alloc(&(in)->file->scratch, count,       \
-                                                      sizeof *(list)->items, (in)->err)) \
-                          ? (count)                                                      \
-                          : 0)
+/* Zeroed items for one of the file's tables; NULL on failure. */
+static void *new_table(td_decoder *in, size_t count, size_t item_size) {
+  return td_arena_alloc(&in->file->scratch, count, item_size, in->err);
+}
 
 static bool has_more(const td_decoder *in) {
-  return td_is_sound(in) && td_bytes_left(in);
+  return td_decoder_ok(in) && td_bytes_left(in);
 }
 
 /* A name is copied for each op or attribute that bears it, so a huge one is cut short. */
@@ -30,7 +28,7 @@ static const char *name_at(td_decoder *in, uint64_t index) {
   const td_attr *string = td_string_at(in, index);
   if (!string || string->length <= LONGEST_NAME)
     return string ? string->text : NULL;
-  return td_spend(in, LONGEST_NAME)
+  return td_charge_allowance(in, LONGEST_NAME)
              ? td_arena_copy(&in->module->arena, string->text, LONGEST_NAME, in->err)
              : NULL;
 }
@@ -39,7 +37,8 @@ static const char *name_at(td_decoder *in, uint64_t index) {
 static void read_strings(td_decoder *in) {
   td_bytecode *file = in->file;
   size_t count = td_take_count(in);
-  file->strings.count = RESERVE(in, &file->strings, count);
+  file->strings.items = new_table(in, count, sizeof(td_file_string));
+  file->strings.count = file->strings.items ? count : 0;
   for (size_t i = file->strings.count; i-- > 0;) {
     uint64_t size = td_take_varint(in);
     if (size == 0 || size > td_bytes_left(in)) {
@@ -63,7 +62,7 @@ static const td_dialect_encoding *find_encoding(const td_dialect_encoding *const
   return strcmp(name, td_builtin_encoding.name) == 0 ? &td_builtin_encoding : &unknown;
 }
 
-/* A string's index, which has had a flag since some version. */
+/* Reads a string's index. From the container's version `since` on, its lowest bit is a flag. */
 static const char *take_flagged_name(td_decoder *in, td_container_version since, bool *flag) {
   *flag = false;
   return name_at(in, in->file->version >= since ? td_take_flagged(in, flag) : td_take_varint(in));
@@ -97,7 +96,8 @@ static void read_op_names(td_decoder *in) {
 static void read_dialects(td_decoder *in, const td_dialect_encoding *const *known) {
   td_bytecode *file = in->file;
   size_t count = td_take_count(in);
-  for (RESERVE(in, &file->dialects, count); file->dialects.count < count;) {
+  file->dialects.items = new_table(in, count, sizeof(td_file_dialect));
+  while (file->dialects.count < count) {
     bool has_version;
     const char *name = take_flagged_name(in, TD_DIALECT_VERSIONS, &has_version);
     if (!name)
@@ -117,12 +117,13 @@ static void read_dialects(td_decoder *in, const td_dialect_encoding *const *know
 
 /* group ::= dialect count (size | is-binary)* */
 static void read_terms(td_decoder *sizes, td_decoder *bodies, td_file_terms *terms, size_t total) {
-  for (RESERVE(sizes, terms, total); td_is_sound(sizes) && terms->count < total;) {
+  terms->items = new_table(sizes, total, sizeof(td_file_term));
+  while (td_decoder_ok(sizes) && terms->count < total) {
     td_file_term term = {.dialect = take_dialect(sizes)};
     size_t count = td_take_count(sizes);
     if (count > total - terms->count)
       td_malformed(sizes, "there are more attributes or types than were announced");
-    for (; count && td_is_sound(sizes); count--) {
+    for (; count && td_decoder_ok(sizes); count--) {
       term.span = td_take_span(bodies, td_take_flagged(sizes, &term.is_binary));
       terms->items[terms->count++] = term;
     }
@@ -141,7 +142,8 @@ static void read_attributes_and_types(td_decoder *sizes, td_decoder *bodies) {
 static void read_properties(td_decoder *in) {
   td_bytecode *file = in->file;
   size_t count = has_more(in) ? td_take_count(in) : 0;
-  file->properties.count = RESERVE(in, &file->properties, count);
+  file->properties.items = new_table(in, count, sizeof(td_file_span));
+  file->properties.count = file->properties.items ? count : 0;
   for (size_t i = 0; i < file->properties.count; i++)
     file->properties.items[i] = td_take_span(in, td_take_varint(in));
   td_check_end(in, "the properties");
@@ -159,7 +161,7 @@ static td_file_span take_blob(td_decoder *in) {
 /* group ::= count (key size kind)*. Attributes can refer only to the resources of dialects. */
 static void read_resource_group(td_decoder *sizes, td_decoder *bodies, bool is_of_dialect) {
   td_bytecode *file = sizes->file;
-  for (size_t count = td_take_count(sizes); count && td_is_sound(sizes); count--) {
+  for (size_t count = td_take_count(sizes); count && td_decoder_ok(sizes); count--) {
     td_file_resource resource = {.key = name_at(sizes, td_take_varint(sizes))};
     td_decoder body = td_decoder_of(bodies, td_take_span(bodies, td_take_varint(sizes)));
     if (td_take_byte(sizes) == RESOURCE_BLOB && has_more(&body))
@@ -191,7 +193,7 @@ static void read_header(td_decoder *in) {
   file->version = td_take_varint(in);
   file->producer =
       (const char *)td_take_bytes(in, strnlen((const char *)in->at, td_bytes_left(in)) + 1);
-  if (td_is_sound(in) && file->version > TD_NEWEST_CONTAINER)
+  if (td_decoder_ok(in) && file->version > TD_NEWEST_CONTAINER)
     td_fail(in->err, TD_UNSUPPORTED,
             "this is version %" PRIu64 " of MLIR bytecode, from %.40s, and tensord knows versions "
             "up to %d; " TD_PRINT_TEXT_ADVICE,
@@ -234,7 +236,7 @@ bool td_read_mlir_bytecode(td_module *module, const td_dialect_encoding *const *
   read_resources(&sections[TD_SECTION_RESOURCE_SIZES], &sections[TD_SECTION_RESOURCES]);
   td_take_ops(&sections[TD_SECTION_OPS]);
   td_arena_free(&file.scratch);
-  if (!td_is_sound(&in)) {
+  if (!td_decoder_ok(&in)) {
     *err = failure;
     return false;
   }

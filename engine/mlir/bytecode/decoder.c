@@ -8,7 +8,7 @@
 enum { PADDING_BYTE = 0xCB, SECTION_IS_ALIGNED = 0x80 };
 
 void *td_malformed(td_decoder *in, const char *format, ...) {
-  if (!td_is_sound(in))
+  if (!td_decoder_ok(in))
     return NULL;
   va_list arguments;
   va_start(arguments, format);
@@ -21,17 +21,17 @@ void *td_malformed(td_decoder *in, const char *format, ...) {
 bool td_check_index(td_decoder *in, uint64_t index, size_t count, const char *what) {
   if (index >= count)
     td_malformed(in, "there is no %s %" PRIu64, what, index);
-  return td_is_sound(in);
+  return td_decoder_ok(in);
 }
 
 bool td_check_end(td_decoder *in, const char *what) {
   if (td_bytes_left(in))
     td_malformed(in, "%zu bytes are left over after %s", td_bytes_left(in), what);
-  return td_is_sound(in);
+  return td_decoder_ok(in);
 }
 
 bool td_descend(td_decoder *in) {
-  if (!td_is_sound(in) ||
+  if (!td_decoder_ok(in) ||
       !td_check_nesting(in->module, in->file->depth + 1, (td_location){0}, in->err))
     return false;
   in->file->depth++;
@@ -42,12 +42,12 @@ void td_ascend(td_decoder *in) {
   in->file->depth--;
 }
 
-bool td_spend(td_decoder *in, size_t size) {
+bool td_charge_allowance(td_decoder *in, size_t size) {
   if (size > in->file->allowance)
     td_malformed(in, "it describes far more than a file of its size can hold");
   else
     in->file->allowance -= size;
-  return td_is_sound(in);
+  return td_decoder_ok(in);
 }
 
 /* ---- Bytes and numbers ----------------------------------------------------------------------- */
@@ -56,7 +56,7 @@ const unsigned char *td_take_bytes(td_decoder *in, uint64_t count) {
   if (count > td_bytes_left(in))
     td_malformed(in, "it ends too soon: %" PRIu64 " bytes are called for, and %zu are left", count,
                  td_bytes_left(in));
-  if (!td_is_sound(in))
+  if (!td_decoder_ok(in))
     return NULL;
   in->at += count;
   return in->at - count;
@@ -105,7 +105,7 @@ size_t td_take_count(td_decoder *in) {
   uint64_t count = td_take_varint(in);
   if (count > td_bytes_left(in))
     td_malformed(in, "%" PRIu64 " items cannot fit in %zu bytes", count, td_bytes_left(in));
-  return td_is_sound(in) ? count : 0;
+  return td_decoder_ok(in) ? count : 0;
 }
 
 int64_t td_take_size(td_decoder *in) {
@@ -122,7 +122,7 @@ int64_t td_take_size(td_decoder *in) {
 void td_take_padding(td_decoder *in, uint64_t alignment) {
   if (__builtin_popcountll(alignment) != 1)
     td_malformed(in, "an alignment is not a power of two");
-  while (td_is_sound(in) && (uint64_t)(in->at - in->file->start) & (alignment - 1))
+  while (td_decoder_ok(in) && (uint64_t)(in->at - in->file->start) & (alignment - 1))
     if (td_take_byte(in) != PADDING_BYTE)
       td_malformed(in, "padding is missing");
 }

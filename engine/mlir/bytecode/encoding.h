@@ -9,7 +9,7 @@
 #include "engine/mlir/bytecode/bytecode.h"
 #include "engine/mlir/print.h"
 
-/* A stretch of the file that is being read. */
+/* A cursor over a range of the file's bytes. */
 typedef struct {
   struct td_bytecode *file;
   td_module *module;
@@ -65,7 +65,8 @@ struct td_dialect_encoding {
   const td_op_encoding *ops;
   size_t op_count;
 
-  /* Only for a dialect that is another in disguise, in which every op that we know has a row. */
+  /* Only for a dialect that is translated into another as it is read, as VHLO is into StableHLO.
+   * Every op of it that we know has a row. */
   const char *(*rename)(td_decoder *in, const char *op, const td_op *parent);
   void (*translate)(td_decoder *in, const char *op, const char *layout, td_fields *fields);
   const char *(*explain_unknown)(td_decoder *in, const char *producer);
@@ -94,7 +95,7 @@ td_decode_type_fn td_decode_function, td_decode_tuple, td_decode_tensor, td_deco
 
 /* ---- Pieces for other functions -------------------------------------------------------------- */
 
-static inline bool td_is_sound(const td_decoder *in) {
+static inline bool td_decoder_ok(const td_decoder *in) {
   return in->err->status == TD_OK;
 }
 
@@ -110,9 +111,10 @@ double td_take_double(td_decoder *in);
 /* The number of the items that follow, checked against the bytes that are left for them. */
 size_t td_take_count(td_decoder *in);
 
-/* A few bytes can refer to a long entry again and again. Whatever copies from one first spends the
- * size from an allowance, which is a multiple of the file's size. */
-bool td_spend(td_decoder *in, size_t size);
+/* A few bytes can refer to a long entry again and again. To bound the memory that this takes,
+ * whatever copies from an entry first charges the size to an allowance, which is a multiple of the
+ * file's size. Fails once that is used up. */
+bool td_charge_allowance(td_decoder *in, size_t size);
 
 /* Each reads an index into the file's tables. An entry is decoded once, when it is first used. */
 const td_attr *td_take_attribute(td_decoder *in);

@@ -71,7 +71,7 @@ typedef struct td_bytecode {
   uint64_t version;
   const char *producer;
   size_t depth;
-  size_t allowance; /* see td_spend */
+  size_t allowance; /* see td_charge_allowance */
 
   td_arena scratch; /* for what does not outlive the read, such as these */
   TD_LIST(td_file_string) strings;
@@ -110,7 +110,7 @@ td_decoder td_take_section(td_decoder *in, td_section *id);
 /* Skips the padding up to a multiple of alignment. */
 void td_take_padding(td_decoder *in, uint64_t alignment);
 
-/* Bracket whatever recurses, to enforce the nesting limit. Ascend only after success. */
+/* Call these around whatever recurses, to enforce the nesting limit. Ascend only after success. */
 bool td_descend(td_decoder *in);
 void td_ascend(td_decoder *in);
 

@@ -10,24 +10,24 @@ typedef struct {
   const char *name;
   size_t length;
   char kind; /* what follows the colon, or '?', '*' or ' ' */
-} item;
+} layout_item;
 
 /* Returns false at the end of the text. */
-static bool next_item(const char **words, item *next) {
+static bool next_item(const char **words, layout_item *next) {
   const char *word = *words;
   size_t length = strcspn(word, " :?*"), whole = strcspn(word, " ");
-  *next = (item){word, length, (char)(whole > length ? word[whole - 1] : ' ')};
+  *next = (layout_item){word, length, (char)(whole > length ? word[whole - 1] : ' ')};
   *words += whole + (word[whole] == ' ');
   return whole > 0;
 }
 
 /* Returns false at the end of one layout too. */
-static bool next_field(const char **layout, item *next) {
+static bool next_field(const char **layout, layout_item *next) {
   return next_item(layout, next) && *next->name != '|';
 }
 
 bool td_has_word(const char *words, const char *word) {
-  for (item next; next_item(&words, &next);)
+  for (layout_item next; next_item(&words, &next);)
     if (strncmp(word, next.name, next.length) == 0 && (next.kind == '*' || !word[next.length]))
       return true;
   return false;
@@ -40,7 +40,7 @@ static void take_segment_sizes(td_decoder *in, size_t count, int64_t *sizes) {
   uint64_t index_bits = is_sparse && given ? td_take_varint(in) : 0;
   if (given > count || index_bits > MOST_INDEX_BITS)
     td_malformed(in, "there are too many operand segments");
-  for (uint64_t i = 0; i < given && td_is_sound(in); i++) {
+  for (uint64_t i = 0; i < given && td_decoder_ok(in); i++) {
     uint64_t entry = td_take_varint(in);
     uint64_t index = is_sparse ? entry & ((1u << index_bits) - 1) : i;
     if (td_check_index(in, index, count, "operand segment"))
@@ -48,13 +48,14 @@ static void take_segment_sizes(td_decoder *in, size_t count, int64_t *sizes) {
   }
 }
 
-/* Segment sizes were once an attribute among the others. Now they come after them all. */
-static bool comes_last(const td_decoder *in, item field) {
+/* From version 6 of the container on, segment sizes come after all other fields. Before that they
+ * are an attribute like the others. */
+static bool comes_last(const td_decoder *in, layout_item field) {
   return isdigit(field.kind) && in->file->version >= TD_NATIVE_SEGMENT_SIZES;
 }
 
 /* Returns false for what cannot be a field of this kind. */
-static bool skip_field(td_decoder *in, item field) {
+static bool skip_field(td_decoder *in, layout_item field) {
   if (comes_last(in, field)) {
     take_segment_sizes(in, (size_t)(field.kind - '0'), (int64_t[MOST_SEGMENTS]){0});
   } else if (field.kind == 'I') {
@@ -77,11 +78,11 @@ static bool fits(const td_decoder *in, const char *layout) {
   trial.err = &err;
   for (int is_last = 0; is_last <= 1; is_last++) {
     const char *rest = layout;
-    for (item field; next_field(&rest, &field);)
+    for (layout_item field; next_field(&rest, &field);)
       if (comes_last(in, field) == is_last && !skip_field(&trial, field))
         return false;
   }
-  return td_is_sound(&trial) && !td_bytes_left(&trial);
+  return td_decoder_ok(&trial) && !td_bytes_left(&trial);
 }
 
 static const td_attr *decode_segment_sizes(td_decoder *in, size_t count) {
@@ -90,7 +91,10 @@ static const td_attr *decode_segment_sizes(td_decoder *in, size_t count) {
   td_attr *list = td_make_attr(in->module, TD_ATTR_LIST, in->err);
   for (size_t i = 0; i < count; i++)
     td_push_item(in, list, td_typed_integer(in, sizes[i], "i32"));
-  return list && (list->type = td_type_named(in, "i32")) ? list : NULL;
+  if (!list)
+    return NULL;
+  list->type = td_type_named(in, "i32");
+  return list->type ? list : NULL;
 }
 
 /* An empty list is left out, as it is in text. */
@@ -132,7 +136,7 @@ static const td_attr *decode_field(td_decoder *in, char kind) {
   }
 }
 
-static void take_field(td_decoder *in, td_fields *fields, item field) {
+static void take_field(td_decoder *in, td_fields *fields, layout_item field) {
   const td_attr *value = comes_last(in, field)
                              ? decode_segment_sizes(in, (size_t)(field.kind - '0'))
                              : decode_field(in, field.kind);
@@ -143,13 +147,14 @@ static void take_field(td_decoder *in, td_fields *fields, item field) {
 
 bool td_take_fields(td_decoder *in, const char *layouts, td_fields *fields) {
   while (!fits(in, layouts)) {
-    if (!(layouts = strchr(layouts, '|')))
+    layouts = strchr(layouts, '|');
+    if (!layouts)
       return false;
     layouts += strlen("| ");
   }
   for (int is_last = 0; is_last <= 1; is_last++) {
     const char *rest = layouts;
-    for (item field; next_field(&rest, &field);)
+    for (layout_item field; next_field(&rest, &field);)
       if (comes_last(in, field) == is_last)
         take_field(in, fields, field);
   }
@@ -167,7 +172,7 @@ const td_attr *td_decode_record(td_decoder *in, const td_attr_encoding *row) {
 const td_attr *td_decode_enum(td_decoder *in, const td_attr_encoding *row) {
   const char *words = row->detail;
   uint64_t index = td_take_varint(in);
-  for (item word; next_item(&words, &word);) {
+  for (layout_item word; next_item(&words, &word);) {
     if (index-- > 0)
       continue;
     td_attr *attr = td_make_text(in->module, TD_ATTR_ENUM, word.name, word.length, in->err);

@@ -20,7 +20,7 @@ typedef struct {
   /* A stack with a slot for each value of the open regions; NULL until the value is defined. */
   td_values values;
   size_t unclaimed; /* bytes; every block and value takes at least one */
-  td_table heads;
+  td_table headers;
 } op_reader;
 
 /* A region that is being read. An operand's number counts from base. */
@@ -36,25 +36,25 @@ typedef struct {
 /* Indices into the file's tables. Ops that agree in them share their list of attributes. */
 typedef struct {
   uint64_t name, parts, dictionary, properties;
-} head_key;
+} op_header_key;
 
 typedef struct {
-  head_key key;
+  op_header_key key;
   td_fields fields;
   const char *unknown; /* whose encoding it is, if the op depends on one that we do not know */
-} head;
+} op_header;
 
 static void add_dictionary(td_decoder *in, td_fields *fields, const td_attr *dictionary) {
   if (!dictionary || dictionary->kind != TD_ATTR_DICTIONARY) {
     td_malformed(in, "an op's attributes are not a dictionary");
-  } else if (td_spend(in, dictionary->fields.count * sizeof(td_field))) {
+  } else if (td_charge_allowance(in, dictionary->fields.count * sizeof(td_field))) {
     for (size_t i = 0; i < dictionary->fields.count; i++)
       td_push_field(in, fields, dictionary->fields.items[i].name,
                     dictionary->fields.items[i].value);
   }
 }
 
-static void add_properties(td_decoder *in, const td_file_op_name *name, head *op) {
+static void add_properties(td_decoder *in, const td_file_op_name *name, op_header *op) {
   if (!td_check_index(in, op->key.properties, in->file->properties.count, "set of properties"))
     return;
   td_decoder body = td_decoder_of(in, in->file->properties.items[op->key.properties]);
@@ -80,10 +80,13 @@ static const char *find_unknown(const td_fields *fields) {
   return NULL;
 }
 
-static const head *find_head(td_decoder *in, op_reader *reader, head_key key) {
-  head *op = td_table_get(&reader->heads, &key, sizeof key);
-  if (op || !(op = TD_NEW(&in->file->scratch, head, 1, in->err)))
+static const op_header *find_header(td_decoder *in, op_reader *reader, op_header_key key) {
+  op_header *op = td_table_get(&reader->headers, &key, sizeof key);
+  if (op)
     return op;
+  op = TD_NEW(&in->file->scratch, op_header, 1, in->err);
+  if (!op)
+    return NULL;
   const td_file_op_name *name = &in->file->op_names.items[key.name];
   const td_dialect_encoding *dialect = name->dialect->encoding;
   op->key = key;
@@ -92,11 +95,11 @@ static const head *find_head(td_decoder *in, op_reader *reader, head_key key) {
   if (key.parts & HAS_ATTRIBUTES)
     add_dictionary(in, &op->fields, td_attribute_at(in, key.dictionary));
   op->unknown = find_unknown(&op->fields);
-  if (dialect->translate && name->row && td_is_sound(in))
+  if (dialect->translate && name->row && td_decoder_ok(in))
     dialect->translate(in, name->name, name->row->layout, &op->fields);
   op->fields.capacity = op->fields.count; /* so that adding to one op's list copies it */
-  bool ok = td_is_sound(in) &&
-            td_table_put(&reader->heads, &in->file->scratch, &op->key, sizeof key, op, in->err);
+  bool ok = td_decoder_ok(in) &&
+            td_table_put(&reader->headers, &in->file->scratch, &op->key, sizeof key, op, in->err);
   return ok ? op : NULL;
 }
 
@@ -111,7 +114,8 @@ static td_op *make_named_op(td_decoder *in, const td_file_op_name *name, const t
   return td_make_op(in->module, whole, strlen(whole), NULL, in->err);
 }
 
-/* An op that could not run anyway needs no word about its encoding. */
+/* Refuses an op that depends on an encoding that we do not know. An op without a definition is left
+ * alone, since it is refused by its name anyway. */
 static void refuse_if_unknown(td_decoder *in, td_op *op, const td_file_op_name *name,
                               const char *unknown) {
   const td_dialect_encoding *dialect = name->dialect->encoding;
@@ -126,9 +130,9 @@ static void refuse_if_unknown(td_decoder *in, td_op *op, const td_file_op_name *
     op->definition = NULL;
 }
 
-/* head ::= name parts location dictionary? properties? */
-static td_op *take_head(td_decoder *in, scope *here, unsigned *parts) {
-  head_key key = {.name = td_take_varint(in)};
+/* header ::= name parts location dictionary? properties? */
+static td_op *take_header(td_decoder *in, scope *here, unsigned *parts) {
+  op_header_key key = {.name = td_take_varint(in)};
   *parts = td_take_byte(in);
   key.parts = *parts & (HAS_ATTRIBUTES | HAS_PROPERTIES);
   uint64_t location = td_take_varint(in);
@@ -141,7 +145,7 @@ static td_op *take_head(td_decoder *in, scope *here, unsigned *parts) {
     return NULL;
 
   const td_file_op_name *name = &in->file->op_names.items[key.name];
-  const head *shared = find_head(in, here->reader, key);
+  const op_header *shared = find_header(in, here->reader, key);
   td_op *op = shared ? make_named_op(in, name, here->owner) : NULL;
   if (op) {
     op->attributes = shared->fields;
@@ -163,7 +167,7 @@ static void define_values(td_decoder *in, scope *here, const td_values *values) 
   if (values->count > here->value_end - here->next_value)
     td_malformed(in, "a region has more values than it announced");
   td_value **slots = here->reader->values.items;
-  for (size_t i = 0; slots && i < values->count && td_is_sound(in); i++)
+  for (size_t i = 0; slots && i < values->count && td_decoder_ok(in); i++)
     slots[here->next_value++] = values->items[i];
 }
 
@@ -206,7 +210,7 @@ static void skip_use_list_orders(td_decoder *in, size_t value_count) {
   for (size_t count = value_count > 1 ? td_take_count(in) : 1; count; count--) {
     if (value_count > 1)
       td_check_index(in, td_take_varint(in), value_count, "value to order the uses of");
-    for (uint64_t length = td_take_varint(in) >> 1; length && td_is_sound(in); length--)
+    for (uint64_t length = td_take_varint(in) >> 1; length && td_decoder_ok(in); length--)
       td_take_varint(in);
   }
 }
@@ -238,17 +242,17 @@ static void take_block(td_decoder *in, scope *here, td_block *block) {
   if (has_arguments)
     take_arguments(in, block);
   define_values(in, here, &block->arguments);
-  for (; op_count && td_is_sound(in); op_count--)
+  for (; op_count && td_decoder_ok(in); op_count--)
     take_op(in, here, block);
 }
 
 /* Room for blocks and values is made before they are read. Checking each count against the bytes
  * that are left would let every level of nesting claim the same bytes again. */
-static size_t take_claim(td_decoder *in, op_reader *reader) {
+static size_t take_announced_count(td_decoder *in, op_reader *reader) {
   uint64_t count = td_take_varint(in);
   if (count > reader->unclaimed)
     td_malformed(in, "%" PRIu64 " blocks or values cannot fit in the file", count);
-  if (!td_is_sound(in))
+  if (!td_decoder_ok(in))
     return 0;
   reader->unclaimed -= count;
   return count;
@@ -257,8 +261,8 @@ static size_t take_claim(td_decoder *in, op_reader *reader) {
 /* region ::= block-count (value-count block*)? */
 static void take_region(td_decoder *in, op_reader *reader, td_op *owner, size_t base) {
   td_arena *arena = &in->module->arena;
-  size_t block_count = take_claim(in, reader), first_value = reader->values.count;
-  size_t value_count = block_count ? take_claim(in, reader) : 0;
+  size_t block_count = take_announced_count(in, reader), first_value = reader->values.count;
+  size_t value_count = block_count ? take_announced_count(in, reader) : 0;
   td_region region = {0};
   for (size_t i = 0; i < block_count; i++) {
     td_block *block = TD_NEW(arena, td_block, 1, in->err);
@@ -289,17 +293,17 @@ static void take_regions(td_decoder *in, const scope *here, td_op *op) {
   }
   if (!td_descend(in))
     return;
-  for (; count && td_is_sound(in); count--)
+  for (; count && td_decoder_ok(in); count--)
     take_region(body, here->reader, op, is_isolated ? here->reader->values.count : here->base);
   td_ascend(in);
   if (body != in)
     td_check_end(body, "an op's regions");
 }
 
-/* op ::= head results? operands? successors? orders? regions? */
+/* op ::= header results? operands? successors? orders? regions? */
 static void take_op(td_decoder *in, scope *here, td_block *block) {
   unsigned parts;
-  td_op *op = take_head(in, here, &parts);
+  td_op *op = take_header(in, here, &parts);
   if (!op || !TD_PUSH(&in->module->arena, &block->ops, op, in->err))
     return;
   if (parts & HAS_RESULTS)

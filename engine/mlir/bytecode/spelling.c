@@ -9,14 +9,16 @@
 
 /* The parser fills in its error even where it goes on to recover, so it has one of its own. */
 static const void *from_text(td_decoder *in, const char *text, size_t length, bool is_type) {
-  if (!text || !td_is_sound(in))
+  if (!text || !td_decoder_ok(in))
     return NULL;
   td_error err;
   td_parser parser = td_parser_start(in->module, text, length, &err);
   parser.depth = in->file->depth;
   const void *term = is_type ? (const void *)td_parse_type(&parser) : td_parse_attribute(&parser);
-  if (term && parser.cursor.at < parser.end && !td_expected(&parser, "nothing more"))
+  if (term && parser.cursor.at < parser.end) {
+    td_set_expected(&parser, "nothing more");
     term = NULL;
+  }
   td_arena_free(&parser.scratch);
   if (!term) {
     *in->err = err;
@@ -71,7 +73,7 @@ static void spell_template(td_decoder *in, td_printer *printer, const char *temp
       return;
     char letter = template[length + 1];
     size_t count = strchr("Txd", letter) ? td_take_count(in) : 1;
-    for (size_t i = 0; i < count && td_is_sound(in); i++) {
+    for (size_t i = 0; i < count && td_decoder_ok(in); i++) {
       td_print(printer, "%s", i && letter != 'x' ? ", " : "");
       spell_item(in, printer, letter);
     }
@@ -88,7 +90,7 @@ static char *spell_out(td_decoder *in, td_spell_fn *spell, const char *template,
     spell(in, &printer, template);
   if (!printer.out || fclose(printer.out) != 0)
     td_out_of_memory(in->err);
-  if (td_spend(in, printer.has_stopped ? SIZE_MAX : room - printer.room))
+  if (td_charge_allowance(in, printer.has_stopped ? SIZE_MAX : room - printer.room))
     return text;
   free(text);
   return NULL;

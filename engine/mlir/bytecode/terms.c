@@ -19,8 +19,11 @@ const td_attr *td_string_at(td_decoder *in, uint64_t index) {
 const td_attr *td_decode_unknown(td_decoder *in, const td_attr_encoding *row) {
   in->at = in->end;
   td_attr *attr = td_make_attr(in->module, TD_ATTR_OPAQUE, in->err);
-  if (!attr || !(attr->text = td_arena_format(&in->module->arena, in->err,
-                                              "#%s<\"" TD_UNKNOWN_ENCODING "\">", row->name)))
+  if (!attr)
+    return NULL;
+  attr->text =
+      td_arena_format(&in->module->arena, in->err, "#%s<\"" TD_UNKNOWN_ENCODING "\">", row->name);
+  if (!attr->text)
     return NULL;
   attr->length = strlen(attr->text);
   attr->name = row->name;
@@ -54,7 +57,7 @@ static const void *decode_attribute(td_decoder *in, const td_file_term *term) {
   const td_attr_encoding unknown = {td_decode_unknown, .name = term->dialect->name};
   bool is_known = code < dialect->attribute_count && dialect->attributes[code].decode;
   const td_attr_encoding *row = is_known ? &dialect->attributes[code] : &unknown;
-  const td_attr *attr = td_is_sound(in) ? row->decode(in, row) : NULL;
+  const td_attr *attr = td_decoder_ok(in) ? row->decode(in, row) : NULL;
   return td_check_end(in, "an attribute") ? attr : NULL;
 }
 
@@ -64,7 +67,7 @@ static const void *decode_type(td_decoder *in, const td_file_term *term) {
   const td_dialect_encoding *dialect = term->dialect->encoding;
   uint64_t code = td_bytes_left(in) ? td_take_varint(in) : 0;
   td_type_encoding row = code < dialect->type_count ? dialect->types[code] : (td_type_encoding){0};
-  if (!td_is_sound(in))
+  if (!td_decoder_ok(in))
     return NULL;
   if (!row.decode && !row.template)
     return unknown_type(in, term->dialect->name, code);
@@ -109,8 +112,11 @@ const td_ir_type *td_take_type(td_decoder *in) {
 /* ---- Making attributes ----------------------------------------------------------------------- */
 
 const td_attr *td_typed_integer(td_decoder *in, int64_t integer, const char *type) {
-  td_attr *attr = td_is_sound(in) ? td_make_integer(in->module, integer, in->err) : NULL;
-  return attr && type && !(attr->type = td_type_named(in, type)) ? NULL : attr;
+  td_attr *attr = td_decoder_ok(in) ? td_make_integer(in->module, integer, in->err) : NULL;
+  if (!attr || !type)
+    return attr;
+  attr->type = td_type_named(in, type);
+  return attr->type ? attr : NULL;
 }
 
 const td_attr *td_string_as(td_decoder *in, td_attr_kind kind, const td_attr *string) {

@@ -52,7 +52,7 @@ static const td_node *detach(td_planner *planner, const td_node *node) {
   for (size_t i = 0; i < node->operand_count; i++)
     parameters[i] = td_build_parameter(stage, &node->operands[i]->type);
   const td_node *copy =
-      td_graph_ok(planner->owner, planner->err) ? td_transplant(stage, node, parameters) : NULL;
+      td_graph_ok(planner->owner, planner->err) ? td_clone_node(stage, node, parameters) : NULL;
   return td_graph_ok(planner->owner, planner->err) ? copy : NULL;
 }
 
