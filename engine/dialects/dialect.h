@@ -2,10 +2,11 @@
  * lowers. registry.c lists the tables.
  *
  * Lowering also verifies: the builders check operands and attributes, and the framework checks
- * what they built against the declared results. So td_program_read lowers the program once, on
- * stand-ins for the inputs. Where sizes are dynamic it guesses them, and then believes only the
- * failures that no size could cure: those of a verify function, of match_sizes or of an attribute
- * reader, a wrong rank or element type, and TD_UNSUPPORTED.
+ * what they built against the declared results. So td_program_read lowers the program once, with
+ * placeholders for the inputs. Where a size is dynamic it guesses one, and a failure may then be
+ * the guess's fault. So it reports only the failures that would happen at any size: those of a
+ * verify function, of match_sizes or of an attribute reader, a wrong rank or element type, and
+ * TD_UNSUPPORTED.
  *
  * Errors are sticky, as in build.h: a helper that fails records why in the graph and returns NULL,
  * false or zeros. The framework puts the op's name and place before the message.
@@ -18,9 +19,10 @@
 
 typedef struct td_op_def td_op_def;
 
-/* One op, as it is being lowered. Every value is a list of nodes: a tensor is one, a scalar is one
- * of rank 0, a token is an empty tensor, and a tuple is its members in turn. An op that declares a
- * scalar result may give a node of any shape, so a scalar body can be run on whole tensors. */
+/* A site is one op, as it is being lowered. Every value is a list of nodes: a tensor is one, a
+ * scalar is one of rank 0, a token is an empty tensor, and a tuple is its members in turn. An op
+ * that declares a scalar result may give a node of any shape, so a scalar body can be run on whole
+ * tensors. */
 typedef struct {
   td_graph *graph;
   const td_op *op;
@@ -43,7 +45,7 @@ enum { TD_ANY = -1 };
  * quantised results are given as floats too. */
 typedef enum {
   TD_STORAGE = 1,    /* quantised values come and go as their stored integers */
-  TD_MOVES = 2,      /* so they do if all are of one type, since the op only moves elements */
+  TD_MOVES = 2,      /* as TD_STORAGE if all are quantised alike: the op only moves elements */
   TD_ANY_VALUES = 4, /* as TD_STORAGE, and there may be tuples and tokens */
   TD_RETURNS = 8,    /* ends a region, whose results are its operands */
   TD_BRANCHES = 16,  /* ends a block, and goes on to a successor */
@@ -93,7 +95,8 @@ bool td_is_annotation(const char *name);
 
 /* ---- Finishing ------------------------------------------------------------------------------- */
 
-/* Gives the op's one result, all the results of a node that has several, or a list of results. */
+/* To give a result is to set it in the site. These give the op's one result, all the results of a
+ * node that has several, or a list of results. */
 bool td_give(td_site *site, td_node *result);
 bool td_give_all(td_site *site, td_node *node);
 bool td_give_list(td_site *site, td_node *const *results, size_t count);
@@ -107,7 +110,7 @@ bool td_give_converted(td_site *site, td_node *result);
   (td_build_fail((site)->graph, TD_UNSUPPORTED, __VA_ARGS__), td_failed())
 
 /* Records a failure whose message is the program's own, so that the op's name stays out of it. */
-bool td_fail_plainly(td_site *site, const td_error *err);
+bool td_fail_without_op_name(td_site *site, const td_error *err);
 
 /* Whether nothing has failed so far. */
 bool td_site_ok(const td_site *site);

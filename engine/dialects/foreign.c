@@ -1,3 +1,4 @@
+/* Tables of the file formats and dialects that users mistake for ours, with advice for each. */
 #include "engine/dialects/foreign.h"
 
 #include <string.h>

@@ -1,3 +1,5 @@
+/* Reads the few fields that we need from a JAX export's FlatBuffer: the module, the platforms, and
+ * the trees that name its arguments and results. */
 #include "engine/dialects/jax_export.h"
 
 #include <string.h>
@@ -31,7 +33,7 @@ typedef struct {
 
 typedef struct {
   size_t start, count;
-} vector;
+} flat_vector;
 
 static uint32_t load(flatbuffer *file, size_t place, size_t width) {
   uint32_t value = 0;
@@ -46,7 +48,7 @@ static size_t follow(flatbuffer *file, size_t place) {
   return place ? place + load(file, place, 4) : 0;
 }
 
-/* A table starts with the distance back to its list of where its fields are. */
+/* A table starts with the distance back to its vtable, which lists the offsets of its fields. */
 static size_t find_field(flatbuffer *file, size_t table, size_t number) {
   if (!table)
     return 0;
@@ -61,18 +63,18 @@ static uint32_t get_number(flatbuffer *file, size_t table, size_t number, size_t
 }
 
 /* Strings are vectors of bytes. */
-static vector vector_at(flatbuffer *file, size_t place, size_t item_size) {
+static flat_vector vector_at(flatbuffer *file, size_t place, size_t item_size) {
   size_t header = follow(file, place), count = header ? load(file, header, 4) : 0;
   file->is_damaged |= count && count * item_size > file->size - header - 4;
-  return count && !file->is_damaged ? (vector){header + 4, count} : (vector){0};
+  return count && !file->is_damaged ? (flat_vector){header + 4, count} : (flat_vector){0};
 }
 
-static vector get_vector(flatbuffer *file, size_t table, size_t number, size_t item_size) {
+static flat_vector get_vector(flatbuffer *file, size_t table, size_t number, size_t item_size) {
   return vector_at(file, find_field(file, table, number), item_size);
 }
 
 /* Where a vector of tables or strings points to one. */
-static size_t item_place(vector items, size_t index) {
+static size_t item_place(flat_vector items, size_t index) {
   return index < items.count ? items.start + 4 * index : 0;
 }
 
@@ -82,8 +84,8 @@ typedef struct {
   flatbuffer *file;
   td_module *module;
   td_error *err;
-  size_t visits_left; /* tables can be shared, so a small file could spell a huge tree */
-  const vector *kept; /* the leaves that the module has, in order; NULL for all */
+  size_t visits_left;      /* tables can be shared, so a small file could spell a huge tree */
+  const flat_vector *kept; /* the leaves that the module has, in order; NULL for all */
   size_t leaf_count, most_paths;
   td_attr *paths;
   char path[LONGEST_PATH + 1];
@@ -106,14 +108,17 @@ static bool add_leaf(tree_walk *walk, size_t length) {
 }
 
 /* Adds a subscript to the first length characters of the path, and returns the new length. */
-static size_t extend_path(tree_walk *walk, size_t length, vector keys, size_t index) {
+static size_t extend_path(tree_walk *walk, size_t length, flat_vector keys, size_t index) {
   char *end = walk->path + length;
   size_t room = sizeof walk->path - length;
-  vector key = vector_at(walk->file, item_place(keys, index), 1);
+  flat_vector key = vector_at(walk->file, item_place(keys, index), 1);
   const char *text = (const char *)walk->file->bytes + key.start;
   int shown = (int)td_min(key.count, LONGEST_PATH);
-  int added = keys.count ? snprintf(end, room, length ? "['%.*s']" : "%.*s", shown, text)
-                         : snprintf(end, room, "[%zu]", index);
+  int added;
+  if (keys.count)
+    added = snprintf(end, room, length ? "['%.*s']" : "%.*s", shown, text);
+  else
+    added = snprintf(end, room, "[%zu]", index);
   return td_min(length + (size_t)added, LONGEST_PATH);
 }
 
@@ -126,8 +131,8 @@ static bool walk_tree(tree_walk *walk, size_t tree, size_t length, size_t depth)
     return false;
   if (get_number(file, tree, TREE_KIND, 1) == LEAF)
     return add_leaf(walk, length);
-  vector children = get_vector(file, tree, TREE_CHILDREN, 4);
-  vector keys = get_vector(file, tree, TREE_KEYS, 4);
+  flat_vector children = get_vector(file, tree, TREE_CHILDREN, 4);
+  flat_vector keys = get_vector(file, tree, TREE_KEYS, 4);
   for (size_t i = 0; i < children.count && !file->is_damaged; i++)
     if (!walk_tree(walk, follow(file, item_place(children, i)), extend_path(walk, length, keys, i),
                    depth + 1))
@@ -150,15 +155,16 @@ static td_attr *add_list(td_module *module, td_op *function, const char *name, t
 /* The input tree is a pair: the positional arguments, and the keyword arguments. */
 static bool add_paths(flatbuffer *file, size_t root, td_module *module, td_op *function,
                       const td_ir_type *type, td_error *err) {
-  vector kept = get_vector(file, root, KEPT_ARGUMENTS, 2);
-  vector pair = get_vector(file, follow(file, find_field(file, root, IN_TREE)), TREE_CHILDREN, 4);
+  flat_vector kept = get_vector(file, root, KEPT_ARGUMENTS, 2);
+  flat_vector pair =
+      get_vector(file, follow(file, find_field(file, root, IN_TREE)), TREE_CHILDREN, 4);
   tree_walk inputs = {file, module, err, .visits_left = file->size / 4}, outputs = inputs;
   inputs.kept = &kept;
   inputs.most_paths = type->members.count;
   outputs.most_paths = type->results.count;
-  return (inputs.paths = add_list(module, function, TD_JAX_INPUT_PATHS, err)) &&
-         (outputs.paths = add_list(module, function, TD_JAX_OUTPUT_PATHS, err)) &&
-         walk_from(&inputs, "args", item_place(pair, 0)) &&
+  inputs.paths = add_list(module, function, TD_JAX_INPUT_PATHS, err);
+  outputs.paths = inputs.paths ? add_list(module, function, TD_JAX_OUTPUT_PATHS, err) : NULL;
+  return outputs.paths && walk_from(&inputs, "args", item_place(pair, 0)) &&
          walk_from(&inputs, "", item_place(pair, 1)) &&
          walk_from(&outputs, "result", find_field(file, root, OUT_TREE));
 }
@@ -166,10 +172,10 @@ static bool add_paths(flatbuffer *file, size_t root, td_module *module, td_op *f
 static bool add_platforms(flatbuffer *file, size_t root, td_module *module, td_op *function,
                           td_error *err) {
   enum { LONGEST_NAME = 32 };
-  vector platforms = get_vector(file, root, PLATFORMS, 4);
+  flat_vector platforms = get_vector(file, root, PLATFORMS, 4);
   td_attr *list = add_list(module, function, TD_JAX_PLATFORMS, err);
   for (size_t i = 0; list && i < platforms.count; i++) {
-    vector name = vector_at(file, item_place(platforms, i), 1);
+    flat_vector name = vector_at(file, item_place(platforms, i), 1);
     if (!add_string(module, list, file->bytes + name.start, td_min(name.count, LONGEST_NAME), err))
       return false;
   }
@@ -205,12 +211,13 @@ static bool refuse_damaged(td_error *err) {
 bool td_read_jax_export(td_module *module, const void *bytes, size_t size, td_error *err) {
   flatbuffer file = {.bytes = bytes, .size = size};
   size_t root = load(&file, 0, 4);
-  vector code = get_vector(&file, root, MODULE, 1);
+  flat_vector code = get_vector(&file, root, MODULE, 1);
   if (file.is_damaged || !td_is_mlir_bytecode(file.bytes + code.start, code.count))
     return refuse_damaged(err);
 
-  /* The function's name is written first, so it lies last, and a file cut anywhere lacks some. */
-  vector name = get_vector(&file, root, FUNCTION_NAME, 1);
+  /* FlatBuffers are written back to front, so the function's name, which is written first, ends the
+   * file. Reading its last byte therefore finds any file that is cut short. */
+  flat_vector name = get_vector(&file, root, FUNCTION_NAME, 1);
   load(&file, td_round_up(name.start + name.count + 1, 4) - 1, 1);
   return td_read_mlir_bytecode(module, td_known_encodings, file.bytes + code.start, code.count,
                                err) &&

@@ -1,4 +1,4 @@
-/* Working out, while lowering, the values that decide shapes and branches. */
+/* Constant evaluation during lowering, for the values that decide shapes and branches. */
 #include "engine/dialects/lowering.h"
 #include "engine/graph/evaluate.h"
 
@@ -10,7 +10,7 @@ static bool is_simple_reduction(const td_node *node) {
   return node->kind == TD_NODE_REDUCE && td_combiner_op(node->bodies[0], &op);
 }
 
-static const void *recall(const td_lowering *lowering, const td_node *node) {
+static const void *known_elements(const td_lowering *lowering, const td_node *node) {
   if (node->kind == TD_NODE_CONSTANT)
     return node->data;
   return td_table_get(&lowering->known, &node->id, sizeof node->id);
@@ -20,15 +20,15 @@ static bool is_slow(const td_lowering *lowering, const td_node *node) {
   return td_table_get(&lowering->slow, &node->id, sizeof node->id);
 }
 
-static bool is_settled(const td_node *node, const void *lowering) {
-  return recall(lowering, node) || is_slow(lowering, node);
+static bool is_known_or_slow(const td_node *node, const void *lowering) {
+  return known_elements(lowering, node) || is_slow(lowering, node);
 }
 
 static bool note(td_site *site, td_table *table, const td_node *node, const void *entry) {
   td_error err;
   return td_table_put(table, &site->lowering->arena, &node->id, sizeof node->id, (void *)entry,
                       &err) ||
-         td_pass_on(site, &err);
+         td_record_error(site, &err);
 }
 
 static bool are_quick(const td_lowering *lowering, const td_nodes *nodes) {
@@ -38,7 +38,7 @@ static bool are_quick(const td_lowering *lowering, const td_nodes *nodes) {
     elements += td_has_results(node) ? 0 : td_type_elements(&node->type);
     if (elements > QUICK_ELEMENTS || node->kind == TD_NODE_CONVOLVE ||
         (td_has_results(node) && !is_simple_reduction(node)) ||
-        (is_slow(lowering, node) && !recall(lowering, node)))
+        (is_slow(lowering, node) && !known_elements(lowering, node)))
       return false;
   }
   return true;
@@ -48,43 +48,46 @@ static bool are_quick(const td_lowering *lowering, const td_nodes *nodes) {
 static bool evaluate_step(td_site *site, td_arena *scratch, const td_node *node) {
   td_lowering *lowering = site->lowering;
   if (node->kind == TD_NODE_RESULT)
-    return note(site, &lowering->known, node, recall(lowering, node->operands[0]));
+    return note(site, &lowering->known, node, known_elements(lowering, node->operands[0]));
   td_error err;
   td_tensor *operands = TD_NEW(scratch, td_tensor, node->operand_count, &err);
   td_tensor value = {*node->result_types,
                      td_site_alloc(site, td_type_bytes(node->result_types), 1)};
   for (size_t i = 0; operands && i < node->operand_count; i++)
-    operands[i] = (td_tensor){node->operands[i]->type, (void *)recall(lowering, node->operands[i])};
+    operands[i] =
+        (td_tensor){node->operands[i]->type, (void *)known_elements(lowering, node->operands[i])};
   if (!value.data)
     return false;
   if (!operands || !td_evaluate_node(node, operands, &value, site->graph->store->deadline_ns, &err))
-    return td_pass_on(site, &err);
+    return td_record_error(site, &err);
   return note(site, &lowering->known, node, value.data);
 }
 
-/* Programs spell the same shape again for each op, and make each shape from earlier ones. So every
- * step's elements are kept, as is the verdict on an expression that is too slow. */
+/* Programs compute the same shape again for each op, and make each shape from earlier ones. So the
+ * elements of every node on the way are cached, as is the finding that an expression is too
+ * slow. */
 static const void *evaluate_if_quick(td_site *site, td_node *root) {
   td_lowering *lowering = site->lowering;
-  if (!td_is_constant(root) || is_settled(root, lowering))
-    return recall(lowering, root);
+  if (!td_is_constant(root) || is_known_or_slow(root, lowering))
+    return known_elements(lowering, root);
   td_arena scratch = {0};
   td_nodes needed;
   td_error err;
-  bool ok = td_list_needed_until(&scratch, &(td_nodes){&root, 1, 1}, is_settled, lowering, &needed,
-                                 &err) ||
-            td_pass_on(site, &err);
+  bool ok = td_list_needed_until(&scratch, &(td_nodes){&root, 1, 1}, is_known_or_slow, lowering,
+                                 &needed, &err) ||
+            td_record_error(site, &err);
   if (ok && !are_quick(lowering, &needed)) {
     note(site, &lowering->slow, root, root);
     ok = false;
   }
   for (size_t i = 0; ok && i < needed.count; i++)
-    ok = recall(lowering, needed.items[i]) || evaluate_step(site, &scratch, needed.items[i]);
+    ok =
+        known_elements(lowering, needed.items[i]) || evaluate_step(site, &scratch, needed.items[i]);
   td_arena_free(&scratch);
-  return recall(lowering, root);
+  return known_elements(lowering, root);
 }
 
-static const void *evaluate_at_length(td_site *site, const td_node *node) {
+static const void *evaluate_however_slow(td_site *site, const td_node *node) {
   td_tensor value;
   td_error err;
   void *elements = NULL;
@@ -93,7 +96,7 @@ static const void *evaluate_at_length(td_site *site, const td_node *node) {
     td_tensor_free(&value);
   }
   if (!elements)
-    td_pass_on(site, &err);
+    td_record_error(site, &err);
   return elements && note(site, &site->lowering->known, node, elements) ? elements : NULL;
 }
 
@@ -111,28 +114,29 @@ bool td_peek_integer(td_site *site, td_node *node, int64_t *integer) {
 }
 
 /* Notes a parameter that is an input. Returns the value that it captures, if it does. */
-static td_node *follow_parameter(td_trial *trial, const td_node *parameter) {
+static td_node *follow_parameter(td_verification *verification, const td_node *parameter) {
   const td_graph *graph = parameter->graph;
   size_t index = (size_t)*parameter->index;
   size_t own = graph->parameters.count - graph->captures.count;
   if (!graph->parent && td_dtype_is(parameter->type.dtype, TD_INTEGER) &&
       td_type_elements(&parameter->type) <= TD_MAX_RANK)
-    trial->input_is_size[index] = true;
+    verification->input_is_size[index] = true;
   return index >= own ? graph->captures.items[index - own] : NULL;
 }
 
 static bool note_size_inputs(td_lowering *lowering, td_node *root, td_error *err) {
-  td_trial *trial = lowering->trial;
+  td_verification *verification = lowering->verification;
   td_arena *arena = &lowering->arena;
   td_nodes pending = {0};
   bool ok = TD_PUSH(arena, &pending, root, err);
   while (ok && pending.count) {
     td_node *node = pending.items[--pending.count];
-    if (!node || td_is_constant(node) || td_table_get(&trial->traced, &node->id, sizeof node->id))
+    if (!node || td_is_constant(node) ||
+        td_table_get(&verification->traced, &node->id, sizeof node->id))
       continue;
-    ok = td_table_put(&trial->traced, arena, &node->id, sizeof node->id, node, err);
+    ok = td_table_put(&verification->traced, arena, &node->id, sizeof node->id, node, err);
     if (ok && node->kind == TD_NODE_PARAMETER)
-      ok = TD_PUSH(arena, &pending, follow_parameter(trial, node), err);
+      ok = TD_PUSH(arena, &pending, follow_parameter(verification, node), err);
     for (size_t i = 0; ok && i < node->operand_count; i++)
       ok = TD_PUSH(arena, &pending, node->operands[i], err);
   }
@@ -140,18 +144,18 @@ static bool note_size_inputs(td_lowering *lowering, td_node *root, td_error *err
 }
 
 static const void *find_elements(td_site *site, td_node *node) {
-  td_trial *trial = site->lowering->trial;
+  td_verification *verification = site->lowering->verification;
   const void *elements = evaluate_if_quick(site, node);
   if (elements)
     return elements;
-  if (!trial && td_is_constant(node))
-    return evaluate_at_length(site, node);
+  if (!verification && td_is_constant(node))
+    return evaluate_however_slow(site, node);
 
   td_error err;
-  if (trial && !note_size_inputs(site->lowering, node, &err))
-    td_pass_on(site, &err);
-  if (trial && td_site_ok(site))
-    trial->wants_value = true;
+  if (verification && !note_size_inputs(site->lowering, node, &err))
+    td_record_error(site, &err);
+  if (verification && td_site_ok(site))
+    verification->wants_value = true;
   td_unsupported(site, "a shape here depends on data that is only known as the program runs");
   return NULL;
 }

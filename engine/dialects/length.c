@@ -1,3 +1,5 @@
+/* Keeps the run-time length of each value whose size depends on data, and checks that every op
+ * which uses such a value honours it. */
 #include "engine/dialects/length.h"
 
 #include "engine/dialects/lowering.h"
@@ -48,7 +50,7 @@ td_length td_operand_length(const td_site *site, size_t operand) {
 
 void td_take_length(td_site *site, size_t operand) {
   if (site->lowering->lengths)
-    site->lowering->lengths[site->op->operands.items[operand]->id].taker = site->op;
+    site->lowering->lengths[site->op->operands.items[operand]->id].honoured_by = site->op;
 }
 
 static bool check_open(td_site *site, const td_ir_type *type, int axis) {
@@ -79,7 +81,7 @@ bool td_check_lengths_taken(td_site *site) {
     return true;
   for (size_t i = 0; site->lowering->lengths && i < site->op->operands.count; i++) {
     td_length length = td_operand_length(site, i);
-    if (length.count && length.taker != site->op)
+    if (length.count && length.honoured_by != site->op)
       return td_unsupported(site,
                             "the size of axis %d of operand %zu depends on data, which this use "
                             "cannot honour",

@@ -13,7 +13,7 @@
 typedef struct td_length {
   td_node *count; /* an i64 scalar; NULL for a value that fills its node */
   int axis;
-  const td_op *taker; /* the last op that undertook to honour it */
+  const td_op *honoured_by; /* the last op that called td_take_length for it */
 } td_length;
 
 /* The axes that have a capacity, one bit each. Yields false if dynamic_dims is malformed. */
@@ -28,6 +28,7 @@ bool td_fits_capacity(const td_type *tensor, const td_ir_type *type);
 /* ---- For lowerings --------------------------------------------------------------------------- */
 
 td_length td_operand_length(const td_site *site, size_t operand);
+/* Declares that the op honours this operand's length. */
 void td_take_length(td_site *site, size_t operand);
 
 /* The result's type must leave that axis open. Does nothing if count is NULL. */

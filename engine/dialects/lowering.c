@@ -82,7 +82,9 @@ static bool check_node(td_site *site, const char *what, const td_node *node,
              td_types_compatible(&node->type, &open) ? "its capacity is" : "is declared as",
              td_ir_type_text(leaf).text);
   bool only_sizes = node->type.dtype == declared.dtype && node->type.rank == declared.rank;
-  return !only_sizes && td_fail_for_certain(site);
+  if (!only_sizes)
+    td_fail_at_any_size(site);
+  return false;
 }
 
 bool td_bind_values(td_site *site, const char *what, const td_values *values, td_node *const *nodes,
@@ -93,9 +95,11 @@ bool td_bind_values(td_site *site, const char *what, const td_values *values, td
     return false;
   if (leaves.count != count)
     return td_invalid(site, "the region takes %zu values, but is given %zu", leaves.count, count);
-  for (size_t i = 0; i < count; i++)
-    if (!check_node(site, what, kept[i] = nodes[i], leaves.items[i]))
+  for (size_t i = 0; i < count; i++) {
+    if (!check_node(site, what, nodes[i], leaves.items[i]))
       return false;
+    kept[i] = nodes[i];
+  }
   for (size_t i = 0; i < values->count; i++) {
     site->lowering->values[values->items[i]->id] = kept;
     kept += values->items[i]->type->leaf_count;
@@ -129,7 +133,8 @@ static bool check_types(td_site *site, const td_values *values) {
 
 static bool check_attributes(td_site *site) {
   td_error err;
-  return td_check_attribute_names(site->def, &site->op->attributes, &err) || td_pass_on(site, &err);
+  return td_check_attribute_names(site->def, &site->op->attributes, &err) ||
+         td_record_error(site, &err);
 }
 
 static bool check_op(td_site *site) {
@@ -148,7 +153,7 @@ static bool check_op(td_site *site) {
       (def->traits & TD_BRANCHES || check_count(site, "successor", 0, op->successors.count)) &&
       check_types(site, &op->operands) && check_types(site, &op->results) &&
       check_attributes(site) && (!def->verify || def->verify(site)) && td_site_ok(site);
-  return ok || td_fail_for_certain(site);
+  return ok || td_fail_at_any_size(site);
 }
 
 /* ---- Quantised values ------------------------------------------------------------------------ */
@@ -179,9 +184,11 @@ static bool sees_storage(const td_site *site) {
 static bool run_lowering(td_site *site) {
   const td_op *op = site->op;
   site->sees_storage = sees_storage(site);
-  for (size_t i = 0; !site->sees_storage && i < site->operand_count; i++)
-    if (!(site->operands[i] = td_dequantise(site, site->operands[i], op->operands.items[i]->type)))
+  for (size_t i = 0; !site->sees_storage && i < site->operand_count; i++) {
+    site->operands[i] = td_dequantise(site, site->operands[i], op->operands.items[i]->type);
+    if (!site->operands[i])
       return false;
+  }
   if (!(site->nest ? td_lower_in_nest(site) : site->def->lower(site)) || !td_site_ok(site))
     return false;
   for (size_t i = 0; !site->sees_storage && i < site->result_count; i++)
@@ -195,7 +202,7 @@ bool td_lower_as(td_site *site, const td_op_def *def) {
   return check_op(&other) && run_lowering(&other);
 }
 
-/* ---- Stand-ins ------------------------------------------------------------------------------- */
+/* ---- Placeholders ---------------------------------------------------------------------------- */
 
 static td_type guess_sizes(td_type type) {
   for (int axis = 0; axis < type.rank; axis++)
@@ -218,38 +225,42 @@ static bool any_dynamic(const td_values *values) {
   return false;
 }
 
-/* Decides what an op's trial shows. Its results become stand-ins if they failed to come about or
- * may hold a guessed size, so that later ops are judged on their own declared types. */
-static bool judge_trial(td_site *site, bool worked) {
-  td_trial *trial = site->lowering->trial;
+/* Runs after each op while verifying. A failure that a guessed size or an unknown value may have
+ * caused is forgiven, unless match_sizes confirms it. Results that are then missing, or that may
+ * hold a guessed size, become placeholders, so that later ops are judged on their declared
+ * types. */
+static bool review_verified_op(td_site *site, bool worked) {
+  td_verification *verification = site->lowering->verification;
   const td_op *op = site->op;
   bool is_guess = any_dynamic(&op->operands) || any_dynamic(&op->results);
   if (worked && !is_guess)
     return true;
   if (!worked) {
-    bool is_excused = trial->wants_value || (is_guess && recorded(site)->status == TD_INVALID);
-    if (trial->is_certain || !is_excused)
-      return td_fail_for_certain(site);
+    bool is_excused =
+        verification->wants_value || (is_guess && recorded(site)->status == TD_INVALID);
+    if (verification->fails_at_any_size || !is_excused)
+      return td_fail_at_any_size(site);
     recorded(site)->status = TD_OK;
-    trial->wants_value = false;
+    verification->wants_value = false;
     if (site->def->match_sizes)
       site->def->match_sizes(site);
     if (!td_site_ok(site))
-      return td_fail_for_certain(site);
+      return td_fail_at_any_size(site);
   }
 
   td_ir_types leaves;
   if (!td_list_leaves(site, &op->results, &leaves))
-    return td_fail_for_certain(site);
+    return td_fail_at_any_size(site);
   bool only_passes_on = worked && site->def->traits & TD_ANY_VALUES;
   for (size_t i = 0; i < leaves.count; i++) {
     td_type type = guess_sizes(td_leaf_type(leaves.items[i]));
     if (!only_passes_on || has_dynamic_sizes(leaves.items[i]))
       site->results[i] = td_build_broadcast(
-          site->graph, td_build_convert(site->graph, trial->unknown, type.dtype), &type, NULL);
+          site->graph, td_build_convert(site->graph, verification->unknown, type.dtype), &type,
+          NULL);
   }
   return td_bind_values(site, "the result", &op->results, site->results, site->result_count) ||
-         td_fail_for_certain(site);
+         td_fail_at_any_size(site);
 }
 
 /* ---- Ops, blocks and regions ----------------------------------------------------------------- */
@@ -281,14 +292,14 @@ static bool lower_op(td_site *site) {
                 td_bind_values(site, "the result", &op->results, site->results, site->result_count);
   if (!worked)
     td_build_fail(site->graph, TD_INTERNAL, "failed without saying why");
-  return lowering->trial ? judge_trial(site, worked) : worked;
+  return lowering->verification ? review_verified_op(site, worked) : worked;
 }
 
 static bool name_failure(td_site *site) {
   if (!site->lowering->failure_is_named)
     td_error_prefix(recorded(site), "%.100s", site->op->name);
   site->lowering->failure_is_named = true;
-  return td_fail_for_certain(site);
+  return td_fail_at_any_size(site);
 }
 
 bool td_lower_block(td_site *site, const td_block *block, td_graph *graph,
@@ -332,7 +343,7 @@ bool td_lower_region(td_site *site, const td_region *region, td_graph *graph,
   if (!region || !graph || !td_site_ok(site))
     return false;
   if (!region->blocks.count)
-    return td_invalid(site, "has an empty region") || td_fail_for_certain(site);
+    return td_invalid_at_any_size(site, "has an empty region");
   for (const struct td_open_region *open = lowering->open; open; open = open->outer)
     if (open->region == region)
       return td_unsupported(site, "recursive calls are not supported");
@@ -418,10 +429,10 @@ static bool add_outputs(td_site *site, const td_nodes *results) {
 }
 
 static bool lower_entry(const td_mlir_program *program, td_graph *graph, td_node *const *inputs,
-                        td_trial *trial, td_error *err) {
+                        td_verification *verification, td_error *err) {
   const td_op *entry = program->entry;
   const td_region *body = &entry->regions.items[0];
-  td_lowering lowering = {.program = program, .trial = trial};
+  td_lowering lowering = {.program = program, .verification = verification};
   td_site site = {.graph = graph, .op = entry, .def = entry->definition, .lowering = &lowering};
   enter_site(&site);
   td_nodes arguments, results = {0};
@@ -448,10 +459,10 @@ bool td_verify_program(td_mlir_program *program, td_error *err) {
     td_type type = guess_sizes(program->declared.items[i]);
     td_build_parameter(graph, &type);
   }
-  td_trial trial = {.unknown = td_build_parameter(graph, &(td_type){.dtype = TD_F32}),
-                    .input_is_size = program->base.input_is_size};
-  bool ok =
-      td_graph_ok(graph, err) && lower_entry(program, graph, graph->parameters.items, &trial, err);
+  td_verification verification = {.unknown = td_build_parameter(graph, &(td_type){.dtype = TD_F32}),
+                                  .input_is_size = program->base.input_is_size};
+  bool ok = td_graph_ok(graph, err) &&
+            lower_entry(program, graph, graph->parameters.items, &verification, err);
   td_graph_destroy(graph);
   return ok;
 }

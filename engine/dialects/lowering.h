@@ -27,7 +27,7 @@ TD_NODISCARD bool td_lower_mlir_program(const td_mlir_program *program, td_graph
 /* Fills in the signature of program->entry. */
 TD_NODISCARD bool td_describe_entry(td_mlir_program *program, td_error *err);
 
-/* Lowers the program on stand-ins, as dialect.h describes, and fills in input_is_size. */
+/* Lowers the program on placeholders, as dialect.h describes, and fills in input_is_size. */
 TD_NODISCARD bool td_verify_program(td_mlir_program *program, td_error *err);
 
 /* The same, once it has chosen the CPU among the platforms of an export for several. */
@@ -39,14 +39,14 @@ TD_NODISCARD bool td_check_function(const td_op *function, td_error *err);
 /* The declared type of a function that has passed that check. */
 const td_ir_type *td_function_type(const td_op *function);
 
-/* Only while verifying. */
+/* The state of the lowering that verifies a program, as dialect.h describes. */
 typedef struct {
-  td_node *unknown; /* the parameter, after the inputs, that stand-ins are made from */
+  td_node *unknown; /* the parameter, after the inputs, that placeholders are made from */
   bool *input_is_size;
-  td_table traced;  /* nodes whose inputs have been noted there */
-  bool is_certain;  /* the recorded failure is not due to a guess */
-  bool wants_value; /* it is that a shape's value is not known yet */
-} td_trial;
+  td_table traced;        /* nodes whose inputs have been noted there */
+  bool fails_at_any_size; /* the recorded failure is not due to a guess */
+  bool wants_value;       /* it failed for want of a value that only a request can give */
+} td_verification;
 
 typedef struct td_lowering {
   const td_mlir_program *program;
@@ -55,24 +55,30 @@ typedef struct td_lowering {
   /* The nodes of each value, by its id. One array serves all calls, since none is recursive. */
   td_node ***values;
   td_table known;            /* the elements of constant expressions, by node */
-  td_table slow;             /* constant expressions that are no mere shape arithmetic */
-  struct td_length *lengths; /* likewise; NULL until a value has one */
+  td_table slow;             /* constant expressions too costly to be shape arithmetic */
+  struct td_length *lengths; /* by the value's id; NULL until a value has one */
   size_t op_count, depth;
   const struct td_open_region *open; /* the regions that are being lowered */
   bool failure_is_named;             /* its message says which op it arose in */
-  td_trial *trial;                   /* NULL unless verifying */
+  td_verification *verification;     /* NULL unless verifying */
 } td_lowering;
 
 /* Records a failure that was reported through a td_error, and returns false. */
-bool td_pass_on(td_site *site, const td_error *err);
+bool td_record_error(td_site *site, const td_error *err);
 
 /* Fails with TD_LIMIT, for the limit that a setting gives. */
 bool td_past_limit(td_site *site, td_setting setting, const char *format, ...) TD_PRINTF(3, 4);
 
-/* Marks the failure that has just been recorded as one that no size could cure. Returns false. */
-bool td_fail_for_certain(td_site *site);
+/* Marks the failure that has just been recorded as one that no guessed size is to blame for, so
+ * that verifying reports it. Returns false. */
+bool td_fail_at_any_size(td_site *site);
 
-/* The type of the node that holds a leaf. Dynamic sizes stay so. */
+/* td_invalid, with its failure so marked. */
+#define td_invalid_at_any_size(site, ...) \
+  ((void)td_invalid(site, __VA_ARGS__), td_fail_at_any_size(site))
+
+/* A leaf is what is left when tuples are flattened. This is the type of the node that holds one.
+ * Dynamic sizes stay so. */
 td_type td_leaf_type(const td_ir_type *leaf);
 
 /* The flattened types of values. */

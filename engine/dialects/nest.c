@@ -1,3 +1,4 @@
+/* Lowers scalar ops on whole tensors, and turns reads at computed indices into views or gathers. */
 #include "engine/dialects/nest.h"
 
 #include <inttypes.h>
@@ -183,8 +184,9 @@ static bool as_linear(td_site *site, td_node *index, int depth, td_linear *linea
          td_linear_combine(once->op, linear, &right);
 }
 
-/* torch-mlir indexes every axis by a tensor, which for most of them only counts. */
-static bool counts_evenly(td_site *site, td_node *index, td_linear *linear) {
+/* torch-mlir indexes every axis by a tensor, and most of those are constants such as 0, 1, 2. Such
+ * an index is linear in one loop, so it needs no gather. */
+static bool is_arithmetic_sequence(td_site *site, td_node *index, td_linear *linear) {
   td_node *once = td_compact(site->graph, index);
   int64_t count = once ? (int64_t)td_type_elements(&once->type) : 0;
   int loop = 0;
@@ -263,7 +265,8 @@ static td_node *stack_indices(td_graph *graph, lookup *split, const td_type *cor
   return td_build_concatenate(graph, split->indices, (size_t)split->indexed.rank, column.rank - 1);
 }
 
-/* A loop that the indices do not depend on runs along the window that each of them copies. */
+/* A loop that the indices do not depend on becomes an axis of the gather's window, so that each
+ * index copies a whole slice. */
 static td_node *gather(td_graph *graph, td_node *source, lookup *split, const td_type *shape) {
   td_type corner = corner_for(*shape, split->indices, (size_t)split->indexed.rank);
   td_type table = split->indexed;
@@ -297,7 +300,7 @@ static td_node *gather(td_graph *graph, td_node *source, lookup *split, const td
   return td_build_broadcast(graph, found, shape, NULL);
 }
 
-td_node *td_element_at(td_site *site, td_node *source, td_node *const *indices, bool is_proved) {
+td_node *td_read_element(td_site *site, td_node *source, td_node *const *indices, bool is_proved) {
   const td_type *shape = site->nest ? &site->nest->shape : &index_type;
   if (!td_check_values(site->graph, indices, (size_t)source->type.rank))
     return NULL;
@@ -310,8 +313,8 @@ td_node *td_element_at(td_site *site, td_node *source, td_node *const *indices, 
     if (!td_require(site->graph, indices[axis]->type.dtype == TD_I64,
                     "indices must be of type index"))
       return NULL;
-    bool is_linear =
-        as_linear(site, indices[axis], 0, &linear) || counts_evenly(site, indices[axis], &linear);
+    bool is_linear = as_linear(site, indices[axis], 0, &linear) ||
+                     is_arithmetic_sequence(site, indices[axis], &linear);
     if (is_linear && td_linear_fits(&linear, shape, size)) {
       add_to_view(&linear, strides[axis], shape, &split.linear);
       continue;

@@ -26,7 +26,8 @@ bool td_lower_in_nest(td_site *site);
 /* x op y over the site's nest, computed at only the points at which they differ. */
 td_node *td_combine_pointwise(td_site *site, td_scalar_op op, td_node *x, td_node *y);
 
-/* The part of x that starts at index 0 and has the corner's sizes. */
+/* A corner is the part of a tensor that starts at index 0 on every axis. This is the corner of x
+ * with the given sizes. */
 td_node *td_cut_corner(td_graph *graph, td_node *x, const td_type *corner);
 
 /* x with size 1 on every axis that it repeats along. */
@@ -55,6 +56,6 @@ void td_assert_in_range(td_site *site, td_node *index, int64_t size);
 
 /* The element of source at an i64 index for each of its axes. Indices that are linear in the loops
  * become a view, and the others a gather, which is checked unless is_proved. */
-td_node *td_element_at(td_site *site, td_node *source, td_node *const *indices, bool is_proved);
+td_node *td_read_element(td_site *site, td_node *source, td_node *const *indices, bool is_proved);
 
 #endif

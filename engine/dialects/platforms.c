@@ -91,30 +91,30 @@ typedef struct {
   bool is_known; /* it is a scalar integer constant */
   int64_t integer;
   int hops; /* 1 for the platform's index, 2 for what a case on that gives, and so on; else 0 */
-} fact;
+} value_fact;
 
 typedef struct {
   td_fingerprint fingerprint; /* of the ops without results, and at the end of the outputs too */
   bool calls_cpu, calls_accelerator;
-} findings;
+} platform_findings;
 
 typedef struct {
   const td_mlir_program *program;
-  fact *facts; /* by the value's id */
-  findings found;
+  value_fact *facts; /* by the value's id */
+  platform_findings found;
   size_t platform_count; /* the most branches of a case on the index itself */
   size_t steps, depth;
   uint64_t deadline_ns;
   td_error *err;
-} walker;
+} platform_walk;
 
-static bool take_step(walker *walk) {
+static bool take_step(platform_walk *walk) {
   return ++walk->steps % STEPS_PER_CLOCK_CHECK != 0 || !td_has_passed(walk->deadline_ns) ||
          td_fail_over(walk->err, TD_SETTING_COMPILE_TIMEOUT, TD_TIMEOUT, "compiling took too long");
 }
 
 /* Aliases can nest attributes deeper than the text does. The caller decrements the depth. */
-static bool descend(walker *walk, const char *what) {
+static bool descend(platform_walk *walk, const char *what) {
   size_t limit = walk->program->module.max_nesting;
   return ++walk->depth <= limit || td_fail_over(walk->err, TD_SETTING_MAX_NESTING, TD_LIMIT,
                                                 "%s are nested more than %zu deep", what, limit);
@@ -129,7 +129,7 @@ static void add_text(td_fingerprint *whole, const char *text) {
   td_fingerprint_add_bytes(whole, text ? text : "", text ? strlen(text) : 0);
 }
 
-static void add_values(const walker *walk, td_fingerprint *whole, const td_values *values) {
+static void add_values(const platform_walk *walk, td_fingerprint *whole, const td_values *values) {
   td_fingerprint_add(whole, values->count);
   for (size_t i = 0; i < values->count; i++)
     add_part(whole, walk->facts[values->items[i]->id].fingerprint);
@@ -145,7 +145,7 @@ static void add_elements(td_fingerprint *whole, const td_attr *attr) {
                                                   : td_type_bytes(type));
 }
 
-static bool add_attribute(walker *walk, td_fingerprint *whole, const td_attr *attr) {
+static bool add_attribute(platform_walk *walk, td_fingerprint *whole, const td_attr *attr) {
   bool ok = descend(walk, "calls, regions and attributes") && take_step(walk);
   td_fingerprint_add(whole, attr->kind);
   add_text(whole, td_attr_text(attr));
@@ -169,23 +169,23 @@ static bool add_attribute(walker *walk, td_fingerprint *whole, const td_attr *at
 }
 
 /* Notes that nothing is known of the values but where they come from. */
-static void derive(walker *walk, const td_values *values, td_fingerprint source) {
+static void derive(platform_walk *walk, const td_values *values, td_fingerprint source) {
   for (size_t i = 0; i < values->count; i++) {
-    fact *own = &walk->facts[values->items[i]->id];
-    *own = (fact){.fingerprint = source};
+    value_fact *own = &walk->facts[values->items[i]->id];
+    *own = (value_fact){.fingerprint = source};
     td_fingerprint_add(&own->fingerprint, i);
     add_part(&own->fingerprint, values->items[i]->type->fingerprint);
   }
 }
 
-static void copy_facts(walker *walk, const td_values *to, const td_values *from) {
+static void copy_facts(platform_walk *walk, const td_values *to, const td_values *from) {
   for (size_t i = 0; i < to->count && i < from->count; i++)
     walk->facts[to->items[i]->id] = walk->facts[from->items[i]->id];
 }
 
-static bool follow_op(walker *walk, const td_op *op);
+static bool follow_op(platform_walk *walk, const td_op *op);
 
-static bool follow_block(walker *walk, const td_block *block) {
+static bool follow_block(platform_walk *walk, const td_block *block) {
   bool ok = descend(walk, "calls and regions");
   for (size_t i = 0; ok && i < block->ops.count; i++)
     ok = follow_op(walk, block->ops.items[i]);
@@ -199,7 +199,7 @@ static const td_values *returned_by(const td_block *block) {
 }
 
 /* The arguments of each block must have their facts, unless derives_arguments. */
-static bool follow_region(walker *walk, const td_region *region, bool derives_arguments,
+static bool follow_region(platform_walk *walk, const td_region *region, bool derives_arguments,
                           td_fingerprint *whole) {
   for (size_t i = 0; i < region->blocks.count; i++) {
     const td_block *block = region->blocks.items[i];
@@ -212,17 +212,17 @@ static bool follow_region(walker *walk, const td_region *region, bool derives_ar
   return true;
 }
 
-static void note_constant(walker *walk, const td_op *op) {
+static void note_constant(platform_walk *walk, const td_op *op) {
   const td_attr *value = td_op_attr(op, "value");
   if (op->results.count != 1 || !value || value->kind != TD_ATTR_DENSE || !value->dense.data ||
       value->type->shape.rank != 0 || !td_dtype_is(value->type->shape.dtype, TD_INTEGER))
     return;
-  fact *own = &walk->facts[op->results.items[0]->id];
+  value_fact *own = &walk->facts[op->results.items[0]->id];
   own->is_known = true;
   own->integer = td_load_integer(value->type->shape.dtype, value->dense.data);
 }
 
-static bool follow_plain_op(walker *walk, const td_op *op, const char *name) {
+static bool follow_plain_op(platform_walk *walk, const td_op *op, const char *name) {
   const td_op_def *def = op->definition;
   const char *target = td_attr_text(td_op_attr(op, "call_target_name"));
   walk->found.calls_cpu |= starts_with_any(target, cpu_targets);
@@ -248,7 +248,7 @@ static bool follow_plain_op(walker *walk, const td_op *op, const char *name) {
 }
 
 /* The one block of the function that a call or composite stands for, or NULL. */
-static const td_block *find_callee(const walker *walk, const td_op *op, const char *name) {
+static const td_block *find_callee(const platform_walk *walk, const td_op *op, const char *name) {
   bool is_call = strcmp(name, "func.call") == 0;
   if (!is_call && strcmp(name, "stablehlo.composite") != 0)
     return NULL;
@@ -260,7 +260,7 @@ static const td_block *find_callee(const walker *walk, const td_op *op, const ch
   return callee->regions.items[0].blocks.items[0];
 }
 
-static bool follow_in_place(walker *walk, const td_op *op, const td_block *block) {
+static bool follow_in_place(platform_walk *walk, const td_op *op, const td_block *block) {
   copy_facts(walk, &block->arguments, &op->operands);
   if (!follow_block(walk, block))
     return false;
@@ -269,8 +269,8 @@ static bool follow_in_place(walker *walk, const td_op *op, const td_block *block
 }
 
 /* A case that picks one of JAX's spellings of a primitive counts as all of them together. */
-static bool merge_variants(walker *walk, const td_op *op) {
-  findings found = walk->found;
+static bool merge_variants(platform_walk *walk, const td_op *op) {
+  platform_findings found = walk->found;
   td_fingerprint whole = {0};
   for (size_t i = 0; i < op->regions.count; i++)
     if (!follow_region(walk, &op->regions.items[i], true, &whole))
@@ -282,7 +282,7 @@ static bool merge_variants(walker *walk, const td_op *op) {
 
 /* JAX maps the platform's index to that of a primitive's spelling with one case, and picks that
  * spelling with another. lax.platform_dependent takes further hops. */
-static bool follow_case(walker *walk, const td_op *op, fact index) {
+static bool follow_case(platform_walk *walk, const td_op *op, value_fact index) {
   size_t count = op->regions.count;
   const td_region *taken =
       &op->regions.items[(uint64_t)index.integer < count ? (size_t)index.integer : count - 1];
@@ -297,7 +297,7 @@ static bool follow_case(walker *walk, const td_op *op, fact index) {
   return index.hops != 2 || !picks_variant(op) || merge_variants(walk, op);
 }
 
-static bool follow_op(walker *walk, const td_op *op) {
+static bool follow_op(platform_walk *walk, const td_op *op) {
   const td_op_def *def = op->definition;
   const char *name = def ? def->name : op->name;
   if (!take_step(walk))
@@ -305,7 +305,7 @@ static bool follow_op(walker *walk, const td_op *op) {
   const td_block *callee = find_callee(walk, op, name);
   if (callee)
     return follow_in_place(walk, op, callee);
-  fact first = op->operands.count ? walk->facts[op->operands.items[0]->id] : (fact){0};
+  value_fact first = op->operands.count ? walk->facts[op->operands.items[0]->id] : (value_fact){0};
   if (first.is_known && op->regions.count && strcmp(name, "stablehlo.case") == 0)
     return follow_case(walk, op, first);
   if (!follow_plain_op(walk, op, name))
@@ -313,19 +313,19 @@ static bool follow_op(walker *walk, const td_op *op) {
   /* With 64-bit types on, the index is an i64, and a case takes an i32. */
   if (first.hops && op->results.count == 1 && strcmp(name, "stablehlo.convert") == 0 &&
       op->results.items[0]->type->shape.dtype == TD_I32) {
-    fact *own = &walk->facts[op->results.items[0]->id];
-    *own = (fact){own->fingerprint, first.is_known, (int32_t)first.integer, first.hops};
+    value_fact *own = &walk->facts[op->results.items[0]->id];
+    *own = (value_fact){own->fingerprint, first.is_known, (int32_t)first.integer, first.hops};
   }
   return true;
 }
 
-static bool follow_entry(walker *walk, size_t platform) {
+static bool follow_entry(platform_walk *walk, size_t platform) {
   const td_region *body = walk->program->entry->regions.items;
   const td_values *arguments = &body->blocks.items[0]->arguments;
-  walk->found = (findings){0};
+  walk->found = (platform_findings){0};
   derive(walk, arguments, (td_fingerprint){0});
-  fact *index = &walk->facts[arguments->items[0]->id];
-  *index = (fact){index->fingerprint, true, (int64_t)platform, 1};
+  value_fact *index = &walk->facts[arguments->items[0]->id];
+  *index = (value_fact){index->fingerprint, true, (int64_t)platform, 1};
   td_fingerprint_add(&index->fingerprint, platform);
   td_fingerprint outputs = {0};
   if (!follow_region(walk, body, false, &outputs))
@@ -334,14 +334,14 @@ static bool follow_entry(walker *walk, size_t platform) {
   return true;
 }
 
-static bool follow_each(const td_mlir_program *program, findings *all, size_t *count,
+static bool follow_each(const td_mlir_program *program, platform_findings *all, size_t *count,
                         td_error *err) {
   td_arena arena = {0};
-  walker walk = {.program = program,
-                 .facts = TD_NEW(&arena, fact, program->module.value_count, err),
-                 .platform_count = 2,
-                 .deadline_ns = td_now_ns() + program->verify_timeout_ms * 1000000,
-                 .err = err};
+  platform_walk walk = {.program = program,
+                        .facts = TD_NEW(&arena, value_fact, program->module.value_count, err),
+                        .platform_count = 2,
+                        .deadline_ns = td_now_ns() + program->verify_timeout_ms * 1000000,
+                        .err = err};
   bool ok = walk.facts;
   for (*count = 0; ok && *count < walk.platform_count; ++*count) {
     ok = follow_entry(&walk, *count) &&
@@ -355,22 +355,22 @@ static bool follow_each(const td_mlir_program *program, findings *all, size_t *c
 
 /* ---- Choosing -------------------------------------------------------------------------------- */
 
-static int likeness_to_cpu(const findings *found) {
+static int likeness_to_cpu(const platform_findings *found) {
   return found->calls_accelerator ? -1 : found->calls_cpu;
 }
 
 typedef struct {
   td_axes indices; /* those that may be the CPU's */
   bool differ, call_accelerator;
-} candidates;
+} cpu_candidates;
 
-static bool find_candidates(const td_mlir_program *program, candidates *found, td_error *err) {
+static bool find_candidates(const td_mlir_program *program, cpu_candidates *found, td_error *err) {
   _Static_assert((int)MAX_PLATFORMS <= (int)TD_MAX_RANK, "a td_axes holds the candidates");
-  findings all[MAX_PLATFORMS];
+  platform_findings all[MAX_PLATFORMS];
   size_t count;
   if (!follow_each(program, all, &count, err))
     return false;
-  const findings *best = all;
+  const platform_findings *best = all;
   for (size_t i = 1; i < count; i++)
     if (likeness_to_cpu(&all[i]) > likeness_to_cpu(best))
       best = &all[i];
@@ -399,7 +399,7 @@ static bool verify_any(td_mlir_program *program, const td_axes *indices, td_erro
 }
 
 static bool verify_candidates(td_mlir_program *program, td_error *err) {
-  candidates found = {0};
+  cpu_candidates found = {0};
   if (!find_candidates(program, &found, err))
     return false;
   if (!found.differ)

@@ -12,14 +12,14 @@ typedef struct {
   td_quantisation quantisation;
   TD_LIST(double) scales;
   TD_LIST(int64_t) zero_points;
-} draft;
+} quantised_draft;
 
 static bool unsupported(td_parser *parser) {
   return td_fail(parser->err, TD_UNSUPPORTED, "unsupported quantised type");
 }
 
 /* storage ::= (`i` | `u` | `si` | `ui`) width (`<` lowest `:` highest `>`)? */
-static bool parse_storage(td_parser *parser, draft *type) {
+static bool parse_storage(td_parser *parser, quantised_draft *type) {
   static const char *const unsigned_names[] = {
       [TD_U2] = "u2", [TD_U4] = "u4", [TD_U8] = "u8", [TD_U16] = "u16", [TD_U32] = "u32"};
   td_source_span word = td_peek_word(parser);
@@ -44,7 +44,7 @@ static bool parse_storage(td_parser *parser, draft *type) {
 }
 
 /* parameters ::= scale (`:` zero-point)? */
-static bool parse_parameters(td_parser *parser, draft *type) {
+static bool parse_parameters(td_parser *parser, quantised_draft *type) {
   td_number number;
   double scale;
   int64_t zero_point = 0;
@@ -63,7 +63,7 @@ static bool parse_parameters(td_parser *parser, draft *type) {
 }
 
 /* per-axis ::= axis `,` `{` parameters (`,` parameters)* `}` */
-static bool parse_per_axis(td_parser *parser, draft *type) {
+static bool parse_per_axis(td_parser *parser, quantised_draft *type) {
   if (td_peek(parser, "{")) /* blocks within axes */
     return unsupported(parser);
   if (!td_parse_integer(parser, &type->quantisation.axis))
@@ -80,7 +80,7 @@ static bool parse_per_axis(td_parser *parser, draft *type) {
 }
 
 /* uniform ::= `<` storage `:` expressed (`:` per-axis | `,` parameters) `>` */
-static bool parse_uniform(td_parser *parser, draft *type) {
+static bool parse_uniform(td_parser *parser, quantised_draft *type) {
   if (!td_expect(parser, "<") || !parse_storage(parser, type) || !td_expect(parser, ":"))
     return false;
   const td_ir_type *expressed = td_parse_type(parser);
@@ -97,7 +97,7 @@ static bool parse_uniform(td_parser *parser, draft *type) {
 const td_ir_type *td_parse_quantised_type(td_parser *parser) {
   static const char name[] = "!quant.uniform";
   const char *start = parser->cursor.at;
-  draft type = {.quantisation.axis = -1};
+  quantised_draft type = {.quantisation.axis = -1};
   if (!parse_uniform(parser, &type))
     return NULL;
   td_short_text spelling;
@@ -117,8 +117,8 @@ const td_ir_type *td_parse_quantised_type(td_parser *parser) {
 /* ---- Lowering -------------------------------------------------------------------------------- */
 
 /* The scales or zero points, which are of type from, in the shape and element type of x. */
-static td_node *spread(td_site *site, const td_quantisation *quantisation, const void *parameters,
-                       td_dtype from, const td_node *x) {
+static td_node *broadcast_parameters(td_site *site, const td_quantisation *quantisation,
+                                     const void *parameters, td_dtype from, const td_node *x) {
   td_graph *graph = site->graph;
   int64_t axis = quantisation->axis;
   if (!x || (axis >= 0 && !td_check_axis(graph, "quantised type", axis, x->type.rank)))
@@ -138,11 +138,12 @@ td_node *td_dequantise(td_site *site, td_node *x, const td_ir_type *type) {
     return x;
   td_graph *graph = site->graph;
   x = td_build_convert(graph, x, td_dtypes[type->shape.dtype].bits < 32 ? TD_I32 : TD_I64);
-  x = td_build_binary(graph, TD_OP_SUBTRACT, x,
-                      spread(site, quantisation, quantisation->zero_points, TD_I64, x));
+  x = td_build_binary(
+      graph, TD_OP_SUBTRACT, x,
+      broadcast_parameters(site, quantisation, quantisation->zero_points, TD_I64, x));
   x = td_build_convert(graph, x, quantisation->expressed);
   return td_build_binary(graph, TD_OP_MULTIPLY, x,
-                         spread(site, quantisation, quantisation->scales, TD_F64, x));
+                         broadcast_parameters(site, quantisation, quantisation->scales, TD_F64, x));
 }
 
 td_node *td_quantise(td_site *site, td_node *x, const td_ir_type *type) {
@@ -154,9 +155,10 @@ td_node *td_quantise(td_site *site, td_node *x, const td_ir_type *type) {
     return td_build_fail(graph, TD_INVALID, "cannot quantise %s as %s", td_type_text(&x->type).text,
                          td_ir_type_text(type).text);
   x = td_build_binary(graph, TD_OP_DIVIDE, x,
-                      spread(site, quantisation, quantisation->scales, TD_F64, x));
-  x = td_build_binary(graph, TD_OP_ADD, x,
-                      spread(site, quantisation, quantisation->zero_points, TD_I64, x));
+                      broadcast_parameters(site, quantisation, quantisation->scales, TD_F64, x));
+  x = td_build_binary(
+      graph, TD_OP_ADD, x,
+      broadcast_parameters(site, quantisation, quantisation->zero_points, TD_I64, x));
   x = td_build_with_number(graph, TD_OP_MAX, x, (double)quantisation->lowest);
   x = td_build_with_number(graph, TD_OP_MIN, x, (double)quantisation->highest);
   return td_build_convert(graph, td_build_unary(graph, TD_OP_ROUND_EVEN, x), type->shape.dtype);

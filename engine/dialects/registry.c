@@ -1,3 +1,4 @@
+/* Lists every table of ops, and finds an op's row by any of its spellings. */
 #include "engine/dialects/registry.h"
 #include "engine/dialects/foreign.h"
 

@@ -118,7 +118,8 @@ static bool add_tensors(td_mlir_program *program, tensor_list *tensors, const td
          TD_PUSH(arena, &program->declared, type->shape, err);
 }
 
-/* Notes one more claim on a name. The table holds the first claimant, or itself after a clash. */
+/* Notes that a tensor wants a name. The table maps the name to that tensor. Once two tensors want
+ * it, it maps to the table's own address, which is no tensor's. */
 static bool claim(td_table *claims, td_arena *arena, const char *name, td_tensor_info *claimant,
                   td_error *err) {
   void *earlier = td_table_get(claims, name, strlen(name));
@@ -127,7 +128,8 @@ static bool claim(td_table *claims, td_arena *arena, const char *name, td_tensor
 }
 
 /* A tensor takes its numbered name if its own is empty, repeated, or another's numbered one. */
-static bool settle_names(td_arena *arena, tensor_list *tensors, const char *stem, td_error *err) {
+static bool make_names_unique(td_arena *arena, tensor_list *tensors, const char *stem,
+                              td_error *err) {
   td_table claims = {0};
   const char **numbered = TD_NEW(arena, const char *, tensors->count, err);
   if (!numbered)
@@ -136,8 +138,8 @@ static bool settle_names(td_arena *arena, tensor_list *tensors, const char *stem
     td_tensor_info *tensor = &tensors->items[i];
     char name[48];
     int length = snprintf(name, sizeof name, "%s%zu", stem, i);
-    if (!(numbered[i] = td_arena_copy(arena, name, (size_t)length, err)) ||
-        !claim(&claims, arena, numbered[i], tensor, err) ||
+    numbered[i] = td_arena_copy(arena, name, (size_t)length, err);
+    if (!numbered[i] || !claim(&claims, arena, numbered[i], tensor, err) ||
         !claim(&claims, arena, tensor->name, tensor, err))
       return false;
   }
@@ -181,6 +183,7 @@ bool td_describe_entry(td_mlir_program *program, td_error *err) {
   signature->outputs = outputs.items;
   signature->output_count = outputs.count;
   program->base.input_is_size = TD_NEW(arena, bool, inputs.count, err);
-  return program->base.input_is_size && settle_names(arena, &inputs, dialect->unnamed_input, err) &&
-         settle_names(arena, &outputs, dialect->unnamed_output, err);
+  return program->base.input_is_size &&
+         make_names_unique(arena, &inputs, dialect->unnamed_input, err) &&
+         make_names_unique(arena, &outputs, dialect->unnamed_output, err);
 }

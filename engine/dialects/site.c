@@ -8,10 +8,10 @@ bool td_site_ok(const td_site *site) {
   return site->graph->store->error.status == TD_OK;
 }
 
-bool td_pass_on(td_site *site, const td_error *err) {
+bool td_record_error(td_site *site, const td_error *err) {
   td_error cause = *err;
-  if (cause.status ==
-      TD_TIMEOUT) /* from the evaluator, which does not know whose deadline it has */
+  /* A timeout comes from the evaluator, which does not know that its deadline is for compiling. */
+  if (cause.status == TD_TIMEOUT)
     td_fail_over(&cause, TD_SETTING_COMPILE_TIMEOUT, TD_TIMEOUT, "computing a size took too long");
   return td_build_fail_with(site->graph, &cause);
 }
@@ -26,26 +26,37 @@ bool td_past_limit(td_site *site, td_setting setting, const char *format, ...) {
   return td_build_fail_with(site->graph, &cause);
 }
 
-bool td_fail_for_certain(td_site *site) {
-  if (site->lowering->trial)
-    site->lowering->trial->is_certain = true;
+bool td_fail_at_any_size(td_site *site) {
+  if (site->lowering->verification)
+    site->lowering->verification->fails_at_any_size = true;
   return false;
 }
 
-bool td_fail_plainly(td_site *site, const td_error *err) {
+bool td_fail_without_op_name(td_site *site, const td_error *err) {
   site->lowering->failure_is_named = true;
-  return td_pass_on(site, err) || td_fail_for_certain(site);
+  td_record_error(site, err);
+  return td_fail_at_any_size(site);
 }
 
-/* An attribute is wrong whatever the sizes are, unless an earlier failure stands in its place. */
-#define fail_attribute(site, ...) \
-  (td_site_ok(site) && (td_invalid(site, __VA_ARGS__) || td_fail_for_certain(site)))
+/* Records a fault in an attribute, which no size can cure, and returns false. After an earlier
+ * failure it does nothing, since that one may well be due to a guessed size. */
+static TD_PRINTF(2, 3) bool fail_attribute(td_site *site, const char *format, ...) {
+  if (!td_site_ok(site))
+    return false;
+  td_error cause;
+  va_list arguments;
+  va_start(arguments, format);
+  td_error_vset(&cause, TD_INVALID, (td_location){0}, format, arguments);
+  va_end(arguments);
+  td_record_error(site, &cause);
+  return td_fail_at_any_size(site);
+}
 
 void *td_site_alloc(td_site *site, size_t count, size_t size) {
   td_error err;
   void *memory = td_arena_alloc(&site->lowering->arena, count, size, &err);
   if (!memory)
-    td_pass_on(site, &err);
+    td_record_error(site, &err);
   return memory;
 }
 
@@ -119,7 +130,7 @@ bool td_static_result(td_site *site, size_t index, td_type *type) {
 static const td_attr *get_required(td_site *site, const char *path) {
   const td_attr *attr = td_op_attr(site->op, path);
   if (!attr)
-    (void)fail_attribute(site, "attribute %s is missing", path);
+    fail_attribute(site, "attribute %s is missing", path);
   return attr;
 }
 
@@ -142,7 +153,7 @@ const td_attr *td_get_attr(td_site *site, const char *path, td_attr_kind kind) {
   const td_attr *attr = get_required(site, path);
   if (!attr || attr->kind == kind)
     return attr;
-  (void)fail_attribute(site, "attribute %s must be %s", path, kinds[kind]);
+  fail_attribute(site, "attribute %s must be %s", path, kinds[kind]);
   return NULL;
 }
 
@@ -186,7 +197,7 @@ int td_get_choice(td_site *site, const char *path, const char *const *words, int
     size_t used = strlen(choices);
     snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "", words[i]);
   }
-  (void)fail_attribute(site, "attribute %s must be one of %s, not %.40s", path, choices, text);
+  fail_attribute(site, "attribute %s must be one of %s, not %.40s", path, choices, text);
   return 0;
 }
 
@@ -203,7 +214,7 @@ td_axes td_get_axes(td_site *site, const char *path) {
   const td_attr *attr = td_op_attr(site->op, path);
   size_t count = 0;
   if (attr && !td_attr_integers(attr, axes.at, TD_MAX_RANK, &count)) {
-    (void)fail_attribute(site, "attribute %s must list at most %d integers", path, TD_MAX_RANK);
+    fail_attribute(site, "attribute %s must list at most %d integers", path, TD_MAX_RANK);
     return (td_axes){0};
   }
   axes.count = (int64_t)count;
@@ -237,10 +248,10 @@ static td_node *lower_dense(td_site *site, const td_attr *attr) {
   const td_type *type = &attr->type->shape;
   const td_dense *dense = &attr->dense;
   if (!dense->data) {
-    (void)fail_attribute(site,
-                         "the weights of %s are elided: the file has no data for "
-                         "dense_resource<%.100s>; export it again with large constants in full",
-                         td_type_text(type).text, attr->name);
+    fail_attribute(site,
+                   "the weights of %s are elided: the file has no data for "
+                   "dense_resource<%.100s>; export it again with large constants in full",
+                   td_type_text(type).text, attr->name);
     return NULL;
   }
   if (dense->is_splat)
@@ -259,7 +270,9 @@ td_node *td_lower_constant(td_site *site, const td_attr *attr) {
   if (!is_float && attr->kind != TD_ATTR_INTEGER)
     return td_build_fail(site->graph, TD_UNSUPPORTED,
                          "a constant must be a number or a dense tensor of a supported type");
-  td_type type = attr->type ? attr->type->shape : (td_type){.dtype = is_float ? TD_F64 : TD_I64};
+  td_type type = {.dtype = is_float ? TD_F64 : TD_I64};
+  if (attr->type)
+    type = attr->type->shape;
   return is_float ? td_build_float(site->graph, &type, attr->real)
                   : td_build_integer(site->graph, &type, attr->integer);
 }
@@ -273,7 +286,7 @@ const td_op *td_find_symbol(td_site *site, const td_attr *symbol) {
   const td_op *op =
       name ? td_table_get(&site->lowering->program->symbols, name, strlen(name)) : NULL;
   if (!op)
-    (void)fail_attribute(site, "@%.100s is not defined", name ? name : "");
+    fail_attribute(site, "@%.100s is not defined", name ? name : "");
   return op;
 }
 
@@ -282,11 +295,16 @@ const td_region *td_find_function(td_site *site, const td_attr *symbol) {
   td_error err;
   if (!function)
     return NULL;
-  if (!td_is_function(function))
-    (void)fail_attribute(site, "@%.100s is not a function", symbol->text);
-  else if (td_check_function(function, &err))
+  if (!td_is_function(function)) {
+    fail_attribute(site, "@%.100s is not a function", symbol->text);
+    return NULL;
+  }
+  if (td_check_function(function, &err))
     return &function->regions.items[0];
-  else
-    (void)fail_attribute(site, "%s (line %u)", err.message, err.location.line);
+  if (td_site_ok(site)) {
+    td_error_append(&err, " (line %u)", err.location.line);
+    td_record_error(site, &err);
+    td_fail_at_any_size(site);
+  }
   return NULL;
 }

@@ -1,3 +1,4 @@
+/* Compares the declared sizes of an op's operands and results, passing over the dynamic ones. */
 #include "engine/dialects/sizes.h"
 
 #include <inttypes.h>

@@ -1,5 +1,4 @@
-/* CHLO's elementwise ops and constants, and the custom calls that stand for them in portable files.
- */
+/* CHLO's elementwise ops and constants, and the custom calls that stand for them in VHLO. */
 #include <math.h>
 
 #include "engine/dialects/registry.h"

@@ -134,12 +134,12 @@ static bool lower_scan(td_site *site) {
   td_node **initial = TD_SITE_NEW(site, td_node *, 2 * (count + 1));
   td_node *zero = td_build_integer(graph, &counter_type, 0);
   scan loop;
-  td_nodes trial; /* a step in a body that is thrown away, to learn the outputs' shapes */
+  td_nodes probe; /* a step in a body that is thrown away, to learn the outputs' shapes */
   if (!initial || !read_scan(site, &loop) ||
-      !lower_step(&loop, td_build_body(graph), zero, site->operands + loop.input_count, &trial))
+      !lower_step(&loop, td_build_body(graph), zero, site->operands + loop.input_count, &probe))
     return false;
   for (size_t i = 0; i < loop.output_count; i++) {
-    td_type type = stacked(&loop, trial.items[i], loop.length);
+    td_type type = stacked(&loop, probe.items[i], loop.length);
     initial[i] = td_build_float(graph, &type, 0);
   }
   for (size_t i = 0; i < loop.carry_count; i++)

@@ -98,7 +98,7 @@ static bool lower_mish(td_site *site) {
 /* ---- Normalisations -------------------------------------------------------------------------- */
 
 /* Repeats what has been reduced from x along a set of axes. */
-static td_node *spread(td_graph *graph, td_node *reduced, const td_node *x, uint32_t set) {
+static td_node *broadcast_back(td_graph *graph, td_node *reduced, const td_node *x, uint32_t set) {
   int64_t kept[TD_MAX_RANK];
   for (int axis = 0, count = 0; x && axis < x->type.rank; axis++)
     if (!(set >> axis & 1))
@@ -114,18 +114,18 @@ static bool lower_softmax(td_site *site) {
   td_axes axes = {1, {axis}};
   uint32_t set = 1U << axis;
   td_node *x = float_input(site);
-  td_node *shifted =
-      td_build_binary(graph, TD_OP_SUBTRACT, x,
-                      spread(graph, td_build_reduce_with(graph, TD_OP_MAX, x, &axes), x, set));
+  td_node *shifted = td_build_binary(
+      graph, TD_OP_SUBTRACT, x,
+      broadcast_back(graph, td_build_reduce_with(graph, TD_OP_MAX, x, &axes), x, set));
   td_node *powers = td_build_unary(graph, TD_OP_EXP, shifted);
   td_node *total = td_build_reduce_with(graph, TD_OP_ADD, powers, &axes);
   td_hbir_keep_length(site, set);
   if (!site->def->variant)
     return td_give_converted(
-        site, td_build_binary(graph, TD_OP_DIVIDE, powers, spread(graph, total, x, set)));
+        site, td_build_binary(graph, TD_OP_DIVIDE, powers, broadcast_back(graph, total, x, set)));
   total = td_build_unary(graph, TD_OP_LOG, total);
   return td_give_converted(
-      site, td_build_binary(graph, TD_OP_SUBTRACT, shifted, spread(graph, total, x, set)));
+      site, td_build_binary(graph, TD_OP_SUBTRACT, shifted, broadcast_back(graph, total, x, set)));
 }
 
 static td_node *inverse_deviation(td_site *site, td_node *variance) {
@@ -185,9 +185,10 @@ static bool lower_layernorm(td_site *site) {
   uint32_t set;
   td_axes axes = td_hbir_get_axes(site, "dims", site->operands[0]->type.rank, &set);
   td_node *x = float_input(site);
-  x = td_build_binary(graph, TD_OP_SUBTRACT, x, spread(graph, mean_of(graph, x, &axes), x, set));
+  x = td_build_binary(graph, TD_OP_SUBTRACT, x,
+                      broadcast_back(graph, mean_of(graph, x, &axes), x, set));
   td_node *variance = mean_of(graph, td_build_binary(graph, TD_OP_MULTIPLY, x, x), &axes);
-  td_node *scale = spread(graph, inverse_deviation(site, variance), x, set);
+  td_node *scale = broadcast_back(graph, inverse_deviation(site, variance), x, set);
   td_hbir_keep_length(site, set);
   return give_affine(site, td_build_binary(graph, TD_OP_MULTIPLY, x, scale), 1);
 }

@@ -67,6 +67,13 @@ bool td_hbir_get_sizes(td_site *site, const char *name, int64_t *sizes, size_t c
   return true;
 }
 
+/* NaN for an attribute that is no number. */
+static double as_real(const td_attr *attr) {
+  if (attr->kind == TD_ATTR_FLOAT)
+    return attr->real;
+  return attr->kind == TD_ATTR_INTEGER ? (double)attr->integer : NAN;
+}
+
 double *td_hbir_get_reals(td_site *site, const char *name, int wanted, size_t *count) {
   const td_attr *attr = td_get_attr(site, name, TD_ATTR_LIST);
   if (!attr || !td_require(site->graph, wanted == TD_ANY || attr->list.count == (size_t)wanted,
@@ -74,10 +81,7 @@ double *td_hbir_get_reals(td_site *site, const char *name, int wanted, size_t *c
     return NULL;
   double *reals = TD_SITE_NEW(site, double, attr->list.count);
   for (size_t i = 0; reals && i < attr->list.count; i++) {
-    const td_attr *item = attr->list.items[i];
-    reals[i] = item->kind == TD_ATTR_FLOAT     ? item->real
-               : item->kind == TD_ATTR_INTEGER ? (double)item->integer
-                                               : NAN;
+    reals[i] = as_real(attr->list.items[i]);
     if (!td_require(site->graph, isfinite(reals[i]), "attribute %s must list finite numbers", name))
       return NULL;
   }

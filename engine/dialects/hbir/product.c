@@ -134,7 +134,7 @@ static bool lower_convolution(td_site *site) {
 
 /* ---- Transposed convolutions. The weight is [input channels, window..., output / groups]. ---- */
 
-/* A convolution over the input with holes in it, by the weight turned round. */
+/* A plain convolution of the input, dilated by the stride, with the weight reversed. */
 static td_node *transpose_by_dilating(td_graph *graph, convolution conv) {
   const td_type *given = &conv.weight->type;
   int64_t groups = conv.how.groups, inputs = given->dims[0] / groups;
@@ -163,22 +163,23 @@ static td_node *transpose_by_dilating(td_graph *graph, convolution conv) {
   return td_build_convolve(graph, conv.x, weight, &conv.how);
 }
 
-/* Output stride * q + phase is a plain convolution at q, by every stride-th tap from phase on. One
- * product makes all the phases, as further channels, and so none of the holes is multiplied. */
+/* The sub-pixel method. The output at stride * q + phase is a plain convolution at q, with every
+ * stride-th tap from phase on. One convolution makes all the phases as further channels, which are
+ * then interleaved, so no zero of a dilated input is ever multiplied. */
 static td_node *transpose_by_phases(td_graph *graph, convolution conv) {
   int rank = conv.rank, last = rank + 1;
   td_type weight = conv.weight->type, merged = {.rank = rank + 2};
-  td_type split = {.rank = 2 * rank + 2, .dims = {weight.dims[0]}}, woven = conv.x->type,
+  td_type split = {.rank = 2 * rank + 2, .dims = {weight.dims[0]}}, interleaved = conv.x->type,
           phased = split;
   td_padding whole_strides = {0}, crop = {0};
   td_axes space = {0};
-  int64_t to_taps[TD_MAX_RANK], to_woven[TD_MAX_RANK] = {0}, channels = weight.dims[last];
+  int64_t to_taps[TD_MAX_RANK], to_interleaved[TD_MAX_RANK] = {0}, channels = weight.dims[last];
   merged.dims[rank] = weight.dims[0];
-  merged.dims[last] = split.dims[split.rank - 1] = phased.dims[split.rank - 1] = woven.dims[last] =
-      channels;
-  phased.dims[0] = woven.dims[0];
+  merged.dims[last] = split.dims[split.rank - 1] = phased.dims[split.rank - 1] =
+      interleaved.dims[last] = channels;
+  phased.dims[0] = interleaved.dims[0];
   to_taps[rank] = 0;
-  to_taps[split.rank - 1] = to_woven[split.rank - 1] = split.rank - 1;
+  to_taps[split.rank - 1] = to_interleaved[split.rank - 1] = split.rank - 1;
   for (int axis = 0; axis < rank; axis++) {
     td_window_axis *window = &conv.how.window[axis];
     int64_t stride = window->stride, taps = (window->size + stride - 1) / stride;
@@ -186,13 +187,14 @@ static td_node *transpose_by_phases(td_graph *graph, convolution conv) {
     crop.low[1 + axis] = -window->pad_low;
     crop.high[1 + axis] = -window->pad_high - whole_strides.high[1 + axis];
     merged.dims[axis] = split.dims[1 + 2 * axis] = taps;
-    merged.dims[last] *= split.dims[2 + 2 * axis] = phased.dims[last + axis] = stride;
-    phased.dims[1 + axis] = woven.dims[1 + axis] + taps - 1;
-    woven.dims[1 + axis] = phased.dims[1 + axis] * stride;
+    split.dims[2 + 2 * axis] = phased.dims[last + axis] = stride;
+    merged.dims[last] *= stride;
+    phased.dims[1 + axis] = interleaved.dims[1 + axis] + taps - 1;
+    interleaved.dims[1 + axis] = phased.dims[1 + axis] * stride;
     to_taps[axis] = 1 + 2 * axis;
     to_taps[last + axis] = 2 + 2 * axis;
-    to_woven[1 + 2 * axis] = 1 + axis;
-    to_woven[2 + 2 * axis] = last + axis;
+    to_interleaved[1 + 2 * axis] = 1 + axis;
+    to_interleaved[2 + 2 * axis] = last + axis;
     space.at[space.count++] = axis;
     *window = (td_window_axis){taps, 1, 1, 1, taps - 1, taps - 1};
   }
@@ -201,8 +203,8 @@ static td_node *transpose_by_phases(td_graph *graph, convolution conv) {
       td_build_reshape(graph, td_build_pad(graph, conv.weight, zero, &whole_strides), &split);
   taps = td_build_reshape(graph, td_build_transpose(graph, taps, to_taps), &merged);
   td_node *y = td_build_convolve(graph, conv.x, td_build_reverse(graph, taps, &space), &conv.how);
-  y = td_build_transpose(graph, td_build_reshape(graph, y, &phased), to_woven);
-  return td_build_pad(graph, td_build_reshape(graph, y, &woven), zero, &crop);
+  y = td_build_transpose(graph, td_build_reshape(graph, y, &phased), to_interleaved);
+  return td_build_pad(graph, td_build_reshape(graph, y, &interleaved), zero, &crop);
 }
 
 static bool lower_transposed(td_site *site) {

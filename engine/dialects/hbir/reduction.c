@@ -126,8 +126,10 @@ static bool give_ranking(td_site *site, int axis, int64_t k, bool largest) {
   td_graph *graph = site->graph;
   td_node *x = site->operands[0];
   int64_t swap[TD_MAX_RANK];
-  for (int i = 0, last = x->type.rank - 1; i <= last; i++)
-    swap[i] = i == axis ? last : i == last ? axis : i;
+  int last = x->type.rank - 1;
+  for (int i = 0; i <= last; i++)
+    swap[i] = i == last ? axis : i;
+  swap[axis] = last;
   td_node *indices = rank_rows(graph, td_build_transpose(graph, x, swap), k, largest);
   indices = td_build_transpose(graph, indices, swap);
   td_node *results[] = {td_hbir_gather_along(graph, x, indices, axis),

@@ -93,14 +93,20 @@ typedef struct {
   int64_t first, count, step;
 } range;
 
+static int64_t clamp(int64_t value, int64_t lowest, int64_t highest) {
+  if (value < lowest)
+    return lowest;
+  return value > highest ? highest : value;
+}
+
 /* What Python's [begin:end:step] takes from size elements. step is not 0. */
 static range python_range(int64_t begin, int64_t end, int64_t step, int64_t size) {
   int64_t bounds[] = {begin, end}, lowest = step < 0 ? -1 : 0, highest = lowest + size;
   for (int i = 0; i < 2; i++) {
     bounds[i] += bounds[i] < 0 ? size : 0;
-    bounds[i] = bounds[i] < lowest ? lowest : bounds[i] > highest ? highest : bounds[i];
+    bounds[i] = clamp(bounds[i], lowest, highest);
   }
-  step = step > size ? size + 1 : step < -size ? -size - 1 : step;
+  step = clamp(step, -size - 1, size + 1);
   int64_t distance = step < 0 ? bounds[0] - bounds[1] : bounds[1] - bounds[0];
   if (distance <= 0)
     return (range){0, 0, 1};

@@ -31,9 +31,8 @@ td_dtype td_hbir_common_type(td_node *const *values, size_t count) {
     if (values[i]->type.rank)
       tensors = promote(tensors, values[i]->type.dtype);
   }
-  return td_dtype_is(tensors, TD_FLOAT) || tensors == TD_U64
-             ? (level_of(all) == level_of(tensors) ? tensors : all)
-             : all;
+  bool tensors_decide = td_dtype_is(tensors, TD_FLOAT) || tensors == TD_U64;
+  return tensors_decide && level_of(all) == level_of(tensors) ? tensors : all;
 }
 
 td_dtype td_hbir_working_type(td_site *site, td_node *const *values, size_t count) {
@@ -50,7 +49,9 @@ td_dtype td_hbir_working_type(td_site *site, td_node *const *values, size_t coun
 
 td_dtype td_hbir_float_type(td_site *site, td_node *const *values, size_t count) {
   td_dtype dtype = td_hbir_working_type(site, values, count);
-  return td_dtype_is(dtype, TD_FLOAT) ? dtype : td_dtypes[dtype].bits <= 16 ? TD_F32 : TD_F64;
+  if (td_dtype_is(dtype, TD_FLOAT))
+    return dtype;
+  return td_dtypes[dtype].bits <= 16 ? TD_F32 : TD_F64;
 }
 
 static double largest_float(td_dtype dtype) {

@@ -59,22 +59,28 @@ static const struct {
   kind_fn *apply;
 } kinds[] = {KINDS(AS_KIND)};
 
+static int get_kind(td_site *site, size_t inputs) {
+  if (site->def->variant == IN_KIND)
+    return td_get_choice(site, "kind", words, -1);
+  if (site->def->variant == IN_FUN)
+    return td_get_choice(site, "fun", words, (int)inputs - 1);
+  return site->def->variant;
+}
+
 /* Only the older elemwise_unary and elemwise_binary convert their inputs. */
 static bool apply_kind(td_site *site, td_node *const *elements, td_node **yielded) {
   size_t inputs = site->operand_count - 1;
-  int variant = site->def->variant;
-  int kind = variant == IN_KIND  ? td_get_choice(site, "kind", words, -1)
-             : variant == IN_FUN ? td_get_choice(site, "fun", words, (int)inputs - 1)
-                                 : variant;
+  int kind = get_kind(site, inputs);
   if (kinds[kind].inputs != inputs)
     return td_invalid(site, "%s takes %zu inputs, not %zu", words[kind], kinds[kind].inputs,
                       inputs);
   td_node *operands[3];
   for (size_t i = 0; i < inputs; i++)
-    operands[i] = variant == IN_FUN
+    operands[i] = site->def->variant == IN_FUN
                       ? td_cast_element(site, elements[i], td_get_cast(site, TD_AS_SIGNED))
                       : elements[i];
-  return (*yielded = kinds[kind].apply(site->graph, kinds[kind].op, operands));
+  *yielded = kinds[kind].apply(site->graph, kinds[kind].op, operands);
+  return *yielded != NULL;
 }
 
 /* The kind is `kind=#linalg.elementwise_kind<add>`, or later just `<add>`. */
@@ -85,7 +91,8 @@ static bool parse_elementwise(td_parser *parser, td_op *op) {
 /* ---- Copying and filling --------------------------------------------------------------------- */
 
 static bool copy_element(td_site *site, td_node *const *elements, td_node **yielded) {
-  return (*yielded = td_cast_element(site, elements[0], td_get_cast(site, TD_AS_SIGNED)));
+  *yielded = td_cast_element(site, elements[0], td_get_cast(site, TD_AS_SIGNED));
+  return *yielded != NULL;
 }
 
 /* One step of the linear congruential generator that MLIR defines, from a state plus an index. */
@@ -110,7 +117,8 @@ static bool random_element(td_site *site, td_node *const *elements, td_node **yi
   td_node *units = td_build_binary(graph, TD_OP_ADD, td_build_like(graph, bits, INT32_MAX), bits);
   td_node *number =
       td_build_binary(graph, TD_OP_ADD, td_build_binary(graph, TD_OP_MULTIPLY, units, unit), low);
-  return (*yielded = td_cast_element(site, number, TD_AS_SIGNED));
+  *yielded = td_cast_element(site, number, TD_AS_SIGNED);
+  return *yielded != NULL;
 }
 
 /* ---- The table ------------------------------------------------------------------------------- */
@@ -141,7 +149,7 @@ static bool lower_random(td_site *site) {
     "linalg." name, NULL, (inputs) + 1, TD_ANY, TD_ANY, lower, variant,  \
         .parse = td_parse_named_op, .attributes = "indexing_maps " names \
   }
-#define KIN(word, inputs) ROW(#word, inputs, lower_kind, KIND_##word, "")
+#define KIND_ROW(word, inputs) ROW(#word, inputs, lower_kind, KIND_##word, "")
 
 static const td_op_def rows[] = {
     {"linalg.elementwise", NULL, TD_ANY, TD_ANY, TD_ANY, lower_kind, IN_KIND,
@@ -153,26 +161,26 @@ static const td_op_def rows[] = {
     ROW("fill_rng_2d", 3, lower_random, 0, ""),
     ROW("max", 2, lower_kind, KIND_max_signed, ""),
     ROW("min", 2, lower_kind, KIND_min_signed, ""),
-    KIN(abs, 1),
-    KIN(add, 2),
-    KIN(ceil, 1),
-    KIN(div, 2),
-    KIN(div_unsigned, 2),
-    KIN(erf, 1),
-    KIN(exp, 1),
-    KIN(floor, 1),
-    KIN(log, 1),
-    KIN(mul, 2),
-    KIN(negf, 1),
-    KIN(powf, 2),
-    KIN(reciprocal, 1),
-    KIN(round, 1),
-    KIN(rsqrt, 1),
-    KIN(select, 3),
-    KIN(sqrt, 1),
-    KIN(square, 1),
-    KIN(sub, 2),
-    KIN(tanh, 1),
+    KIND_ROW(abs, 1),
+    KIND_ROW(add, 2),
+    KIND_ROW(ceil, 1),
+    KIND_ROW(div, 2),
+    KIND_ROW(div_unsigned, 2),
+    KIND_ROW(erf, 1),
+    KIND_ROW(exp, 1),
+    KIND_ROW(floor, 1),
+    KIND_ROW(log, 1),
+    KIND_ROW(mul, 2),
+    KIND_ROW(negf, 1),
+    KIND_ROW(powf, 2),
+    KIND_ROW(reciprocal, 1),
+    KIND_ROW(round, 1),
+    KIND_ROW(rsqrt, 1),
+    KIND_ROW(select, 3),
+    KIND_ROW(sqrt, 1),
+    KIND_ROW(square, 1),
+    KIND_ROW(sub, 2),
+    KIND_ROW(tanh, 1),
 };
 
 const td_op_table td_linalg_elementwise_ops = TD_OP_TABLE(rows);

@@ -46,8 +46,10 @@ static bool expand_payload(td_parser *parser, td_op *op, td_op *payload) {
   td_arena *arena = &parser->module->arena;
   td_block *block = TD_NEW(arena, td_block, 1, parser->err);
   td_op *yield = make_op(parser, (td_source_span){yield_name, strlen(yield_name)}, op->location);
-  if (!block || !yield || (!op->operands.count && !td_expected(parser, "outs")))
+  if (!block || !yield)
     return false;
+  if (!op->operands.count)
+    return td_expected(parser, "outs");
   td_value *argument = NULL;
   for (size_t i = 0; i < op->operands.count; i++) {
     const td_ir_type *type = op->operands.items[i]->type;
@@ -87,7 +89,8 @@ static bool parse_with_body(td_parser *parser, td_op *op) {
 
 /* ---- Lowering -------------------------------------------------------------------------------- */
 
-/* Points are taken in order wherever that shows, so the kinds of loop need only be counted. */
+/* The iterator types are only counted. Whether a loop is parallel or a reduction follows from the
+ * subscripts, and points are taken in order wherever the order could change the result. */
 static bool lower_generic(td_site *site) {
   const td_attr *kinds = td_get_attr(site, "iterator_types", TD_ATTR_LIST);
   td_structured op;

@@ -2,7 +2,7 @@
  *
  * Nearly every op is "structured": a nest of loops, a subscript for each axis of each operand, and
  * a scalar body that makes the next value of each output's element. linalg.generic spells those
- * out and a named op has them in its row, but both take the same road from there.
+ * out and a named op has them in its row, but from there both are lowered by the same code.
  */
 #ifndef TD_DIALECTS_LINALG_LINALG_H
 #define TD_DIALECTS_LINALG_LINALG_H
@@ -88,17 +88,19 @@ td_node *td_build_softmax(td_graph *graph, td_node *x, int64_t axis, bool allows
 /* ---- Raising --------------------------------------------------------------------------------- */
 
 /* The body, lowered at all points at once. An output element that is visited more than once has no
- * one value to start from, so the body was given a marker for it. Markers are never computed. */
+ * single value to start from, so the body is given a marker for it: a node that stands for the
+ * accumulator and is never computed. To raise the body is to match what was built on the marker
+ * against the patterns of sums, pools and the like. */
 typedef struct {
   const td_structured *op;
   td_graph *graph;
   td_node **elements, **yielded;
   td_node **starts;    /* for each output that only its absent loops revisit; else NULL */
   size_t first_new_id; /* no older node depends on a marker */
-} td_sweep;
+} td_lowered_body;
 
 td_node *td_build_marker(td_graph *graph, td_dtype dtype);
-bool td_depends_on_marker(const td_sweep *sweep, td_node *value);
+bool td_depends_on_marker(const td_lowered_body *lowered, td_node *value);
 
 /* The loops that none of an operand's subscripts depend on. */
 td_loops td_absent_loops(const td_structured *op, size_t operand);
@@ -107,7 +109,8 @@ td_loops td_absent_loops(const td_structured *op, size_t operand);
 td_type td_shape_without(const td_type *shape, td_loops loops);
 
 /* Whether an output's next value is its last one, op a term that depends on no marker. */
-bool td_find_accumulation(const td_sweep *sweep, size_t output, td_scalar_op *op, td_node **term);
+bool td_find_accumulation(const td_lowered_body *lowered, size_t output, td_scalar_op *op,
+                          td_node **term);
 
 /* Whether making a value at every point of shape would take far more memory than the operands. */
 bool td_is_too_wide(const td_structured *op, const td_type *shape);
@@ -116,13 +119,13 @@ bool td_is_too_wide(const td_structured *op, const td_type *shape);
  * have the nest's shape, and results have size 1 along the loops in `over`. */
 
 /* The final value of an output that has a start, over its absent loops. */
-td_node *td_raise_reduction(const td_sweep *sweep, size_t output);
+td_node *td_raise_reduction(const td_lowered_body *lowered, size_t output);
 
 /* The sum of a product: a convolution, or else a contraction. */
-td_node *td_raise_product(const td_sweep *sweep, td_node *term, td_loops over);
+td_node *td_raise_product(const td_lowered_body *lowered, td_node *term, td_loops over);
 
 /* A window that slides over one input, and combines its terms with the scalar initial. */
-td_node *td_raise_pool(const td_sweep *sweep, td_scalar_op op, td_node *term, td_loops over,
-                       td_node *initial);
+td_node *td_raise_pool(const td_lowered_body *lowered, td_scalar_op op, td_node *term,
+                       td_loops over, td_node *initial);
 
 #endif

@@ -113,15 +113,18 @@ static td_node *pool(td_site *site, td_scalar_op op, td_node *const *elements) {
 }
 
 static bool pool_sum(td_site *site, td_node *const *elements, td_node **yielded) {
-  return (*yielded = pool(site, TD_OP_ADD, elements));
+  *yielded = pool(site, TD_OP_ADD, elements);
+  return *yielded != NULL;
 }
 
 static bool pool_max(td_site *site, td_node *const *elements, td_node **yielded) {
-  return (*yielded = pool(site, TD_OP_MAX, elements));
+  *yielded = pool(site, TD_OP_MAX, elements);
+  return *yielded != NULL;
 }
 
 static bool pool_min(td_site *site, td_node *const *elements, td_node **yielded) {
-  return (*yielded = pool(site, TD_OP_MIN, elements));
+  *yielded = pool(site, TD_OP_MIN, elements);
+  return *yielded != NULL;
 }
 
 /* ---- Formulas -------------------------------------------------------------------------------- */

@@ -36,11 +36,11 @@ static td_node *keep_axes(td_graph *graph, td_node *x, const td_axes *axes) {
 }
 
 /* A total whose elements run along these loops, as a value of the nest. */
-static td_node *along_loops(const td_sweep *sweep, td_node *total, const td_axes *loops,
+static td_node *along_loops(const td_lowered_body *lowered, td_node *total, const td_axes *loops,
                             td_loops over) {
-  td_type sizes = sizes_of(&sweep->op->shape, loops);
-  td_type kept = td_shape_without(&sweep->op->shape, over);
-  return td_build_broadcast(sweep->graph, td_build_reshape(sweep->graph, total, &sizes), &kept,
+  td_type sizes = sizes_of(&lowered->op->shape, loops);
+  td_type kept = td_shape_without(&lowered->op->shape, over);
+  return td_build_broadcast(lowered->graph, td_build_reshape(lowered->graph, total, &sizes), &kept,
                             loops->at);
 }
 
@@ -60,23 +60,26 @@ typedef struct {
   int positions[TD_MAX_RANK], taps[TD_MAX_RANK];
   td_window_axis windows[TD_MAX_RANK];
   td_loops loops; /* all of those */
-} sliding;
+} sliding_input;
 
-/* Applies to a whole input what makes value from one of its elements, if anything does. */
-static td_node *lift(const td_sweep *sweep, td_node *value, size_t input, int depth) {
-  td_graph *graph = sweep->graph;
+/* If value is an elementwise function of this input's element alone, gives that function applied to
+ * the whole input. Otherwise NULL. */
+static td_node *lift(const td_lowered_body *lowered, td_node *value, size_t input, int depth) {
+  td_graph *graph = lowered->graph;
   td_node *once = td_compact(graph, value), *operands[3];
   if (!once)
     return NULL;
   if (td_type_elements(&once->type) == 1)
     return td_build_reshape(graph, once, &(td_type){0});
-  if (once == td_compact(graph, sweep->elements[input]))
-    return sweep->op->site->operands[input];
+  if (once == td_compact(graph, lowered->elements[input]))
+    return lowered->op->site->operands[input];
   if (once->kind != TD_NODE_ELEMENTWISE || depth == LIFTING_DEPTH)
     return NULL;
-  for (size_t i = 0; i < once->operand_count; i++)
-    if (!(operands[i] = lift(sweep, once->operands[i], input, depth + 1)))
+  for (size_t i = 0; i < once->operand_count; i++) {
+    operands[i] = lift(lowered, once->operands[i], input, depth + 1);
+    if (!operands[i])
       return NULL;
+  }
   return td_build_elementwise(graph, once->op, operands, once->type.dtype);
 }
 
@@ -88,7 +91,7 @@ static bool take_loop(const td_subscript *subscript, td_loops among, int *loop, 
 }
 
 /* Whether each subscript is position * stride + tap * dilation + start, and some have both. */
-static bool find_windows(const td_structured *op, td_loops over, sliding *found) {
+static bool find_windows(const td_structured *op, td_loops over, sliding_input *found) {
   bool slides = false;
   for (int axis = 0; axis < op->site->operands[found->input]->type.rank; axis++) {
     const td_subscript *subscript = &op->subscripts[found->input][axis];
@@ -107,13 +110,14 @@ static bool find_windows(const td_structured *op, td_loops over, sliding *found)
 
 /* Cuts off what is never reached. A remainder that is less than a stride stays, since cutting it
  * would hide any padding from the passes. An axis with only one loop gets that loop's size. */
-static td_node *cut_to_windows(const td_sweep *sweep, td_node *whole, sliding *found) {
+static td_node *cut_to_windows(const td_lowered_body *lowered, td_node *whole,
+                               sliding_input *found) {
   int64_t starts[TD_MAX_RANK], limits[TD_MAX_RANK], steps[TD_MAX_RANK];
   for (int axis = 0; axis < whole->type.rank; axis++) {
     td_window_axis *window = &found->windows[axis];
     int position = found->positions[axis];
-    int64_t count = position < 0 ? 1 : sweep->op->shape.dims[position];
-    starts[axis] = sweep->op->subscripts[found->input][axis].linear.constant;
+    int64_t count = position < 0 ? 1 : lowered->op->shape.dims[position];
+    starts[axis] = lowered->op->subscripts[found->input][axis].linear.constant;
     limits[axis] =
         starts[axis] + (count - 1) * window->stride + (window->size - 1) * window->dilation + 1;
     steps[axis] = 1;
@@ -124,22 +128,24 @@ static td_node *cut_to_windows(const td_sweep *sweep, td_node *whole, sliding *f
       limits[axis] = whole->type.dims[axis];
     }
   }
-  return td_build_slice(sweep->graph, whole, starts, limits, steps);
+  return td_build_slice(lowered->graph, whole, starts, limits, steps);
 }
 
-static bool find_sliding(const td_sweep *sweep, td_node *term, td_loops over, sliding *found) {
-  const td_structured *op = sweep->op;
+static bool find_sliding(const td_lowered_body *lowered, td_node *term, td_loops over,
+                         sliding_input *found) {
+  const td_structured *op = lowered->op;
   td_type reduced = td_shape_without(&op->shape, ~over);
   for (size_t input = 0; input < op->input_count; input++) {
-    *found = (sliding){.input = input};
+    *found = (sliding_input){.input = input};
     if (!find_windows(op, over, found))
       continue;
     td_type unread = td_shape_without(&reduced, found->loops);
-    td_node *lifted = td_type_elements(&unread) == 1 ? lift(sweep, term, input, 0) : NULL;
+    td_node *lifted = td_type_elements(&unread) == 1 ? lift(lowered, term, input, 0) : NULL;
     if (!lifted)
       continue;
-    lifted = td_build_broadcast(sweep->graph, lifted, &op->site->operands[input]->type, NULL);
-    return lifted && (found->source = cut_to_windows(sweep, lifted, found));
+    lifted = td_build_broadcast(lowered->graph, lifted, &op->site->operands[input]->type, NULL);
+    found->source = lifted ? cut_to_windows(lowered, lifted, found) : NULL;
+    return found->source != NULL;
   }
   return false;
 }
@@ -147,7 +153,7 @@ static bool find_sliding(const td_sweep *sweep, td_node *term, td_loops over, sl
 /* ---- Pools ----------------------------------------------------------------------------------- */
 
 /* A window is padded with its initial value, so a border of that value need not be made. */
-static void absorb_border(td_node *initial, sliding *found) {
+static void absorb_border(td_node *initial, sliding_input *found) {
   const td_node *pad = found->source;
   if (pad->kind != TD_NODE_PAD || pad->operands[1] != initial)
     return;
@@ -161,11 +167,11 @@ static void absorb_border(td_node *initial, sliding *found) {
   found->source = pad->operands[0];
 }
 
-td_node *td_raise_pool(const td_sweep *sweep, td_scalar_op op, td_node *term, td_loops over,
-                       td_node *initial) {
-  td_graph *graph = sweep->graph;
-  sliding found;
-  if (!find_sliding(sweep, term, over, &found))
+td_node *td_raise_pool(const td_lowered_body *lowered, td_scalar_op op, td_node *term,
+                       td_loops over, td_node *initial) {
+  td_graph *graph = lowered->graph;
+  sliding_input found;
+  if (!find_sliding(lowered, term, over, &found))
     return NULL;
   td_axes loops = {0};
   for (int axis = 0; axis < found.source->type.rank; axis++)
@@ -174,7 +180,7 @@ td_node *td_raise_pool(const td_sweep *sweep, td_scalar_op op, td_node *term, td
   absorb_border(initial, &found);
   td_node *pool = td_build_window(graph, &found.source, &initial, 1, found.windows,
                                   td_build_combiner(graph, op, term->type.dtype));
-  return along_loops(sweep, td_build_result(graph, pool, 0), &loops, over);
+  return along_loops(lowered, td_build_result(graph, pool, 0), &loops, over);
 }
 
 /* ---- Convolutions ---------------------------------------------------------------------------- */
@@ -188,15 +194,25 @@ typedef struct {
 } convolution_roles;
 
 /* Weights that are all the same vary along no loop, so the subscripts have a say too. */
-static td_loops loops_of_weights(const td_sweep *sweep, const td_node *weights, size_t image) {
+static td_loops loops_of_weights(const td_lowered_body *lowered, const td_node *weights,
+                                 size_t image) {
   td_loops loops = varying_loops(weights);
-  for (size_t input = 0; td_splat_element(weights) && input < sweep->op->input_count; input++)
+  for (size_t input = 0; td_splat_element(weights) && input < lowered->op->input_count; input++)
     if (input != image)
-      loops |= ~td_absent_loops(sweep->op, input);
-  return loops & ((1U << sweep->op->shape.rank) - 1);
+      loops |= ~td_absent_loops(lowered->op, input);
+  return loops & ((1U << lowered->op->shape.rank) - 1);
 }
 
-static bool assign_roles(const sliding *image, td_loops of_weights, td_loops over,
+/* The role of an input's axis that has a position's loop, a tap's loop, or both. */
+static int role_of_axis(int position, int tap, bool moves_weights) {
+  if (position < 0)
+    return CHANNEL;
+  if (tap >= 0)
+    return SPACE;
+  return moves_weights ? GROUP : BATCH;
+}
+
+static bool assign_roles(const sliding_input *image, td_loops of_weights, td_loops over,
                          convolution_roles *roles) {
   *roles = (convolution_roles){.features = td_list_loops(of_weights & ~image->loops & ~over)};
   for (int axis = 0; axis < image->source->type.rank; axis++) {
@@ -204,7 +220,7 @@ static bool assign_roles(const sliding *image, td_loops of_weights, td_loops ove
     if (position < 0 && tap < 0)
       continue;
     bool moves_weights = position >= 0 && td_has_loop(of_weights, position);
-    int role = position < 0 ? CHANNEL : tap >= 0 ? SPACE : moves_weights ? GROUP : BATCH;
+    int role = role_of_axis(position, tap, moves_weights);
     if (role == SPACE && moves_weights)
       return false;
     if (role == SPACE)
@@ -242,15 +258,15 @@ static td_node *arrange_weights(td_graph *graph, td_node *weights, const convolu
   return td_build_reshape(graph, keep_axes(graph, weights, &order), &shape);
 }
 
-static td_node *raise_convolution(const td_sweep *sweep, td_node *pixels, td_node *weights,
+static td_node *raise_convolution(const td_lowered_body *lowered, td_node *pixels, td_node *weights,
                                   td_loops over) {
-  td_graph *graph = sweep->graph;
-  sliding image;
+  td_graph *graph = lowered->graph;
+  sliding_input image;
   convolution_roles roles;
-  if (!find_sliding(sweep, pixels, over, &image) ||
-      !assign_roles(&image, loops_of_weights(sweep, weights, image.input), over, &roles))
+  if (!find_sliding(lowered, pixels, over, &image) ||
+      !assign_roles(&image, loops_of_weights(lowered, weights, image.input), over, &roles))
     return NULL;
-  td_convolution convolution = {.groups = volume_of(&sweep->op->shape, &roles.loops[GROUP])};
+  td_convolution convolution = {.groups = volume_of(&lowered->op->shape, &roles.loops[GROUP])};
   for (int64_t i = 0; i < roles.taps.count; i++)
     convolution.window[i] = image.windows[roles.axes[SPACE].at[i]];
   td_node *sums = td_build_convolve(graph, arrange_image(graph, image.source, &roles),
@@ -259,15 +275,15 @@ static td_node *raise_convolution(const td_sweep *sweep, td_node *pixels, td_nod
   append(&loops, &roles.loops[SPACE]);
   append(&loops, &roles.loops[GROUP]);
   append(&loops, &roles.features);
-  return along_loops(sweep, sums, &loops, over);
+  return along_loops(lowered, sums, &loops, over);
 }
 
 /* ---- Contractions ---------------------------------------------------------------------------- */
 
 /* Without rows or columns it is a sum of elementwise products, which fuses better as that. */
-static td_node *raise_contraction(const td_sweep *sweep, td_node *lhs, td_node *rhs,
+static td_node *raise_contraction(const td_lowered_body *lowered, td_node *lhs, td_node *rhs,
                                   td_loops over) {
-  td_graph *graph = sweep->graph;
+  td_graph *graph = lowered->graph;
   td_loops left = varying_loops(lhs), right = varying_loops(rhs);
   td_axes batch = td_list_loops(left & right & ~over), summed = td_list_loops(over);
   td_axes rows = td_list_loops(left & ~right & ~over);
@@ -290,18 +306,20 @@ static td_node *raise_contraction(const td_sweep *sweep, td_node *lhs, td_node *
   append(&result_order, &columns);
   td_node *sums = td_build_dot(graph, keep_axes(graph, lhs, &left_order),
                                keep_axes(graph, rhs, &right_order), &axes);
-  return along_loops(sweep, sums, &result_order, over);
+  return along_loops(lowered, sums, &result_order, over);
 }
 
-td_node *td_raise_product(const td_sweep *sweep, td_node *term, td_loops over) {
-  td_graph *graph = sweep->graph;
+td_node *td_raise_product(const td_lowered_body *lowered, td_node *term, td_loops over) {
+  td_graph *graph = lowered->graph;
   td_node *once = td_compact(graph, term), *sides[2];
   if (!once || !td_is_op(once, TD_OP_MULTIPLY))
     return NULL;
-  for (int i = 0; i < 2; i++)
-    if (!(sides[i] = td_build_broadcast(graph, once->operands[i], &sweep->op->shape, NULL)))
+  for (int i = 0; i < 2; i++) {
+    sides[i] = td_build_broadcast(graph, once->operands[i], &lowered->op->shape, NULL);
+    if (!sides[i])
       return NULL;
-  td_node *sums = raise_convolution(sweep, sides[0], sides[1], over);
-  sums = sums ? sums : raise_convolution(sweep, sides[1], sides[0], over);
-  return sums ? sums : raise_contraction(sweep, sides[0], sides[1], over);
+  }
+  td_node *sums = raise_convolution(lowered, sides[0], sides[1], over);
+  sums = sums ? sums : raise_convolution(lowered, sides[1], sides[0], over);
+  return sums ? sums : raise_contraction(lowered, sides[0], sides[1], over);
 }

@@ -1,4 +1,5 @@
-/* Recognising how a body accumulates: sums and their kin, and the search for the best element. */
+/* Recognises how a body accumulates: with an associative op such as a sum, or by picking the best
+ * element as argmax does. */
 #include "engine/base/error.h"
 #include "engine/dialects/linalg/linalg.h"
 #include "engine/dialects/lowering.h"
@@ -34,54 +35,54 @@ td_node *td_build_marker(td_graph *graph, td_dtype dtype) {
   return td_build_result(graph, td_build_routine(graph, &spec), 0);
 }
 
-static bool is_older(const td_node *node, const void *sweep) {
-  return node->id < ((const td_sweep *)sweep)->first_new_id;
+static bool is_older(const td_node *node, const void *lowered) {
+  return node->id < ((const td_lowered_body *)lowered)->first_new_id;
 }
 
 static bool is_marker(const td_node *node) {
   return node->kind == TD_NODE_RESULT && node->operands[0]->routine == &marker_routine;
 }
 
-static bool has_markers(const td_sweep *sweep) {
-  for (size_t i = sweep->op->input_count; i < sweep->op->site->operand_count; i++)
-    if (is_marker(sweep->elements[i]))
+static bool has_markers(const td_lowered_body *lowered) {
+  for (size_t i = lowered->op->input_count; i < lowered->op->site->operand_count; i++)
+    if (is_marker(lowered->elements[i]))
       return true;
   return false;
 }
 
 /* A marker counts as a constant, so a loop may use one without having it among its operands. */
-bool td_depends_on_marker(const td_sweep *sweep, td_node *value) {
-  if (!has_markers(sweep))
+bool td_depends_on_marker(const td_lowered_body *lowered, td_node *value) {
+  if (!has_markers(lowered))
     return false;
   td_arena arena = {0};
   td_nodes needed = {0};
   td_error err;
   bool depends =
-      !td_list_needed_until(&arena, &(td_nodes){&value, 1, 1}, is_older, sweep, &needed, &err);
+      !td_list_needed_until(&arena, &(td_nodes){&value, 1, 1}, is_older, lowered, &needed, &err);
   if (depends)
-    td_pass_on(sweep->op->site, &err);
+    td_record_error(lowered->op->site, &err);
   for (size_t i = 0; !depends && i < needed.count; i++) {
     const td_node *node = needed.items[i];
-    depends = !is_older(node, sweep) && (is_marker(node) || node->kind == TD_NODE_WHILE);
+    depends = !is_older(node, lowered) && (is_marker(node) || node->kind == TD_NODE_WHILE);
   }
   td_arena_free(&arena);
   return depends;
 }
 
-/* ---- Matching. Values are compared without the broadcasts that spread them over the nest. ---- */
+/* ---- Matching. Values are compared without the broadcasts that extend them over the nest. ---- */
 
-static td_node *marker_of(const td_sweep *sweep, size_t output) {
-  return sweep->elements[sweep->op->input_count + output];
+static td_node *marker_of(const td_lowered_body *lowered, size_t output) {
+  return lowered->elements[lowered->op->input_count + output];
 }
 
-static bool is_same(const td_sweep *sweep, td_node *a, td_node *b) {
+static bool is_same(const td_lowered_body *lowered, td_node *a, td_node *b) {
   return is_marker(b) ? td_as_view(a).source == b
-                      : td_compact(sweep->graph, a) == td_compact(sweep->graph, b);
+                      : td_compact(lowered->graph, a) == td_compact(lowered->graph, b);
 }
 
 /* The elementwise op that gives value, if one does. */
-static const td_node *elementwise_behind(const td_sweep *sweep, td_node *value) {
-  td_node *once = td_compact(sweep->graph, value);
+static const td_node *elementwise_behind(const td_lowered_body *lowered, td_node *value) {
+  td_node *once = td_compact(lowered->graph, value);
   if (once && once->kind == TD_NODE_VIEW && td_type_elements(&once->type) == 1 &&
       once->operands[0]->type.rank == 0)
     once = once->operands[0];
@@ -89,32 +90,37 @@ static const td_node *elementwise_behind(const td_sweep *sweep, td_node *value) 
 }
 
 /* The operands of value, if it is the result of op. */
-static td_node *const *operands_of(const td_sweep *sweep, td_node *value, td_scalar_op op) {
-  const td_node *once = elementwise_behind(sweep, value);
+static td_node *const *operands_of(const td_lowered_body *lowered, td_node *value,
+                                   td_scalar_op op) {
+  const td_node *once = elementwise_behind(lowered, value);
   return once && once->op == op ? once->operands : NULL;
 }
 
 /* The operand of a pair that is not accumulator, if one is and the other is free of markers. */
-static td_node *other_than(const td_sweep *sweep, td_node *const *pair, td_node *accumulator) {
+static td_node *other_than(const td_lowered_body *lowered, td_node *const *pair,
+                           td_node *accumulator) {
   for (int side = 0; pair && side < 2; side++)
-    if (is_same(sweep, pair[side], accumulator) && !td_depends_on_marker(sweep, pair[!side]))
+    if (is_same(lowered, pair[side], accumulator) && !td_depends_on_marker(lowered, pair[!side]))
       return pair[!side];
   return NULL;
 }
 
-static td_node *spread(const td_sweep *sweep, td_node *value) {
-  return td_build_broadcast(sweep->graph, value, &sweep->op->shape, NULL);
+static td_node *broadcast_to_nest(const td_lowered_body *lowered, td_node *value) {
+  return td_build_broadcast(lowered->graph, value, &lowered->op->shape, NULL);
 }
 
-bool td_find_accumulation(const td_sweep *sweep, size_t output, td_scalar_op *op, td_node **term) {
+bool td_find_accumulation(const td_lowered_body *lowered, size_t output, td_scalar_op *op,
+                          td_node **term) {
   static const td_scalar_op associative[] = {TD_OP_ADD, TD_OP_MULTIPLY, TD_OP_MAX, TD_OP_MIN,
                                              TD_OP_AND, TD_OP_OR,       TD_OP_XOR};
   for (size_t i = 0; i < TD_COUNT_OF(associative); i++) {
     *op = associative[i];
-    *term = other_than(sweep, operands_of(sweep, sweep->yielded[output], *op),
-                       marker_of(sweep, output));
-    if (*term)
-      return (*term = spread(sweep, *term));
+    *term = other_than(lowered, operands_of(lowered, lowered->yielded[output], *op),
+                       marker_of(lowered, output));
+    if (*term) {
+      *term = broadcast_to_nest(lowered, *term);
+      return *term != NULL;
+    }
   }
   return false;
 }
@@ -124,38 +130,39 @@ bool td_find_accumulation(const td_sweep *sweep, size_t output, td_scalar_op *op
 enum { DEEPEST_SUM = 8 };
 
 typedef struct {
-  const td_sweep *sweep;
+  const td_lowered_body *lowered;
   td_node *accumulator;
 } sum_search;
 
 static td_node *find_summand(const sum_search *search, td_node *value, int depth);
 
 static td_node *nothing_to_add(const sum_search *search, td_dtype dtype) {
-  return spread(search->sweep, td_build_identity(search->sweep->graph, TD_OP_ADD, dtype));
+  return broadcast_to_nest(search->lowered,
+                           td_build_identity(search->lowered->graph, TD_OP_ADD, dtype));
 }
 
 /* For `earlier op term`, where op adds or subtracts. */
 static td_node *extend_summand(const sum_search *search, td_node *earlier, td_scalar_op op,
                                td_node *term, int depth) {
-  const td_sweep *sweep = search->sweep;
-  if (!term || td_depends_on_marker(sweep, term))
+  const td_lowered_body *lowered = search->lowered;
+  if (!term || td_depends_on_marker(lowered, term))
     return NULL;
-  term = spread(sweep, term);
+  term = broadcast_to_nest(lowered, term);
   if (op == TD_OP_SUBTRACT)
-    term = td_build_unary(sweep->graph, TD_OP_NEGATE, term);
-  if (is_same(sweep, earlier, search->accumulator))
+    term = td_build_unary(lowered->graph, TD_OP_NEGATE, term);
+  if (is_same(lowered, earlier, search->accumulator))
     return term;
   td_node *summand = find_summand(search, earlier, depth);
-  return summand ? td_build_binary(sweep->graph, TD_OP_ADD, summand, term) : NULL;
+  return summand ? td_build_binary(lowered->graph, TD_OP_ADD, summand, term) : NULL;
 }
 
 static td_node *choose_summand(const sum_search *search, td_node *const *choice, int depth) {
-  const td_sweep *sweep = search->sweep;
+  const td_lowered_body *lowered = search->lowered;
   td_node *if_true = find_summand(search, choice[1], depth);
   td_node *if_false = find_summand(search, choice[2], depth);
-  if (!if_true || !if_false || td_depends_on_marker(sweep, choice[0]))
+  if (!if_true || !if_false || td_depends_on_marker(lowered, choice[0]))
     return NULL;
-  return td_build_select(sweep->graph, spread(sweep, choice[0]), if_true, if_false);
+  return td_build_select(lowered->graph, broadcast_to_nest(lowered, choice[0]), if_true, if_false);
 }
 
 static bool is_as_wide(td_dtype dtype, td_dtype accumulator) {
@@ -165,16 +172,16 @@ static bool is_as_wide(td_dtype dtype, td_dtype accumulator) {
 
 /* What value adds to the accumulator, or NULL if it does anything else with that. */
 static td_node *find_summand(const sum_search *search, td_node *value, int depth) {
-  const td_sweep *sweep = search->sweep;
-  td_graph *graph = sweep->graph;
-  if (is_same(sweep, value, search->accumulator))
+  const td_lowered_body *lowered = search->lowered;
+  td_graph *graph = lowered->graph;
+  if (is_same(lowered, value, search->accumulator))
     return nothing_to_add(search, value->type.dtype);
-  const td_node *op = elementwise_behind(sweep, value);
+  const td_node *op = elementwise_behind(lowered, value);
   if (!op || depth == DEEPEST_SUM || !is_as_wide(op->type.dtype, search->accumulator->type.dtype))
     return NULL;
   td_node *const *x = op->operands;
   if (op->op == TD_OP_ADD || op->op == TD_OP_SUBTRACT) {
-    bool is_swapped = op->op == TD_OP_ADD && td_depends_on_marker(sweep, x[1]);
+    bool is_swapped = op->op == TD_OP_ADD && td_depends_on_marker(lowered, x[1]);
     return extend_summand(search, x[is_swapped], op->op, x[!is_swapped], depth + 1);
   }
   if (op->op == TD_OP_FMA)
@@ -186,7 +193,7 @@ static td_node *find_summand(const sum_search *search, td_node *value, int depth
   return summand ? td_build_convert(graph, summand, op->type.dtype) : NULL;
 }
 
-/* ---- Sums and their kin ---------------------------------------------------------------------- */
+/* ---- Associative reductions ------------------------------------------------------------------ */
 
 /* The result keeps x's rank. */
 static td_node *reduce_loops(td_graph *graph, td_scalar_op op, td_node *x, td_loops loops,
@@ -201,11 +208,12 @@ static td_node *reduce_loops(td_graph *graph, td_scalar_op op, td_node *x, td_lo
 }
 
 /* The total has the nest's rank. It is made only once along the loops that term ignores. */
-static td_node *reduce(const td_sweep *sweep, td_scalar_op op, td_node *term, td_loops over,
-                       td_node *initial) {
-  td_graph *graph = sweep->graph;
-  const td_type *shape = &sweep->op->shape;
-  if (!(term = spread(sweep, term)))
+static td_node *reduce(const td_lowered_body *lowered, td_scalar_op op, td_node *term,
+                       td_loops over, td_node *initial) {
+  td_graph *graph = lowered->graph;
+  const td_type *shape = &lowered->op->shape;
+  term = broadcast_to_nest(lowered, term);
+  if (!term)
     return NULL;
   td_type corner = *shape, kept = td_shape_without(shape, over);
   td_loops loops = 0;
@@ -217,9 +225,9 @@ static td_node *reduce(const td_sweep *sweep, td_scalar_op op, td_node *term, td
   term = td_cut_corner(graph, term, &corner);
   /* Only a reduction along the last axis is fused with the making of its terms. */
   td_loops fused = loops & 1U << (shape->rank - 1);
-  if (loops != fused && td_is_too_wide(sweep->op, &corner)) {
+  if (loops != fused && td_is_too_wide(lowered->op, &corner)) {
     td_type rows = td_shape_without(&corner, fused);
-    if (td_is_too_wide(sweep->op, &rows))
+    if (td_is_too_wide(lowered->op, &rows))
       return NULL;
     term = reduce_loops(graph, op, term, fused, initial);
     loops &= ~fused;
@@ -227,9 +235,9 @@ static td_node *reduce(const td_sweep *sweep, td_scalar_op op, td_node *term, td
   return td_build_broadcast(graph, reduce_loops(graph, op, term, loops, initial), &kept, NULL);
 }
 
-static td_node *accumulate(const td_sweep *sweep, td_scalar_op op, td_node *term, td_loops over,
-                           td_node *start) {
-  td_graph *graph = sweep->graph;
+static td_node *accumulate(const td_lowered_body *lowered, td_scalar_op op, td_node *term,
+                           td_loops over, td_node *start) {
+  td_graph *graph = lowered->graph;
   if (!term || !start)
     return NULL;
   td_type scalar = {.dtype = start->type.dtype};
@@ -238,81 +246,85 @@ static td_node *accumulate(const td_sweep *sweep, td_scalar_op op, td_node *term
   bool may_repeat = op == TD_OP_MAX || op == TD_OP_MIN || op == TD_OP_AND || op == TD_OP_OR;
   td_node *initial =
       everywhere && may_repeat ? everywhere : td_build_identity(graph, op, scalar.dtype);
-  td_node *total = op == TD_OP_ADD ? td_raise_product(sweep, term, over) : NULL;
-  total = total ? total : td_raise_pool(sweep, op, term, over, initial);
-  total = total ? total : reduce(sweep, op, term, over, initial);
+  td_node *total = op == TD_OP_ADD ? td_raise_product(lowered, term, over) : NULL;
+  total = total ? total : td_raise_pool(lowered, op, term, over, initial);
+  total = total ? total : reduce(lowered, op, term, over, initial);
   return !total || initial == everywhere ? total : td_build_binary(graph, op, total, start);
 }
 
 /* arith.maxui and arith.minui work between conversions. */
-static td_node *raise_unsigned(const td_sweep *sweep, size_t output, td_scalar_op op, td_loops over,
-                               td_node *start) {
-  td_graph *graph = sweep->graph;
-  td_node *const *converted = operands_of(sweep, sweep->yielded[output], TD_OP_CONVERT);
-  td_node *const *pair = converted ? operands_of(sweep, converted[0], op) : NULL;
-  td_node *accumulator = td_read_as(graph, marker_of(sweep, output), TD_AS_UNSIGNED);
+static td_node *raise_unsigned(const td_lowered_body *lowered, size_t output, td_scalar_op op,
+                               td_loops over, td_node *start) {
+  td_graph *graph = lowered->graph;
+  td_node *const *converted = operands_of(lowered, lowered->yielded[output], TD_OP_CONVERT);
+  td_node *const *pair = converted ? operands_of(lowered, converted[0], op) : NULL;
+  td_node *accumulator = td_read_as(graph, marker_of(lowered, output), TD_AS_UNSIGNED);
   for (int side = 0; pair && side < 2; side++) {
-    if (td_as_view(pair[side]).source != accumulator || td_depends_on_marker(sweep, pair[!side]) ||
-        !td_dtype_is(start->type.dtype, TD_SIGNED))
+    if (td_as_view(pair[side]).source != accumulator ||
+        td_depends_on_marker(lowered, pair[!side]) || !td_dtype_is(start->type.dtype, TD_SIGNED))
       continue;
-    td_node *total = accumulate(sweep, op, spread(sweep, pair[!side]), over,
+    td_node *total = accumulate(lowered, op, broadcast_to_nest(lowered, pair[!side]), over,
                                 td_read_as(graph, start, TD_AS_UNSIGNED));
     return total ? td_build_convert(graph, total, start->type.dtype) : NULL;
   }
   return NULL;
 }
 
-static td_node *reduce_with(const td_sweep *sweep, td_scalar_op op, td_node *term, td_loops over) {
-  return term ? reduce(sweep, op, term, over, td_build_identity(sweep->graph, op, term->type.dtype))
+static td_node *reduce_with(const td_lowered_body *lowered, td_scalar_op op, td_node *term,
+                            td_loops over) {
+  return term ? reduce(lowered, op, term, over,
+                       td_build_identity(lowered->graph, op, term->type.dtype))
               : NULL;
 }
 
 /* The reduction of those terms for which condition holds. */
-static td_node *reduce_where(const td_sweep *sweep, td_scalar_op op, td_node *condition,
+static td_node *reduce_where(const td_lowered_body *lowered, td_scalar_op op, td_node *condition,
                              td_node *term, td_loops over) {
   if (!condition || !term)
     return NULL;
-  td_node *identity = td_build_identity(sweep->graph, op, term->type.dtype);
-  return reduce_with(sweep, op, td_build_select(sweep->graph, condition, term, identity), over);
+  td_node *identity = td_build_identity(lowered->graph, op, term->type.dtype);
+  return reduce_with(lowered, op, td_build_select(lowered->graph, condition, term, identity), over);
 }
 
 /* arith.maxnumf and arith.minnumf, each side of which chooses between the same two values. */
-static td_node *raise_ignoring_nan(const td_sweep *sweep, size_t output, td_scalar_op op,
+static td_node *raise_ignoring_nan(const td_lowered_body *lowered, size_t output, td_scalar_op op,
                                    td_loops over, td_node *start) {
-  td_graph *graph = sweep->graph;
-  td_node *yielded = sweep->yielded[output], *marker = marker_of(sweep, output);
-  td_node *const *pair = operands_of(sweep, yielded, op);
-  td_node *const *choice = pair ? operands_of(sweep, pair[0], TD_OP_SELECT) : NULL;
-  td_node *term = choice ? other_than(sweep, choice + 1, marker) : NULL;
-  if (!term || !(is_same(sweep, yielded, td_ignoring_nan(graph, op, marker, term)) ||
-                 is_same(sweep, yielded, td_ignoring_nan(graph, op, term, marker))))
+  td_graph *graph = lowered->graph;
+  td_node *yielded = lowered->yielded[output], *marker = marker_of(lowered, output);
+  td_node *const *pair = operands_of(lowered, yielded, op);
+  td_node *const *choice = pair ? operands_of(lowered, pair[0], TD_OP_SELECT) : NULL;
+  td_node *term = choice ? other_than(lowered, choice + 1, marker) : NULL;
+  if (!term || !(is_same(lowered, yielded, td_ignoring_nan(graph, op, marker, term)) ||
+                 is_same(lowered, yielded, td_ignoring_nan(graph, op, term, marker))))
     return NULL;
-  term = spread(sweep, term);
+  term = broadcast_to_nest(lowered, term);
   td_node *is_number = td_build_binary(graph, TD_OP_EQ, term, term);
-  td_node *best = reduce_where(sweep, op, is_number, term, over);
+  td_node *best = reduce_where(lowered, op, is_number, term, over);
   if (!best)
     return NULL;
-  return td_build_select(graph, reduce_with(sweep, TD_OP_OR, is_number, over),
+  return td_build_select(graph, reduce_with(lowered, TD_OP_OR, is_number, over),
                          td_ignoring_nan(graph, op, start, best), start);
 }
 
 /* ---- Picking an element, as argmax does ------------------------------------------------------ */
 
-/* At each point a candidate challenges the best so far, which is one of the outputs. */
+/* The body of an argmax or argmin. At each point it compares a candidate with the best value so
+ * far, which is one of the outputs. The candidate wins if that comparison holds. */
 typedef struct {
   size_t best;
   td_node *candidate;
   td_scalar_op wins;  /* candidate against best: GT, GE, LT or LE */
   td_scalar_op order; /* MAX or MIN */
   bool ends_at_nan;   /* the best becomes NaN, which nothing beats */
-} contest;
+} arg_reduction;
 
-static bool find_challenge(const td_sweep *sweep, td_node *test, contest *found) {
+static bool find_comparison(const td_lowered_body *lowered, td_node *test, arg_reduction *found) {
   static const td_scalar_op tests[] = {TD_OP_GT, TD_OP_GE, TD_OP_LT, TD_OP_LE};
-  td_node *marker = marker_of(sweep, found->best);
+  td_node *marker = marker_of(lowered, found->best);
   for (size_t i = 0; is_marker(marker) && i < TD_COUNT_OF(tests); i++) {
-    td_node *const *pair = operands_of(sweep, test, tests[i]);
-    if (!(found->candidate = other_than(sweep, pair, marker)))
+    td_node *const *pair = operands_of(lowered, test, tests[i]);
+    found->candidate = other_than(lowered, pair, marker);
+    if (!found->candidate)
       continue;
     size_t turned = found->candidate == pair[0] ? i : i ^ 2;
     found->wins = tests[turned];
@@ -323,61 +335,67 @@ static bool find_challenge(const td_sweep *sweep, td_node *test, contest *found)
 }
 
 /* Whether the best is replaced by a candidate that wins, and only then. */
-static bool keeps_the_winner(const td_sweep *sweep, td_node *test, contest *found) {
-  td_node *yielded = sweep->yielded[found->best], *marker = marker_of(sweep, found->best);
-  td_node *const *choice = operands_of(sweep, yielded, TD_OP_SELECT);
-  td_node *rival = other_than(sweep, operands_of(sweep, yielded, found->order), marker);
-  found->ends_at_nan = rival;
-  return rival
-             ? is_same(sweep, rival, found->candidate)
-             : choice && is_same(sweep, choice[0], test) &&
-                   is_same(sweep, choice[1], found->candidate) && is_same(sweep, choice[2], marker);
+static bool keeps_the_winner(const td_lowered_body *lowered, td_node *test, arg_reduction *found) {
+  td_node *yielded = lowered->yielded[found->best], *marker = marker_of(lowered, found->best);
+  td_node *const *choice = operands_of(lowered, yielded, TD_OP_SELECT);
+  td_node *other = other_than(lowered, operands_of(lowered, yielded, found->order), marker);
+  found->ends_at_nan = other;
+  return other ? is_same(lowered, other, found->candidate)
+               : choice && is_same(lowered, choice[0], test) &&
+                     is_same(lowered, choice[1], found->candidate) &&
+                     is_same(lowered, choice[2], marker);
 }
 
 /* Counts the points in their order along the loops in `over`. */
-static td_node *number_points(const td_sweep *sweep, td_loops over) {
-  td_type reduced = td_shape_without(&sweep->op->shape, ~over);
+static td_node *number_points(const td_lowered_body *lowered, td_loops over) {
+  td_type reduced = td_shape_without(&lowered->op->shape, ~over);
   td_type line = {TD_I32, 1, {(int64_t)td_type_elements(&reduced)}};
   if (line.dims[0] >= INT32_MAX)
     return NULL;
-  td_node *numbers = td_build_iota(sweep->graph, &line, 0);
-  return spread(sweep, td_build_reshape(sweep->graph, numbers, &reduced));
+  td_node *numbers = td_build_iota(lowered->graph, &line, 0);
+  return broadcast_to_nest(lowered, td_build_reshape(lowered->graph, numbers, &reduced));
 }
 
-static td_node *compare_spread(const td_sweep *sweep, td_scalar_op op, td_node *x, td_node *total) {
-  return x && total ? td_build_binary(sweep->graph, op, x, spread(sweep, total)) : NULL;
+static td_node *compare_with_total(const td_lowered_body *lowered, td_scalar_op op, td_node *x,
+                                   td_node *total) {
+  return x && total ? td_build_binary(lowered->graph, op, x, broadcast_to_nest(lowered, total))
+                    : NULL;
 }
 
 /* The number of the point with the last candidate to win. If none wins, it is no point's. */
-static td_node *find_winner(const td_sweep *sweep, const contest *found, td_loops over) {
-  td_graph *graph = sweep->graph;
-  td_node *candidate = spread(sweep, found->candidate), *number = number_points(sweep, over);
-  td_node *start = sweep->starts[found->best];
-  td_node *beats_start = compare_spread(sweep, found->wins, candidate, start);
+static td_node *find_winner(const td_lowered_body *lowered, const arg_reduction *found,
+                            td_loops over) {
+  td_graph *graph = lowered->graph;
+  td_node *candidate = broadcast_to_nest(lowered, found->candidate),
+          *number = number_points(lowered, over);
+  td_node *start = lowered->starts[found->best];
+  td_node *beats_start = compare_with_total(lowered, found->wins, candidate, start);
   if (found->ends_at_nan && td_dtype_is(start->type.dtype, TD_FLOAT)) {
     td_node *is_nan = td_build_binary(graph, TD_OP_NE, candidate, candidate);
-    td_node *is_early = compare_spread(sweep, TD_OP_LT, number,
-                                       reduce_where(sweep, TD_OP_MIN, is_nan, number, over));
+    td_node *is_early = compare_with_total(lowered, TD_OP_LT, number,
+                                           reduce_where(lowered, TD_OP_MIN, is_nan, number, over));
     beats_start = is_early ? td_build_binary(graph, TD_OP_AND, beats_start, is_early) : NULL;
   }
-  td_node *is_best = compare_spread(
-      sweep, TD_OP_EQ, candidate, reduce_where(sweep, found->order, beats_start, candidate, over));
+  td_node *is_best =
+      compare_with_total(lowered, TD_OP_EQ, candidate,
+                         reduce_where(lowered, found->order, beats_start, candidate, over));
   if (!is_best)
     return NULL;
   bool wins_ties = found->wins == TD_OP_GE || found->wins == TD_OP_LE;
   is_best = td_build_binary(graph, TD_OP_AND, is_best, beats_start);
-  return reduce_where(sweep, wins_ties ? TD_OP_MAX : TD_OP_MIN, is_best, number, over);
+  return reduce_where(lowered, wins_ties ? TD_OP_MAX : TD_OP_MIN, is_best, number, over);
 }
 
 /* The term at the winning point. Most often it is the index there, and takes no further search. */
-static td_node *term_at(const td_sweep *sweep, td_node *winner, td_node *term, td_loops over) {
-  td_graph *graph = sweep->graph;
-  const td_type *shape = &sweep->op->shape;
+static td_node *term_at(const td_lowered_body *lowered, td_node *winner, td_node *term,
+                        td_loops over) {
+  td_graph *graph = lowered->graph;
+  const td_type *shape = &lowered->op->shape;
   if (__builtin_popcount(over) == 1 &&
-      is_same(sweep, term, td_build_iota(graph, shape, __builtin_ctz(over))))
+      is_same(lowered, term, td_build_iota(graph, shape, __builtin_ctz(over))))
     return td_build_convert(graph, winner, shape->dtype);
-  td_node *is_winner = compare_spread(sweep, TD_OP_EQ, number_points(sweep, over), winner);
-  return reduce_where(sweep, TD_OP_MAX, is_winner, spread(sweep, term), over);
+  td_node *is_winner = compare_with_total(lowered, TD_OP_EQ, number_points(lowered, over), winner);
+  return reduce_where(lowered, TD_OP_MAX, is_winner, broadcast_to_nest(lowered, term), over);
 }
 
 /* The identities of MAX and MIN lie outside the points' numbers. */
@@ -387,41 +405,44 @@ static td_node *is_a_point(td_graph *graph, td_node *number) {
 }
 
 /* An output that takes a new value whenever a candidate wins. */
-static td_node *raise_pick(const td_sweep *sweep, size_t output, td_loops over) {
-  const td_structured *op = sweep->op;
-  td_node *start = sweep->starts[output];
-  td_node *const *choice = operands_of(sweep, sweep->yielded[output], TD_OP_SELECT);
-  if (!choice || !is_same(sweep, choice[2], marker_of(sweep, output)) ||
-      td_depends_on_marker(sweep, choice[1]) || !td_dtype_is(start->type.dtype, TD_ORDERED))
+static td_node *raise_pick(const td_lowered_body *lowered, size_t output, td_loops over) {
+  const td_structured *op = lowered->op;
+  td_node *start = lowered->starts[output];
+  td_node *const *choice = operands_of(lowered, lowered->yielded[output], TD_OP_SELECT);
+  if (!choice || !is_same(lowered, choice[2], marker_of(lowered, output)) ||
+      td_depends_on_marker(lowered, choice[1]) || !td_dtype_is(start->type.dtype, TD_ORDERED))
     return NULL;
-  for (contest found = {0}; found.best < op->site->result_count; found.best++) {
-    if (!sweep->starts[found.best] || td_absent_loops(op, op->input_count + found.best) != over ||
-        !find_challenge(sweep, choice[0], &found) || !keeps_the_winner(sweep, choice[0], &found))
+  for (arg_reduction found = {0}; found.best < op->site->result_count; found.best++) {
+    if (!lowered->starts[found.best] || td_absent_loops(op, op->input_count + found.best) != over ||
+        !find_comparison(lowered, choice[0], &found) ||
+        !keeps_the_winner(lowered, choice[0], &found))
       continue;
-    td_node *winner = find_winner(sweep, &found, over);
-    td_node *picked = winner ? term_at(sweep, winner, choice[1], over) : NULL;
-    return picked ? td_build_select(sweep->graph, is_a_point(sweep->graph, winner), picked, start)
-                  : NULL;
+    td_node *winner = find_winner(lowered, &found, over);
+    td_node *picked = winner ? term_at(lowered, winner, choice[1], over) : NULL;
+    return picked
+               ? td_build_select(lowered->graph, is_a_point(lowered->graph, winner), picked, start)
+               : NULL;
   }
   return NULL;
 }
 
-td_node *td_raise_reduction(const td_sweep *sweep, size_t output) {
-  td_loops over = td_absent_loops(sweep->op, sweep->op->input_count + output);
-  td_node *start = sweep->starts[output], *term;
+td_node *td_raise_reduction(const td_lowered_body *lowered, size_t output) {
+  td_loops over = td_absent_loops(lowered->op, lowered->op->input_count + output);
+  td_node *start = lowered->starts[output], *term;
   td_scalar_op op;
-  if (td_find_accumulation(sweep, output, &op, &term))
-    return accumulate(sweep, op, term, over, start);
+  if (td_find_accumulation(lowered, output, &op, &term))
+    return accumulate(lowered, op, term, over, start);
   if (td_dtype_is(start->type.dtype, TD_FLOAT)) {
-    term = find_summand(&(sum_search){sweep, marker_of(sweep, output)}, sweep->yielded[output], 0);
+    term = find_summand(&(sum_search){lowered, marker_of(lowered, output)},
+                        lowered->yielded[output], 0);
     if (term)
-      return accumulate(sweep, TD_OP_ADD, term, over, start);
+      return accumulate(lowered, TD_OP_ADD, term, over, start);
   }
-  td_node *total = raise_pick(sweep, output, over);
+  td_node *total = raise_pick(lowered, output, over);
   for (int side = 0; side < 2; side++) {
     op = side ? TD_OP_MIN : TD_OP_MAX;
-    total = total ? total : raise_unsigned(sweep, output, op, over, start);
-    total = total ? total : raise_ignoring_nan(sweep, output, op, over, start);
+    total = total ? total : raise_unsigned(lowered, output, op, over, start);
+    total = total ? total : raise_ignoring_nan(lowered, output, op, over, start);
   }
   return total;
 }

@@ -43,7 +43,7 @@ static bool size_loops(td_structured *op) {
     }
   int loop = __builtin_ctz(~sized);
   if (loop < op->shape.rank)
-    return td_invalid(site, "no operand gives loop %d its size", loop) || td_fail_for_certain(site);
+    return td_invalid_at_any_size(site, "no operand gives loop %d its size", loop);
   return td_check_type(site->graph, &op->shape);
 }
 
@@ -98,23 +98,23 @@ static td_node *read_elements(const td_structured *op, td_site *within, size_t o
   td_node *indices[TD_MAX_RANK];
   for (int axis = 0; axis < tensor->type.rank; axis++)
     indices[axis] = build_index(within, &op->subscripts[operand][axis]);
-  return td_element_at(within, tensor, indices, true);
+  return td_read_element(within, tensor, indices, true);
 }
 
 /* The loops in an output's subscripts that are more than a constant or a loop of their own. */
-static td_loops tangled_loops(const td_structured *op, size_t operand) {
-  td_loops seen = 0, tangled = 0;
+static td_loops coupled_loops(const td_structured *op, size_t operand) {
+  td_loops seen = 0, coupled = 0;
   for (int axis = 0; axis < rank_of(op, operand); axis++) {
     const td_subscript *subscript = &op->subscripts[operand][axis];
-    tangled |= td_bare_loop(subscript) < 0 ? subscript->loops : subscript->loops & seen;
+    coupled |= td_bare_loop(subscript) < 0 ? subscript->loops : subscript->loops & seen;
     seen |= subscript->loops;
   }
-  return tangled;
+  return coupled;
 }
 
 /* The loops along which an element of an output may come round again. */
 static td_loops revisiting_loops(const td_structured *op, size_t operand) {
-  td_loops loops = td_absent_loops(op, operand) | tangled_loops(op, operand);
+  td_loops loops = td_absent_loops(op, operand) | coupled_loops(op, operand);
   for (int loop = 0; loop < op->shape.rank; loop++)
     if (op->shape.dims[loop] == 1)
       loops &= ~(1U << loop);
@@ -188,18 +188,19 @@ static td_node **run_body(const td_structured *op, td_site *within, td_node *con
 
 /* ---- All points at once ---------------------------------------------------------------------- */
 
-static td_node *raise_scatter(const td_sweep *sweep, td_site *within, size_t output) {
-  size_t operand = sweep->op->input_count + output;
-  td_node *term = sweep->yielded[output];
+static td_node *raise_scatter(const td_lowered_body *lowered, td_site *within, size_t output) {
+  size_t operand = lowered->op->input_count + output;
+  td_node *term = lowered->yielded[output];
   td_dtype dtype = term->type.dtype;
   td_scalar_op combine;
-  if (td_is_too_wide(sweep->op, &sweep->op->shape))
+  if (td_is_too_wide(lowered->op, &lowered->op->shape))
     return NULL;
-  if (!td_depends_on_marker(sweep, term))
-    return scatter(sweep->op, within, operand, term, td_build_replacer(sweep->graph, dtype));
-  if (!td_find_accumulation(sweep, output, &combine, &term))
+  if (!td_depends_on_marker(lowered, term))
+    return scatter(lowered->op, within, operand, term, td_build_replacer(lowered->graph, dtype));
+  if (!td_find_accumulation(lowered, output, &combine, &term))
     return NULL;
-  return scatter(sweep->op, within, operand, term, td_build_combiner(sweep->graph, combine, dtype));
+  return scatter(lowered->op, within, operand, term,
+                 td_build_combiner(lowered->graph, combine, dtype));
 }
 
 static td_node *at_last_point(td_graph *graph, td_node *value, const td_type *shape,
@@ -211,53 +212,56 @@ static td_node *at_last_point(td_graph *graph, td_node *value, const td_type *sh
                         NULL);
 }
 
-static td_node *raise_output(const td_sweep *sweep, td_site *within, size_t output) {
-  const td_structured *op = sweep->op;
+static td_node *raise_output(const td_lowered_body *lowered, td_site *within, size_t output) {
+  const td_structured *op = lowered->op;
   size_t operand = op->input_count + output;
-  td_node *target = within->operands[operand], *value = sweep->yielded[output];
+  td_node *target = within->operands[operand], *value = lowered->yielded[output];
   td_loops absent = td_absent_loops(op, operand);
-  if (value == sweep->elements[operand])
+  if (value == lowered->elements[operand])
     return target;
   if (revisiting_loops(op, operand) & ~absent)
-    return raise_scatter(sweep, within, output);
-  if (!td_depends_on_marker(sweep, value))
-    value = at_last_point(sweep->graph, value, &op->shape, absent);
+    return raise_scatter(lowered, within, output);
+  if (!td_depends_on_marker(lowered, value))
+    value = at_last_point(lowered->graph, value, &op->shape, absent);
   else
-    value = sweep->starts[output] ? td_raise_reduction(sweep, output) : NULL;
+    value = lowered->starts[output] ? td_raise_reduction(lowered, output) : NULL;
   return value ? write_block(op, within, operand, target, value) : NULL;
 }
 
-static td_sweep start_sweep(const td_structured *op, td_site *within) {
+static td_lowered_body prepare_elements(const td_structured *op, td_site *within) {
   td_graph *graph = within->graph;
-  td_sweep sweep = {.op = op,
-                    .graph = graph,
-                    .elements = TD_SITE_NEW(within, td_node *, within->operand_count),
-                    .starts = TD_SITE_NEW(within, td_node *, within->result_count),
-                    .first_new_id = graph->store->node_count};
+  td_lowered_body lowered = {.op = op,
+                             .graph = graph,
+                             .elements = TD_SITE_NEW(within, td_node *, within->operand_count),
+                             .starts = TD_SITE_NEW(within, td_node *, within->result_count),
+                             .first_new_id = graph->store->node_count};
   for (size_t i = 0; i < within->operand_count && td_site_ok(within); i++) {
-    sweep.elements[i] = read_elements(op, within, i, within->operands[i]);
+    lowered.elements[i] = read_elements(op, within, i, within->operands[i]);
     td_loops revisiting = i < op->input_count ? 0 : revisiting_loops(op, i);
     if (!revisiting)
       continue;
     td_loops absent = td_absent_loops(op, i);
     if (!(revisiting & ~absent))
-      sweep.starts[i - op->input_count] =
-          at_last_point(graph, sweep.elements[i], &op->shape, absent);
-    sweep.elements[i] = td_build_marker(graph, within->operands[i]->type.dtype);
+      lowered.starts[i - op->input_count] =
+          at_last_point(graph, lowered.elements[i], &op->shape, absent);
+    lowered.elements[i] = td_build_marker(graph, within->operands[i]->type.dtype);
   }
-  return sweep;
+  return lowered;
 }
 
 /* Returns false, without failing, if the points must be taken in order. */
-static bool sweep_all_points(const td_structured *op, td_site *within) {
+static bool lower_all_points(const td_structured *op, td_site *within) {
   td_graph *graph = within->graph;
   size_t old_effects = graph->effects.count;
-  td_sweep sweep = start_sweep(op, within);
-  bool is_raised = (sweep.yielded = run_body(op, within, sweep.elements));
+  td_lowered_body lowered = prepare_elements(op, within);
+  lowered.yielded = run_body(op, within, lowered.elements);
+  bool is_raised = lowered.yielded != NULL;
   for (size_t i = old_effects; is_raised && i < graph->effects.count; i++)
-    is_raised = !td_depends_on_marker(&sweep, graph->effects.items[i]);
-  for (size_t i = 0; is_raised && i < within->result_count; i++)
-    is_raised = (within->results[i] = raise_output(&sweep, within, i));
+    is_raised = !td_depends_on_marker(&lowered, graph->effects.items[i]);
+  for (size_t i = 0; is_raised && i < within->result_count; i++) {
+    within->results[i] = raise_output(&lowered, within, i);
+    is_raised = within->results[i] != NULL;
+  }
   if (!is_raised)
     graph->effects.count = old_effects;
   return is_raised;
@@ -336,7 +340,7 @@ static bool take_points_in_order(const td_structured *op) {
 /* ---- The whole op ---------------------------------------------------------------------------- */
 
 /* Lowers the body at a single point, so that it is verified even if guessed sizes do not fit. */
-static bool rehearse(const td_structured *op) {
+static bool verify_body(const td_structured *op) {
   td_site *site = op->site;
   td_type point = td_shape_without(&op->shape, ~0U);
   td_nest nest = td_nest_over(site->graph, &point);
@@ -344,7 +348,7 @@ static bool rehearse(const td_structured *op) {
   td_node **elements = TD_SITE_NEW(site, td_node *, site->operand_count);
   for (size_t i = 0; elements && i < site->operand_count; i++)
     elements[i] = td_build_marker(site->graph, site->operands[i]->type.dtype);
-  return run_body(op, &within, elements) || td_fail_for_certain(site);
+  return run_body(op, &within, elements) || td_fail_at_any_size(site);
 }
 
 /* Refuses fixed sizes that contradict each other, whatever the open ones are. */
@@ -363,17 +367,19 @@ static bool match_sizes(const td_structured *op) {
     for (int axis = 0; axis < td_operand_rank(site, i); axis++)
       td_match_extents(site, td_operand_extent(site, i, axis),
                        td_result_extent(site, i - op->input_count, axis));
-  return td_site_ok(site) || td_fail_for_certain(site);
+  return td_site_ok(site) || td_fail_at_any_size(site);
 }
 
 bool td_give_structured(td_structured *op) {
   td_site *site = op->site;
-  if ((site->lowering->trial && !(rehearse(op) && match_sizes(op))) || !size_loops(op))
+  if (site->lowering->verification && !(verify_body(op) && match_sizes(op)))
+    return false;
+  if (!size_loops(op))
     return false;
   if (td_type_elements(&op->shape) == 0)
     return td_give_list(site, site->operands + op->input_count, site->result_count);
   td_nest nest = td_nest_over(site->graph, &op->shape);
   td_site within = td_site_within(site, site->graph, &nest);
   return td_site_ok(site) && check_bounds(op, &within) &&
-         (sweep_all_points(op, &within) || (td_site_ok(site) && take_points_in_order(op)));
+         (lower_all_points(op, &within) || (td_site_ok(site) && take_points_in_order(op)));
 }

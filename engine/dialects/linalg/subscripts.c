@@ -2,10 +2,7 @@
 #include "engine/dialects/linalg/linalg.h"
 #include "engine/dialects/lowering.h"
 
-/* What is wrong with a description is wrong whatever the sizes are. */
-#define malformed(site, ...) (td_invalid(site, __VA_ARGS__) || td_fail_for_certain(site))
-
-/* linalg.map used to have no argument for its output. */
+/* In older programs, linalg.map has no argument for its output. */
 static bool run_region(td_site *site, td_node *const *elements, td_node **yielded) {
   const td_region *region = site->op->regions.items;
   size_t count = site->operand_count;
@@ -25,9 +22,9 @@ static bool run_region(td_site *site, td_node *const *elements, td_node **yielde
 
 bool td_start_structured(td_site *site, td_body_fn *body, td_structured *op) {
   if (site->result_count == 0 || site->result_count > site->operand_count)
-    return malformed(site, "needs a result for each operand in outs");
+    return td_invalid_at_any_size(site, "needs a result for each operand in outs");
   if (site->op->regions.count > 1)
-    return malformed(site, "must not have more than 1 region");
+    return td_invalid_at_any_size(site, "must not have more than 1 region");
   *op = (td_structured){.site = site,
                         .input_count = site->operand_count - site->result_count,
                         .subscripts = TD_SITE_NEW(site, td_subscript *, site->operand_count),
@@ -40,8 +37,8 @@ bool td_start_structured(td_site *site, td_body_fn *body, td_structured *op) {
 
 bool td_check_rank(td_site *site, size_t operand, int rank) {
   int found = site->operands[operand]->type.rank;
-  return found == rank ||
-         malformed(site, "operand %zu must have rank %d, not %d", operand, rank, found);
+  return found == rank || td_invalid_at_any_size(site, "operand %zu must have rank %d, not %d",
+                                                 operand, rank, found);
 }
 
 void td_add_to_subscript(td_structured *op, size_t operand, int axis, int loop, int64_t step) {
@@ -106,18 +103,20 @@ static td_subscript subscript_for(const td_affine *expression) {
 static bool index_by_map(td_structured *op, size_t operand, const td_attr *attr) {
   td_site *site = op->site;
   if (attr->kind != TD_ATTR_AFFINE_MAP || attr->map->symbol_count)
-    return malformed(site, "indexing map %zu must be an affine map without symbols", operand);
+    return td_invalid_at_any_size(site, "indexing map %zu must be an affine map without symbols",
+                                  operand);
   const td_affine_map *map = attr->map;
   if (map->dimension_count > TD_MAX_RANK)
     return td_build_fail(site->graph, TD_LIMIT, "there may be at most %d loops", TD_MAX_RANK);
   if (operand == 0)
     op->shape.rank = (int)map->dimension_count;
   if (map->dimension_count != (size_t)op->shape.rank)
-    return malformed(site, "its indexing maps differ in their number of loops");
+    return td_invalid_at_any_size(site, "its indexing maps differ in their number of loops");
   int rank = site->operands[operand]->type.rank;
   if (map->results.count != (size_t)rank)
-    return malformed(site, "operand %zu has rank %d, but its indexing map has %zu results", operand,
-                     rank, map->results.count);
+    return td_invalid_at_any_size(site,
+                                  "operand %zu has rank %d, but its indexing map has %zu results",
+                                  operand, rank, map->results.count);
   for (int axis = 0; axis < rank; axis++)
     op->subscripts[operand][axis] = subscript_for(map->results.items[axis]);
   return true;
@@ -129,8 +128,8 @@ bool td_index_by_maps(td_structured *op) {
   if (!maps)
     return false;
   if (maps->list.count != site->operand_count)
-    return malformed(site, "has %zu indexing maps for %zu operands", maps->list.count,
-                     site->operand_count);
+    return td_invalid_at_any_size(site, "has %zu indexing maps for %zu operands", maps->list.count,
+                                  site->operand_count);
   for (size_t i = 0; i < site->operand_count; i++)
     if (!index_by_map(op, i, maps->list.items[i]))
       return false;

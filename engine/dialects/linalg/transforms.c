@@ -33,7 +33,8 @@ static td_node *reduce_along(td_graph *graph, td_scalar_op op, td_node *x, int64
                             &x->type, NULL);
 }
 
-/* The peak's own power is 1, so only a row without a peak has a sum below that. */
+/* The largest element of a row contributes exp(0) = 1 to its sum. So only a row that is -infinity
+ * throughout sums to less, and raising that sum to 1 makes the row zeros instead of NaN. */
 td_node *td_build_softmax(td_graph *graph, td_node *x, int64_t axis, bool allows_empty_rows) {
   td_node *wide = td_widen_float(graph, x);
   if (!wide)

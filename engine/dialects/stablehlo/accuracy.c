@@ -17,8 +17,8 @@ bool td_asks_for_highest_precision(td_site *site) {
     if (strcmp(word, "HIGHEST") == 0)
       is_highest = true;
     else if (strcmp(word, "HIGH") != 0 && strcmp(word, "DEFAULT") != 0)
-      return td_invalid(site, "a precision must be DEFAULT, HIGH or HIGHEST, not %.40s", word) ||
-             td_fail_for_certain(site);
+      return td_invalid_at_any_size(site, "a precision must be DEFAULT, HIGH or HIGHEST, not %.40s",
+                                    word);
   }
   return is_highest;
 }

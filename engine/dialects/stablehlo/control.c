@@ -57,14 +57,14 @@ static bool lower_while(td_site *site) {
   size_t count = site->operand_count, state_size = 0;
   const bool *changes = find_changing(site, &site->op->regions.items[1]);
   td_node **state = TD_SITE_NEW(site, td_node *, count);
-  td_nodes verdict, next;
-  td_graph *condition = changes && state ? lower_loop_region(site, 0, changes, &verdict) : NULL;
+  td_nodes goes_on, next;
+  td_graph *condition = changes && state ? lower_loop_region(site, 0, changes, &goes_on) : NULL;
   td_graph *body = condition ? lower_loop_region(site, 1, changes, &next) : NULL;
   if (!body || !td_lower_identity(site))
     return false;
-  if (verdict.count != 1 || next.count != count)
+  if (goes_on.count != 1 || next.count != count)
     return td_invalid(site, "the condition must return 1 value and the body %zu", count);
-  td_graph_add_result(condition, verdict.items[0]);
+  td_graph_add_result(condition, goes_on.items[0]);
   for (size_t i = 0; i < count; i++) {
     if (changes[i]) {
       state[state_size++] = site->operands[i];
@@ -92,9 +92,11 @@ static bool give_branch(td_site *site, td_node *index) {
            td_give_list(site, results.items, results.count);
   }
   td_graph **branches = TD_SITE_NEW(site, td_graph *, count);
-  for (size_t i = 0; branches && i < count; i++)
-    if (!(branches[i] = td_lower_body(site, &regions[i], site->operands, 0)))
+  for (size_t i = 0; branches && i < count; i++) {
+    branches[i] = td_lower_body(site, &regions[i], site->operands, 0);
+    if (!branches[i])
       return false;
+  }
   return branches && td_give_all(site, td_build_case(site->graph, index, branches, count));
 }
 

@@ -46,7 +46,7 @@ static bool assert_now(td_site *site) {
   }
   td_error err;
   return td_evaluate_node(effects->items[effects->count - 1], operands, NULL, 0, &err) ||
-         td_fail_plainly(site, &err);
+         td_fail_without_op_name(site, &err);
 }
 
 /* An assertion about shapes is settled here, before the ops that it guards can fail less clearly.

@@ -6,7 +6,8 @@
 #include "engine/dialects/stablehlo/stablehlo.h"
 #include "engine/graph/view.h"
 
-/* A tensor, and a letter for each of its axes. A dot's are spelled before its rank is checked. */
+/* A tensor, and a letter for each of its axes. There is room for twice the highest rank, since a
+ * product gets its letters before its rank is checked. */
 typedef struct {
   td_node *value;
   char letters[2 * TD_MAX_RANK + 1];
@@ -108,7 +109,8 @@ static bool lower_einsum(td_site *site) {
     return td_unsupported(site, "\"%.100s\" must have a letter for each dimension, as in ab,bc->ac",
                           config);
   for (size_t i = 0; i < count; i++) {
-    if (!(inputs[i].value = td_build_convert(graph, site->operands[i], declared.dtype)))
+    inputs[i].value = td_build_convert(graph, site->operands[i], declared.dtype);
+    if (!inputs[i].value)
       return false;
     inputs[i] = take_diagonals(site, &inputs[i]);
   }

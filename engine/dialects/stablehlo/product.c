@@ -102,7 +102,8 @@ static bool parse_layout(td_parser *parser, int layout, td_attr *numbers) {
       return false;
     if (axis_of[role])
       return td_parse_fail(parser, "this layout names a dimension twice");
-    if (!(axis_of[role] = td_make_integer(parser->module, rank++, parser->err)))
+    axis_of[role] = td_make_integer(parser->module, rank++, parser->err);
+    if (!axis_of[role])
       return false;
   }
   td_attr *spatial = rank ? td_make_attr(parser->module, TD_ATTR_LIST, parser->err) : NULL;
@@ -238,7 +239,8 @@ static td_node *batch_groups_to_features(td_site *site, td_node *x, int64_t grou
     return td_build_fail(site->graph, TD_INVALID, "a batch of %lld does not split into %lld groups",
                          (long long)x->type.dims[0], (long long)groups);
   td_type result = x->type;
-  int64_t features = result.dims[result.rank - 1], positions = result.dims[0] /= groups;
+  result.dims[0] /= groups;
+  int64_t features = result.dims[result.rank - 1], positions = result.dims[0];
   for (int axis = 1; axis < result.rank - 1; axis++)
     positions *= result.dims[axis];
   td_type grouped = {.rank = 3, .dims = {groups, positions, features}};

@@ -15,7 +15,7 @@ static bool parse_constraint(td_parser *parser, td_op *op) {
 static bool parse_computation(td_parser *parser, td_op *op) {
   if (!td_parse_format(parser, op, "(? < $name > ?) ( %* )"))
     return false;
-  for (td_source_span word; (word = td_peek_word(parser)).length;) {
+  for (td_source_span word = td_peek_word(parser); word.length; word = td_peek_word(parser)) {
     td_advance(parser, word.length);
     if (!td_expect(parser, "=") || !td_skip_brackets(parser, NULL))
       return false;

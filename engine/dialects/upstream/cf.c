@@ -1,5 +1,5 @@
-/* Branches between blocks. The core graph has only loops and cases, so a region with several
- * blocks becomes one loop that runs, each time round, the block that a counter names. */
+/* Branches between blocks. The core graph has only loops and cases, so a region with several blocks
+ * becomes a state machine: one loop, whose counter names the block to run next. */
 #include "engine/dialects/lowering.h"
 #include "engine/dialects/nest.h"
 #include "engine/dialects/registry.h"
@@ -12,10 +12,10 @@ typedef struct {
   td_table positions; /* of those values in the state, by id */
   size_t first_result, size;
   td_ir_types leaves; /* of the state after the counter */
-} machine;
+} state_machine;
 
-/* Every block hands on the whole state, and each value in it compiles as slowly as this many ops.
- */
+/* Every block passes on the whole state, and each value in it costs as much to compile as this many
+ * ops. */
 enum { OPS_PER_CARRIED_VALUE = 16 };
 
 static const td_type counter_type = {.dtype = TD_I32};
@@ -26,18 +26,18 @@ static const td_op *last_op(const td_block *block) {
 
 /* ---- Laying out the state -------------------------------------------------------------------- */
 
-static bool put(machine *loop, td_table *table, const td_value *value, const void *entry) {
+static bool put(state_machine *loop, td_table *table, const td_value *value, const void *entry) {
   td_error err;
   return td_table_put(table, &loop->site->lowering->arena, &value->id, sizeof value->id,
                       (void *)entry, &err) ||
-         td_pass_on(loop->site, &err);
+         td_record_error(loop->site, &err);
 }
 
-static const size_t *position_of(const machine *loop, const td_value *value) {
+static const size_t *position_of(const state_machine *loop, const td_value *value) {
   return td_table_get(&loop->positions, &value->id, sizeof value->id);
 }
 
-static bool add_crossing(machine *loop, td_value *value) {
+static bool add_crossing(state_machine *loop, td_value *value) {
   if (position_of(loop, value))
     return true;
   size_t *position = TD_SITE_NEW(loop->site, size_t, 1);
@@ -47,11 +47,11 @@ static bool add_crossing(machine *loop, td_value *value) {
   loop->size += value->type->leaf_count;
   td_error err;
   return TD_PUSH(&loop->site->lowering->arena, &loop->crossing, value, &err) ||
-         td_pass_on(loop->site, &err);
+         td_record_error(loop->site, &err);
 }
 
 /* Adds the values that block, which lies within owner, uses from the region's other blocks. */
-static bool add_foreign_uses(machine *loop, const td_table *owners, const td_block *owner,
+static bool add_foreign_uses(state_machine *loop, const td_table *owners, const td_block *owner,
                              const td_block *block) {
   for (size_t i = 0; i < block->ops.count; i++) {
     const td_op *op = block->ops.items[i];
@@ -70,7 +70,7 @@ static bool add_foreign_uses(machine *loop, const td_table *owners, const td_blo
 }
 
 /* The entry block runs before the loop, which simply captures its values. */
-static bool find_crossing_values(machine *loop) {
+static bool find_crossing_values(state_machine *loop) {
   td_table owners = {0};
   for (size_t i = 1; i < loop->region->blocks.count; i++) {
     const td_block *block = loop->region->blocks.items[i];
@@ -89,7 +89,7 @@ static bool find_crossing_values(machine *loop) {
   return true;
 }
 
-static bool lay_out_state(machine *loop) {
+static bool lay_out_state(state_machine *loop) {
   const td_op *exit = NULL;
   for (size_t i = 1; i < loop->region->blocks.count; i++) {
     const td_op *last = last_op(loop->region->blocks.items[i]);
@@ -106,7 +106,7 @@ static bool lay_out_state(machine *loop) {
   td_error err;
   for (size_t i = 0; i < exit->operands.count; i++)
     if (!TD_PUSH(&loop->site->lowering->arena, &all, exit->operands.items[i], &err))
-      return td_pass_on(loop->site, &err);
+      return td_record_error(loop->site, &err);
   if (!td_list_leaves(loop->site, &all, &loop->leaves))
     return false;
   loop->size = 1 + loop->leaves.count;
@@ -126,7 +126,7 @@ static bool lay_out_state(machine *loop) {
 /* ---- One step -------------------------------------------------------------------------------- */
 
 /* Sets the counter and the arguments for one successor, whose operands start at *next. */
-static bool jump(machine *loop, const td_op *branch, const td_block *target, size_t *next,
+static bool jump(state_machine *loop, const td_op *branch, const td_block *target, size_t *next,
                  td_node **state) {
   td_site *site = loop->site;
   size_t count = target->arguments.count;
@@ -144,7 +144,7 @@ static bool jump(machine *loop, const td_op *branch, const td_block *target, siz
   return true;
 }
 
-static bool leave(machine *loop, const td_op *exit, td_node **state) {
+static bool leave(state_machine *loop, const td_op *exit, td_node **state) {
   td_nodes results;
   if (!td_read_values(loop->site, &exit->operands, &results))
     return false;
@@ -157,7 +157,7 @@ static bool leave(machine *loop, const td_op *exit, td_node **state) {
 }
 
 /* Updates the state as the end of a block, which has been lowered into graph, says. */
-static bool follow(machine *loop, td_graph *graph, const td_op *end, td_node **state) {
+static bool follow(state_machine *loop, td_graph *graph, const td_op *end, td_node **state) {
   if (!end)
     return td_invalid(loop->site, "a block ends in neither a branch nor a return");
   if (!end->successors.count)
@@ -178,7 +178,7 @@ static bool follow(machine *loop, td_graph *graph, const td_op *end, td_node **s
          td_invalid(loop->site, "the branch on line %u passes too many values", end->location.line);
 }
 
-static td_graph *lower_step(machine *loop, const td_block *block, td_graph *body) {
+static td_graph *lower_step(state_machine *loop, const td_block *block, td_graph *body) {
   td_site *site = loop->site;
   td_graph *step = td_build_body(body);
   td_node **state = td_join_nodes(body, body->parameters.items, loop->size, NULL, 0);
@@ -201,7 +201,7 @@ static td_graph *lower_step(machine *loop, const td_block *block, td_graph *body
 
 /* ---- The loop -------------------------------------------------------------------------------- */
 
-static td_graph *build_with_state(machine *loop, td_graph *graph, td_node *const *state) {
+static td_graph *build_with_state(state_machine *loop, td_graph *graph, td_node *const *state) {
   td_graph *body = td_build_body(graph);
   for (size_t i = 0; i < loop->size && td_site_ok(loop->site); i++)
     td_build_parameter(body, &state[i]->type);
@@ -209,7 +209,7 @@ static td_graph *build_with_state(machine *loop, td_graph *graph, td_node *const
 }
 
 /* No branch may lead to the entry block, so its number means "done". */
-static td_node *build_loop(machine *loop, td_graph *graph, td_node *const *initial) {
+static td_node *build_loop(state_machine *loop, td_graph *graph, td_node *const *initial) {
   size_t step_count = loop->region->blocks.count - 1;
   td_graph **steps = TD_SITE_NEW(loop->site, td_graph *, step_count);
   td_graph *condition = build_with_state(loop, graph, initial);
@@ -218,9 +218,11 @@ static td_node *build_loop(machine *loop, td_graph *graph, td_node *const *initi
     return NULL;
   td_graph_add_result(condition,
                       td_build_convert(condition, condition->parameters.items[0], TD_BOOL));
-  for (size_t i = 0; i < step_count; i++)
-    if (!(steps[i] = lower_step(loop, loop->region->blocks.items[i + 1], body)))
+  for (size_t i = 0; i < step_count; i++) {
+    steps[i] = lower_step(loop, loop->region->blocks.items[i + 1], body);
+    if (!steps[i])
       return NULL;
+  }
   td_node *index = td_build_binary(body, TD_OP_SUBTRACT, body->parameters.items[0],
                                    td_build_integer(body, &counter_type, 1));
   td_node *next = td_build_case(body, index, steps, step_count);
@@ -230,7 +232,7 @@ static td_node *build_loop(machine *loop, td_graph *graph, td_node *const *initi
 }
 
 bool td_lower_branches(td_site *site, const td_region *region, td_graph *graph, td_nodes *results) {
-  machine loop = {.site = site, .region = region};
+  state_machine loop = {.site = site, .region = region};
   td_node **state = lay_out_state(&loop) ? TD_SITE_NEW(site, td_node *, loop.size) : NULL;
   if (!state)
     return false;

@@ -34,20 +34,22 @@ static bool parse_module(td_parser *parser, td_op *op) {
 }
 
 /* parameter ::= (`%` name `:`)? type dictionary? location? */
-static bool parse_parameter(td_parser *parser, td_arguments *parameters) {
-  td_argument parameter = {0};
-  bool ok = td_peek(parser, "%") ? td_parse_argument(parser, &parameter)
-                                 : (parameter.type = td_parse_type(parser)) &&
-                                       td_parse_dictionary(parser, &parameter.attributes);
-  return ok && TD_PUSH(&parser->scratch, parameters, parameter, parser->err);
+static bool parse_parameter(td_parser *parser, td_argument *parameter) {
+  if (td_peek(parser, "%"))
+    return td_parse_argument(parser, parameter);
+  *parameter = (td_argument){.type = td_parse_type(parser)};
+  return parameter->type && td_parse_dictionary(parser, &parameter->attributes);
 }
 
 bool td_parse_parameters(td_parser *parser, td_arguments *parameters) {
   if (!td_expect(parser, "("))
     return false;
-  for (size_t count = 0; !td_accept(parser, ")"); count++)
-    if ((count && !td_expect(parser, ",")) || !parse_parameter(parser, parameters))
+  for (size_t count = 0; !td_accept(parser, ")"); count++) {
+    td_argument parameter;
+    if ((count && !td_expect(parser, ",")) || !parse_parameter(parser, &parameter) ||
+        !TD_PUSH(&parser->scratch, parameters, parameter, parser->err))
       return false;
+  }
   return true;
 }
 
@@ -85,9 +87,10 @@ static bool parse_function(td_parser *parser, td_op *op) {
   if (!type || !td_parse_symbol_head(parser, op) || !td_parse_parameters(parser, &arguments) ||
       !parse_function_results(parser, &results) ||
       !record_parameters(parser, op, "arg_attrs", &arguments, &model.members) ||
-      !record_parameters(parser, op, "res_attrs", &results, &model.results) ||
-      !(type->type = td_make_type(parser->module, &model, parser->err)) ||
-      !td_add_attribute(parser, op, "function_type", type) ||
+      !record_parameters(parser, op, "res_attrs", &results, &model.results))
+    return false;
+  type->type = td_make_type(parser->module, &model, parser->err);
+  if (!type->type || !td_add_attribute(parser, op, "function_type", type) ||
       !td_parse_format(parser, op, "(? attributes {} ?)"))
     return false;
   if (!td_peek(parser, "{"))
@@ -164,8 +167,10 @@ bool td_lower_call(td_site *site, const char *attribute) {
   const td_ir_type *type = td_function_type(td_find_symbol(site, callee));
   td_error err;
   if (!check_types(&op->operands, &type->members, callee->text, "takes", op->location, &err) ||
-      !check_types(&op->results, &type->results, callee->text, "returns", op->location, &err))
-    return td_pass_on(site, &err) || td_fail_for_certain(site);
+      !check_types(&op->results, &type->results, callee->text, "returns", op->location, &err)) {
+    td_record_error(site, &err);
+    return td_fail_at_any_size(site);
+  }
   return td_inline_region(site, body);
 }
 

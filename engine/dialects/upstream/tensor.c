@@ -228,7 +228,7 @@ static bool verify_element(td_site *site) {
 }
 
 static bool lower_extract(td_site *site) {
-  return td_give(site, td_element_at(site, site->operands[0], site->operands + 1, false));
+  return td_give(site, td_read_element(site, site->operands[0], site->operands + 1, false));
 }
 
 static bool lower_insert(td_site *site) {

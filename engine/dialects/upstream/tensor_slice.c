@@ -123,7 +123,8 @@ static td_node *places_of_best(td_graph *graph, td_node *keys, int64_t axis, int
                                bool descends) {
   int64_t swapped[TD_MAX_RANK], last = keys->type.rank - 1;
   for (int64_t i = 0; i <= last; i++)
-    swapped[i] = i == axis ? last : i == last ? axis : i;
+    swapped[i] = i == last ? axis : i;
+  swapped[axis] = last;
   if (td_dtype_is(keys->type.dtype, TD_FLOAT))
     keys = td_build_with_number(graph, TD_OP_ADD, keys, 0);
   td_node *best = td_build_top_k(graph, td_build_transpose(graph, keys, swapped), count, descends);
@@ -147,7 +148,7 @@ static td_node *shorten_if_sorted(td_site *site, td_node *x, const slice *part) 
   nest.indices[axis] =
       places_of_best(site->graph, sort->operands[0], axis, head.dims[axis], descends);
   td_site within = td_site_within(site, site->graph, &nest);
-  return td_element_at(&within, sort->operands[*x->index], nest.indices, true);
+  return td_read_element(&within, sort->operands[*x->index], nest.indices, true);
 }
 
 /* ---- Extracting ------------------------------------------------------------------------------ */

@@ -1,3 +1,5 @@
+/* Renames VHLO's ops, drops attributes that have their default, and regroups the others as
+ * StableHLO has them. */
 #include "engine/dialects/vhlo/translate.h"
 
 #include <string.h>
@@ -176,7 +178,8 @@ void td_vhlo_translate(td_decoder *in, const char *op, const char *layout, td_fi
       td_push_field(in, &translated, field.name, apply_rule(in, field));
     } else if (!stands_for_no_record(layout, field)) {
       if (!made[which]) {
-        if (!(made[which] = td_make_attr(in->module, TD_ATTR_DICTIONARY, in->err)))
+        made[which] = td_make_attr(in->module, TD_ATTR_DICTIONARY, in->err);
+        if (!made[which])
           return;
         made[which]->name = records[which].name;
         td_push_field(in, &translated, records[which].attribute, made[which]);
