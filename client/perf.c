@@ -28,7 +28,7 @@ typedef struct {
 /* ---- Progress -------------------------------------------------------------------------------- */
 
 typedef struct {
-  const td_workload *workload;
+  const td_perf_workload *workload;
   td_frame_lines lines; /* their out is NULL if they are not printed */
   bool has_terminal, shows_bar;
   uint64_t drawn_ns;
@@ -106,13 +106,14 @@ static bool plan_runs(perf_job *job) {
 
 static bool measure(perf_job *job, td_measurement *run) {
   bool prints_lines = !job->session->selection.json && job->runs.count == 1;
-  td_workload workload = run->workload;
+  td_perf_workload workload = run->workload;
   progress p = {&workload,
                 {.out = prints_lines ? stdout : NULL, .cycle = job->session->perf.statistic_cycle},
                 .has_terminal = isatty(STDERR_FILENO)};
   workload.on_frame = on_frame;
   workload.context = &p;
-  bool ok = td_workload_run(&workload, job->model, job->session->inputs.tensors, run, job->err);
+  bool ok =
+      td_perf_workload_run(&workload, job->model, job->session->inputs.tensors, run, job->err);
   erase_bar(&p);
   if (ok && prints_lines) {
     td_frame_lines_finish(&p.lines);

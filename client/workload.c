@@ -11,7 +11,7 @@
 #include "engine/base/error.h"
 
 typedef struct {
-  const td_workload *workload;
+  const td_perf_workload *workload;
   td_measurement *result;
   pthread_mutex_t lock;
   pthread_cond_t all_ready;
@@ -49,7 +49,7 @@ static void wait_for_the_others(shared_run *run) {
 
 /* Sets *due_ns to 0 for a frame that is due at once. */
 static bool take_frame(shared_run *run, uint64_t *due_ns) {
-  const td_workload *workload = run->workload;
+  const td_perf_workload *workload = run->workload;
   size_t frame = run->frames_taken++;
   uint64_t offset_ns = workload->rate > 0
                            ? (uint64_t)fmin((double)frame / workload->rate * 1e9, 1e18)
@@ -102,8 +102,8 @@ static void *send_frames(void *argument) {
   return NULL;
 }
 
-bool td_workload_run(const td_workload *workload, const td_opened_model *model,
-                     const td_tensor *inputs, td_measurement *result, td_error *err) {
+bool td_perf_workload_run(const td_perf_workload *workload, const td_opened_model *model,
+                          const td_tensor *inputs, td_measurement *result, td_error *err) {
   *result = (td_measurement){.workload = *workload};
   shared_run run = {workload, result, PTHREAD_MUTEX_INITIALIZER,
                     .all_ready = PTHREAD_COND_INITIALIZER};

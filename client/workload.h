@@ -18,16 +18,17 @@ typedef struct {
   /* May be NULL. Called after each frame, by one thread at a time. */
   void (*on_frame)(void *context, uint64_t latency_ns, uint64_t elapsed_ns);
   void *context;
-} td_workload;
+} td_perf_workload;
 
 typedef struct {
-  td_workload workload;
+  td_perf_workload workload;
   td_latency latency;
   uint64_t run_ns;
 } td_measurement;
 
 /* The first frame that fails ends the run. */
-TD_NODISCARD bool td_workload_run(const td_workload *workload, const td_opened_model *model,
-                                  const td_tensor *inputs, td_measurement *result, td_error *err);
+TD_NODISCARD bool td_perf_workload_run(const td_perf_workload *workload,
+                                       const td_opened_model *model, const td_tensor *inputs,
+                                       td_measurement *result, td_error *err);
 
 #endif

@@ -29,7 +29,7 @@ static void expect(capture *c, const char *text) {
 
 /* Frames of 1, 2, ..., 1,000 ms on two threads, in 250.25 s. */
 static td_measurement known_run(void) {
-  td_measurement run = {.traffic.threads = 2, .run_ns = UINT64_C(250250) * MILLISECOND};
+  td_measurement run = {.workload.threads = 2, .run_ns = UINT64_C(250250) * MILLISECOND};
   for (uint64_t i = 0; i < 1000; i++)
     td_latency_add(&run.latency, (i * 7 % 1000 + 1) * MILLISECOND);
   return run;
