@@ -5,6 +5,7 @@
 
 #include "client/command.h"
 #include "engine/base/error.h"
+#include "model_store/disk/scan.h"
 #include "model_store/load/load.h"
 
 #define SETTING(member) offsetof(td_model_selection, member)
@@ -62,7 +63,7 @@ static bool load_model(td_opened_models *opened, const td_model_selection *setti
   if (!source)
     return td_fail(err, TD_NOT_FOUND, "model '%s' has no version %s", model->name,
                    settings->model_version ? settings->model_version : "that its policy selects");
-  td_load_options options = {.skips_trials = true};
+  td_load_options options = {.skips_dry_runs = true};
   td_loaded_version *loaded = td_version_load(opened->loader, source, &options, err);
   if (!loaded)
     return false;
@@ -82,7 +83,7 @@ static bool load_models(td_opened_models *opened, const td_model_selection *sett
   if (!td_split(settings->model_file, ",", &scan->arena, &paths, err))
     return false;
   for (size_t i = 0; i < paths.count; i++) {
-    if (!td_scan_model(paths.items[i], false, scan, err))
+    if (!td_scan_model(paths.items[i], (td_scan_options){.kinds = td_servable_kinds}, scan, err))
       return false;
     if (scan->models.count == i)
       return td_fail(err, TD_NOT_FOUND, "%s holds no model.mlir and no version", paths.items[i]);

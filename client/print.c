@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/formats/file.h"
 #include "model_store/disk/scan.h"
+#include "model_store/kinds/program/program.h"
 #include "model_store/loader.h"
 
 typedef struct {
@@ -13,7 +14,8 @@ typedef struct {
 
 /* The program's file. If path is a model with several versions, that of the newest. */
 static const char *find_program(const char *path, td_disk_scan *scan, td_error *err) {
-  if (!td_scan_model(path, false, scan, err))
+  td_scan_options options = {.kinds = td_servable_kinds};
+  if (!td_scan_model(path, options, scan, err))
     return NULL;
   const td_found_model *model = scan->models.items;
   if (!scan->models.count || !model->versions.count) {
@@ -21,10 +23,10 @@ static const char *find_program(const char *path, td_disk_scan *scan, td_error *
     return NULL;
   }
   const td_version_source *source = &model->versions.items[model->versions.count - 1].source;
-  td_entries files = {0};
-  const td_entry *file = td_source_list(source, false, &scan->arena, &files, err)
-                             ? td_find_program(source, &files, err)
-                             : NULL;
+  td_inventory inventory;
+  if (!td_inventory_take(&inventory, source, options, &scan->arena, err))
+    return NULL;
+  const td_entry *file = td_find_program(source, &inventory.files, err);
   return file ? file->path : NULL;
 }
 

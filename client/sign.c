@@ -1,6 +1,8 @@
 /* tensorctl sign: writes the signature of each named version's folder. */
 #include "client/command.h"
 #include "engine/base/error.h"
+#include "model_store/disk/scan.h"
+#include "model_store/kinds/kind.h"
 #include "model_store/signatures/package.h"
 
 typedef struct {
@@ -8,7 +10,7 @@ typedef struct {
 } sign_settings;
 
 static const td_version_source *only_version(const char *path, td_disk_scan *scan, td_error *err) {
-  if (!td_scan_model(path, false, scan, err))
+  if (!td_scan_model(path, (td_scan_options){.kinds = td_servable_kinds}, scan, err))
     return NULL;
   const td_found_model *model = scan->models.count ? &scan->models.items[0] : NULL;
   if (model && model->versions.count == 1)
@@ -27,7 +29,8 @@ static bool sign(const td_command_line *line, void *context, td_error *err) {
     td_disk_scan scan = {0};
     size_t count;
     const td_version_source *source = only_version(line->words.items[i], &scan, err);
-    ok = source && td_package_sign(source, settings->key, settings->password, &count, err);
+    ok = source &&
+         td_package_sign(source, td_servable_kinds, settings->key, settings->password, &count, err);
     if (ok)
       printf("Signed %zu file%s in %s/" TD_SIGNATURE_FILE ".\n", count, count == 1 ? "" : "s",
              source->folder);

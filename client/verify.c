@@ -5,6 +5,7 @@
 #include "client/command.h"
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
+#include "model_store/disk/scan.h"
 #include "model_store/load/load.h"
 #include "model_store/setting_flags.h"
 
@@ -23,8 +24,8 @@ static void print_version(const td_loaded_version *loaded) {
   printf(" version %" PRId64 ": OK\n", version->number);
   print_tensors("input", signature->inputs, signature->input_count);
   print_tensors("output", signature->outputs, signature->output_count);
-  if (loaded->weight_count)
-    printf("  weights %zu bound\n", loaded->weight_count);
+  if (loaded->summary)
+    printf("  %s\n", loaded->summary);
   if (loaded->sample_count)
     printf("  samples %zu passed\n", loaded->sample_count);
   if (version->signed_by)
@@ -82,9 +83,10 @@ static void verify_model(tally *t, const td_found_model *model) {
 static void verify_path(tally *t, const char *path) {
   td_disk_scan scan = {0};
   td_error err;
+  td_scan_options options = {.kinds = td_servable_kinds};
   size_t seen_before = t->passed + t->failed;
-  bool ok = td_scan_model(path, false, &scan, &err) &&
-            (scan.models.count > 0 || td_scan_repository(path, false, &scan, &err));
+  bool ok = td_scan_model(path, options, &scan, &err) &&
+            (scan.models.count > 0 || td_scan_repository(path, options, &scan, &err));
   for (size_t i = 0; ok && i < scan.models.count; i++)
     verify_model(t, &scan.models.items[i]);
   if (ok && t->passed + t->failed == seen_before)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/error.h"
+#include "model_store/kinds/kind.h"
 #include "model_store/signatures/keys.h"
 
 #define SETTING(member) offsetof(td_loader_settings, member)
@@ -34,17 +35,22 @@ const td_flag td_loader_flags[] = {
 
 static bool start(td_loader *loader, td_error *err) {
   td_loader_settings *settings = &loader->settings;
+  if (!settings->kinds)
+    settings->kinds = td_servable_kinds;
   if (!settings->max_program_size)
     settings->max_program_size = (size_t)8 << 30;
   if (settings->compile_timeout_secs == 0)
     settings->compile_timeout_secs = 60;
   if (settings->memory_budget)
     td_memory_set_budget(settings->memory_budget);
-  if (settings->trusted_keys.count &&
-      !(loader->keyring = td_keyring_create(&settings->trusted_keys, err)))
-    return td_wrap(err, "--trusted-key");
+  if (settings->trusted_keys.count) {
+    loader->keyring = td_keyring_create(&settings->trusted_keys, err);
+    if (!loader->keyring)
+      return td_wrap(err, "--trusted-key");
+  }
   td_engine_options options = {.threads = settings->threads, .isa = settings->isa};
-  return (loader->engine = td_engine_create(&options, err)) != NULL;
+  loader->engine = td_engine_create(&options, err);
+  return loader->engine != NULL;
 }
 
 td_loader *td_loader_create(const td_loader_settings *settings, td_error *err) {
@@ -66,6 +72,10 @@ void td_loader_destroy(td_loader *loader) {
   td_engine_destroy(loader->engine);
   td_keyring_destroy(loader->keyring);
   free(loader);
+}
+
+td_scan_options td_loader_scan_options(const td_loader *loader) {
+  return (td_scan_options){loader->settings.kinds, .for_signature = loader->keyring != NULL};
 }
 
 uint64_t td_loader_timeout_ms(const td_loader *loader) {

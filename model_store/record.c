@@ -42,7 +42,7 @@ static bool has_passed(const td_record *record, uint64_t moment_ns) {
 static void observe_version(td_slot *slot, const td_found_version *found) {
   bool is_present = found && !found->is_empty;
   td_fingerprint stamp = is_present ? found->stamp : (td_fingerprint){0};
-  td_fingerprint arrivals = found ? found->arrivals : (td_fingerprint){0};
+  td_fingerprint arrivals = found ? found->downloads : (td_fingerprint){0};
   if (is_present != slot->is_present || !td_fingerprint_equal(stamp, slot->stamp) ||
       (is_present && !td_fingerprint_equal(arrivals, slot->arrivals)))
     slot->quiet_at_ns = td_now_ns() + quiet_ns;

@@ -7,6 +7,7 @@
 #ifndef TD_MODEL_STORE_STATE_H
 #define TD_MODEL_STORE_STATE_H
 
+#include "model_store/disk/scan.h"
 #include "model_store/disk/watcher.h"
 #include "model_store/load/load.h"
 #include "model_store/store.h"

@@ -138,15 +138,16 @@ static void begin_startup(td_store *store) {
     if (store->records.items[i]->slots || store->records.items[i]->problem.status != TD_OK)
       load_at_startup(store, store->records.items[i]->name);
 
+  const char *usual_name = store->loader->settings.kinds[0]->main_names[0];
   td_error err = store->scan_failure;
   if (err.status == TD_OK && store->records.count == 0 && options->model_path)
-    td_error_set(&err, TD_NOT_FOUND, (td_location){0},
-                 "%s holds no model.mlir and no version folder; for a folder of models, use "
-                 "--model-repository",
-                 options->model_path);
+    td_error_set(
+        &err, TD_NOT_FOUND, (td_location){0},
+        "%s holds no %s and no version folder; for a folder of models, use --model-repository",
+        options->model_path, usual_name);
   else if (err.status == TD_OK && store->records.count == 0)
-    td_store_log(store, TD_STORE_WARNING, "%s holds no models; a model is NAME/1/model.mlir in it",
-                 options->repository);
+    td_store_log(store, TD_STORE_WARNING, "%s holds no models; a model is NAME/1/%s in it",
+                 options->repository, usual_name);
   startup_load_done(store, err.status == TD_OK ? NULL : &err);
 }
 
@@ -222,12 +223,13 @@ static void run_scan(td_work *work) {
   td_store *store = work->context;
   struct td_scan_job *job = &store->scan_job;
   const td_store_options *options = &store->options;
-  bool for_signature = store->loader->keyring != NULL;
+  td_scan_options how = td_loader_scan_options(store->loader);
   job->started_ns = td_now_ns();
   job->result = (td_disk_scan){0};
-  if (options->repository
-          ? td_scan_repository(options->repository, for_signature, &job->result, &job->error)
-          : td_scan_model(options->model_path, for_signature, &job->result, &job->error))
+  bool ok = options->repository
+                ? td_scan_repository(options->repository, how, &job->result, &job->error)
+                : td_scan_model(options->model_path, how, &job->result, &job->error);
+  if (ok)
     job->error.status = TD_OK;
 }
 

@@ -85,11 +85,15 @@ void td_slot_retire(td_record *record, td_slot *slot, const char *why) {
 
 /* What was read is one whole version only if no file changed since the scan that saw them quiet. */
 static bool check_unchanged(tenure *t) {
-  td_fingerprint now;
-  td_error ignored;
-  if (!td_source_stamp(&t->source, t->store->loader->keyring != NULL, &now, &ignored))
-    return !t->version || td_fail(&t->error, TD_IO, "%s", ignored.message);
-  return td_fingerprint_equal(now, t->disk_stamp) ||
+  td_scan_options options = td_loader_scan_options(t->store->loader);
+  td_arena arena = {0};
+  td_inventory now;
+  td_error problem;
+  bool is_listed = td_inventory_take(&now, &t->source, options, &arena, &problem);
+  td_arena_free(&arena);
+  if (!is_listed) /* a load that failed keeps its own reason */
+    return !t->version || td_fail(&t->error, TD_IO, "%s", problem.message);
+  return td_fingerprint_equal(now.stamp, t->disk_stamp) ||
          td_fail(&t->error, TD_CANCELLED, "its files changed while it was loading");
 }
 

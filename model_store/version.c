@@ -2,6 +2,50 @@
 
 #include "model_store/load/load.h"
 
+static const td_loaded_version *as_loaded(const td_version *version) {
+  return (const td_loaded_version *)version;
+}
+
+/* ---- Serving --------------------------------------------------------------------------------- */
+
+bool td_version_submit(const td_version *version, td_request *request, td_error *err) {
+  const td_loaded_version *loaded = as_loaded(version);
+  return loaded->kind->submit(loaded->servable, request, err);
+}
+
+bool td_version_withdraw(const td_version *version, td_request *request) {
+  const td_loaded_version *loaded = as_loaded(version);
+  return loaded->kind->withdraw(loaded->servable, request);
+}
+
+bool td_version_run_if_tiny(const td_version *version, td_request *request) {
+  const td_loaded_version *loaded = as_loaded(version);
+  return loaded->kind->run_if_tiny(loaded->servable, request);
+}
+
+size_t td_version_queue_length(const td_version *version) {
+  const td_loaded_version *loaded = as_loaded(version);
+  return loaded->kind->queue_length(loaded->servable);
+}
+
+bool td_version_run(const td_version *version, const td_tensor *inputs, td_tensor *outputs,
+                    const td_run_options *options, td_error *err) {
+  const td_loaded_version *loaded = as_loaded(version);
+  return loaded->kind->run(loaded->servable, inputs, outputs, options, err);
+}
+
+/* ---- Beginning and end ----------------------------------------------------------------------- */
+
+td_loaded_version *td_version_create(td_error *err) {
+  td_arena arena = {0};
+  td_loaded_version *version = TD_NEW(&arena, td_loaded_version, 1, err);
+  if (!version)
+    return NULL;
+  version->arena = arena;
+  atomic_init(&version->references, 1);
+  return version;
+}
+
 td_version *td_version_retain(td_version *version) {
   ((td_loaded_version *)version)->references++;
   return version;
@@ -9,33 +53,22 @@ td_version *td_version_retain(td_version *version) {
 
 void td_version_release(td_version *version) {
   td_loaded_version *loaded = (td_loaded_version *)version;
-  if (loaded && --loaded->references == 0)
-    (loaded->on_unused ? loaded->on_unused : td_version_destroy)(loaded);
+  if (!loaded || --loaded->references > 0)
+    return;
+  if (loaded->on_unused)
+    loaded->on_unused(loaded);
+  else
+    td_version_destroy(loaded);
 }
 
-bool td_version_submit(const td_version *version, td_request *request, td_error *err) {
-  return td_model_submit(version->model, request, err);
-}
-
-bool td_version_withdraw(const td_version *version, td_request *request) {
-  return td_model_withdraw(version->model, request);
-}
-
-bool td_version_run_if_tiny(const td_version *version, td_request *request) {
-  return td_model_run_if_tiny(version->model, request);
-}
-
-size_t td_version_queue_length(const td_version *version) {
-  return td_model_queue_length(version->model);
-}
-
-bool td_version_run(const td_version *version, const td_tensor *inputs, td_tensor *outputs,
-                    const td_run_options *options, td_error *err) {
-  return td_model_run(version->model, inputs, outputs, options, err);
+static void unload_servable(td_loaded_version *version) {
+  if (version->is_loaded)
+    version->kind->unload(version->servable);
+  version->is_loaded = false;
 }
 
 void td_version_destroy(td_loaded_version *version) {
-  td_model_destroy(version->version.model);
+  unload_servable(version);
   td_arena_free(&version->arena);
 }
 
@@ -53,6 +86,7 @@ static bool keep_names(const td_tensor_info **tensors, size_t count, td_arena *a
   return copies != NULL;
 }
 
+/* Copies the names, which may be the servable's, into arena. */
 static bool keep_signature(td_signature *signature, td_arena *arena, td_error *err) {
   signature->dialect = NULL;
   signature->entry = td_arena_format(arena, err, "%s", signature->entry);
@@ -60,17 +94,18 @@ static bool keep_signature(td_signature *signature, td_arena *arena, td_error *e
          keep_names(&signature->outputs, signature->output_count, arena, err);
 }
 
-bool td_version_drop_model(td_loaded_version *version, td_error *err) {
+bool td_version_unload(td_loaded_version *version, td_error *err) {
   if (!keep_signature(&version->version.signature, &version->arena, err) ||
-      !keep_signature(&version->program_signature, &version->arena, err))
+      !keep_signature(&version->own_signature, &version->arena, err))
     return false;
-  td_model_destroy(version->version.model);
-  version->version.model = NULL;
+  unload_servable(version);
   return true;
 }
 
+/* ---- The digest ------------------------------------------------------------------------------ */
+
 const char *td_version_digest(const td_version *version) {
-  const td_loaded_version *loaded = (const td_loaded_version *)version;
+  const td_loaded_version *loaded = as_loaded(version);
   return loaded->has_digest ? loaded->digest : NULL;
 }
 
@@ -84,9 +119,10 @@ static bool is_in_use(void *version) {
 }
 
 void td_version_compute_digest(td_loaded_version *version) {
+  if (version->has_digest || !version->main_file.path)
+    return;
   td_digest digest;
   td_error ignored;
-  if (!version->has_digest &&
-      td_digest_file(&version->program_file, is_in_use, version, &digest, &ignored))
+  if (td_digest_file(&version->main_file, is_in_use, version, &digest, &ignored))
     td_version_set_digest(version, &digest);
 }

@@ -8,8 +8,8 @@
 typedef struct {
   const char *model_name;
   int64_t number;
-  td_model *model;
-  td_signature signature; /* the model's tensors, in its order, under the names that are served */
+  td_signature
+      signature; /* the servable's tensors, in its order, under the names that are served */
   const td_string_list *labels; /* one list for each output, empty if it has no labels */
   size_t max_batch_size;        /* to report: 0 unless every tensor's first axis is dynamic */
   td_batching_config batching;
@@ -23,7 +23,7 @@ td_version *td_version_retain(td_version *version);
  * store frees the version in the background. */
 void td_version_release(td_version *version);
 
-/* What the td_model functions of the same names do, for whatever the version answers with. */
+/* What the td_model functions of the same names do, for the version's servable. */
 TD_NODISCARD bool td_version_submit(const td_version *version, td_request *request, td_error *err);
 bool td_version_withdraw(const td_version *version, td_request *request);
 bool td_version_run_if_tiny(const td_version *version, td_request *request);
@@ -31,7 +31,8 @@ size_t td_version_queue_length(const td_version *version);
 TD_NODISCARD bool td_version_run(const td_version *version, const td_tensor *inputs,
                                  td_tensor *outputs, const td_run_options *options, td_error *err);
 
-/* The program file's digest as "sha256:HEX", or NULL while it is still being computed. */
+/* The main file's digest as "sha256:HEX". NULL while it is still being computed, or if the version
+ * has no such file. */
 const char *td_version_digest(const td_version *version);
 
 #endif

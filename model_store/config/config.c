@@ -111,7 +111,8 @@ static bool read_weights(td_config_reader *reader, const cJSON *value, void *fie
   if (!cJSON_IsArray(value) && !cJSON_IsObject(value))
     return td_reader_expected(reader, value,
                               "a list of tensor names, or an object from arguments to tensors");
-  *weights = (td_weights_config){.origin = td_reader_origin(reader, value)};
+  *weights = (td_weights_config){.origin = td_reader_origin(reader, value),
+                                 .file_name = reader->file_name};
   for (const cJSON *item = value->child; item && weights->origin; item = item->next) {
     td_weight_config binding = {0};
     if (item->string &&
@@ -187,6 +188,13 @@ static bool read_tolerance(td_config_reader *reader, const cJSON *value, void *f
 }
 
 /* ---- Version policy -------------------------------------------------------------------------- */
+
+bool td_policy_allows(const td_version_policy *policy, int64_t number) {
+  for (size_t i = 0; i < policy->specific.count; i++)
+    if (policy->specific.items[i] == number)
+      return true;
+  return policy->kind != TD_POLICY_SPECIFIC;
+}
 
 static bool read_latest(td_config_reader *reader, const cJSON *value, void *field) {
   static const td_config_field fields[] = {

@@ -1,6 +1,6 @@
 /* A model's config.json. Field names are Triton's where it has one. */
-#ifndef TD_MODEL_STORE_CONFIG_H
-#define TD_MODEL_STORE_CONFIG_H
+#ifndef TD_MODEL_STORE_CONFIG_CONFIG_H
+#define TD_MODEL_STORE_CONFIG_CONFIG_H
 
 #include "engine/base/flags.h"
 #include "engine/base/hash.h"
@@ -10,6 +10,9 @@ typedef struct {
   size_t latest_count;
   TD_LIST(int64_t) specific;
 } td_version_policy;
+
+/* Whether a version may serve, if it is among the latest that the policy asks for. */
+bool td_policy_allows(const td_version_policy *policy, int64_t number);
 
 /* How requests wait. Priorities and timeouts are for the server to apply. */
 typedef struct {
@@ -43,7 +46,8 @@ typedef struct {
 } td_weight_config;
 
 typedef struct {
-  const char *origin; /* "FILE:LINE"; NULL if the config leaves it to the names */
+  const char *origin;    /* "FILE:LINE"; NULL if the config leaves it to the names */
+  const char *file_name; /* of that config, borrowed from the caller of td_config_read */
   TD_LIST(td_weight_config) bindings;
 } td_weights_config;
 

@@ -20,6 +20,13 @@ td_name_list_text td_tensor_names(const td_tensor_info *tensors, size_t count) {
   return list;
 }
 
+bool td_find_tensor(const td_tensor_info *tensors, size_t count, const char *name, size_t *index) {
+  for (*index = 0; *index < count; ++*index)
+    if (strcmp(tensors[*index].name, name) == 0)
+      return true;
+  return false;
+}
+
 /* Fails if two tensors have one name. */
 static bool index_by_name(td_tensor_info *tensors, size_t count, td_arena *arena, td_table *table,
                           td_error *err) {

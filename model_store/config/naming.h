@@ -1,4 +1,4 @@
-/* Applies a config's "input" and "output" lists to a compiled model's tensors. */
+/* Applies a config's "input" and "output" lists to a servable's tensors. */
 #ifndef TD_MODEL_STORE_CONFIG_NAMING_H
 #define TD_MODEL_STORE_CONFIG_NAMING_H
 
@@ -27,6 +27,9 @@ typedef struct {
 } td_name_list_text;
 
 td_name_list_text td_tensor_names(const td_tensor_info *tensors, size_t count);
+
+/* Whether a tensor has this name. If so, *index is its position. */
+bool td_find_tensor(const td_tensor_info *tensors, size_t count, const char *name, size_t *index);
 
 /* How many labels an output takes, or TD_DYNAMIC. */
 int64_t td_class_count(const td_tensor_info *output);

@@ -1,7 +1,7 @@
 /* Finds names that a list gives by position, but that look meant for another position. Callable
  * from any thread. */
-#ifndef TD_MODEL_STORE_RESEMBLANCE_H
-#define TD_MODEL_STORE_RESEMBLANCE_H
+#ifndef TD_MODEL_STORE_CONFIG_RESEMBLANCE_H
+#define TD_MODEL_STORE_CONFIG_RESEMBLANCE_H
 
 #include "engine/base/arena.h"
 

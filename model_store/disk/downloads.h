@@ -3,13 +3,15 @@
 #ifndef TD_MODEL_STORE_DISK_DOWNLOADS_H
 #define TD_MODEL_STORE_DISK_DOWNLOADS_H
 
-#include "model_store/disk/scan.h"
+#include "model_store/disk/source.h"
 
-/* Changes whenever such a sign comes, changes or goes. config names the label files. */
-td_fingerprint td_stamp_downloads(const td_version_source *source, const td_config *config);
+/* Changes whenever such a sign comes, changes or goes. It looks for those of a kind's files, of
+ * configs, of samples, and of the label files that config names. */
+td_fingerprint td_stamp_downloads(const td_version_source *source, const td_kind_files *files,
+                                  const td_config *config);
 
 /* Fails with TD_CANCELLED, and names the sign, if a download is unfinished. */
-TD_NODISCARD bool td_check_downloads(const td_version_source *source, const td_config *config,
-                                     td_error *err);
+TD_NODISCARD bool td_check_downloads(const td_version_source *source, const td_kind_files *files,
+                                     const td_config *config, td_error *err);
 
 #endif

@@ -9,7 +9,7 @@
 #include "engine/base/error.h"
 #include "engine/formats/file.h"
 
-/* These also end a walk round a cycle of links. */
+/* These limits also end a listing that follows a cycle of links. */
 enum { MAX_DEPTH = 16, MAX_FILES = 100000 };
 
 bool td_is_leftover(const char *name) {
@@ -48,8 +48,10 @@ bool td_entry_at(const char *path, td_entry *entry, td_error *err) {
   if (lstat(path, &status) != 0)
     return td_file_fail(err, path);
   entry->is_link = S_ISLNK(status.st_mode);
-  if (entry->is_link && stat(path, &status) != 0)
-    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || td_file_fail(err, path);
+  if (entry->is_link && stat(path, &status) != 0) {
+    bool is_broken = errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
+    return is_broken || td_file_fail(err, path);
+  }
   if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
     entry->kind = S_ISREG(status.st_mode) ? TD_ENTRY_FILE : TD_ENTRY_FOLDER;
   if (entry->kind == TD_ENTRY_FILE) /* a pipe's times change as it is read */
@@ -78,20 +80,31 @@ static void sort_entries(td_entries *entries) {
     qsort(entries->items, entries->count, sizeof *entries->items, compare_names);
 }
 
+/* An entry that has gone since it was listed is no error. */
+static bool add_entry(const char *folder, const char *name, td_arena *arena, td_entries *entries,
+                      td_error *err) {
+  const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
+  const char *path = td_arena_format(arena, err, "%s%s%s", folder, separator, name);
+  td_entry entry;
+  if (!path || !td_entry_at(path, &entry, err))
+    return err->status == TD_NOT_FOUND;
+  return TD_PUSH(arena, entries, entry, err);
+}
+
+static bool is_listed(const char *name, const char *pattern) {
+  return strcmp(name, ".") != 0 && strncmp(name, "..", 2) != 0 && fnmatch(pattern, name, 0) == 0;
+}
+
 static bool read_entries(DIR *folder, const char *path, const char *pattern, td_arena *arena,
                          td_entries *entries, td_error *err) {
-  const char *separator = path[strlen(path) - 1] == '/' ? "" : "/";
-  for (const struct dirent *item; (errno = 0, item = readdir(folder));) {
-    if (strcmp(item->d_name, ".") == 0 || strncmp(item->d_name, "..", 2) == 0 ||
-        fnmatch(pattern, item->d_name, 0) != 0)
-      continue;
-    const char *entry_path = td_arena_format(arena, err, "%s%s%s", path, separator, item->d_name);
-    td_entry entry;
-    bool exists = entry_path && td_entry_at(entry_path, &entry, err);
-    if (exists ? !TD_PUSH(arena, entries, entry, err) : err->status != TD_NOT_FOUND)
+  for (;;) {
+    errno = 0; /* which alone tells the end from an error */
+    const struct dirent *item = readdir(folder);
+    if (!item)
+      return errno == 0 || td_file_fail(err, path);
+    if (is_listed(item->d_name, pattern) && !add_entry(path, item->d_name, arena, entries, err))
       return false;
   }
-  return errno == 0 || td_file_fail(err, path);
 }
 
 bool td_folder_list(const char *path, td_arena *arena, td_entries *entries, td_error *err) {
@@ -110,40 +123,42 @@ bool td_folder_list_matching(const char *path, const char *pattern, td_arena *ar
 }
 
 typedef struct {
-  bool (*enter)(const td_entry *folder);
+  td_folder_filter *enter;
+  const void *context;
   td_entries files;
   size_t visited;
   td_arena *arena;
   td_error *err;
-} walk;
+} tree_listing;
 
-static bool add_tree(walk *w, const td_entry *entry, int depth) {
-  if (depth > MAX_DEPTH || ++w->visited > MAX_FILES)
-    return td_fail(w->err, TD_LIMIT, "%s: a version may hold at most %d files, %d folders deep",
-                   entry->path, MAX_FILES, MAX_DEPTH);
+static bool add_tree(tree_listing *listing, const td_entry *entry, int depth) {
+  if (depth > MAX_DEPTH || ++listing->visited > MAX_FILES)
+    return td_fail(listing->err, TD_LIMIT,
+                   "%s: a version may hold at most %d files, %d folders deep", entry->path,
+                   MAX_FILES, MAX_DEPTH);
   if (entry->kind != TD_ENTRY_FOLDER)
-    return TD_PUSH(w->arena, &w->files, *entry, w->err);
-  if (!w->enter(entry))
+    return TD_PUSH(listing->arena, &listing->files, *entry, listing->err);
+  if (!listing->enter(listing->context, entry))
     return true;
   td_entries children = {0};
-  if (!td_folder_list(entry->path, w->arena, &children, w->err))
+  if (!td_folder_list(entry->path, listing->arena, &children, listing->err))
     return false;
   for (size_t i = 0; i < children.count; i++) {
     td_entry child = children.items[i];
     child.name -= strlen(entry->name) + 1; /* a name is the end of its path */
-    if (!add_tree(w, &child, depth + 1))
+    if (!add_tree(listing, &child, depth + 1))
       return false;
   }
   return true;
 }
 
-bool td_folder_expand(td_entries *entries, bool (*enter)(const td_entry *folder), td_arena *arena,
-                      td_error *err) {
-  walk w = {.enter = enter, .arena = arena, .err = err};
+bool td_folder_expand(td_entries *entries, td_folder_filter *enter, const void *context,
+                      td_arena *arena, td_error *err) {
+  tree_listing listing = {.enter = enter, .context = context, .arena = arena, .err = err};
   for (size_t i = 0; i < entries->count; i++)
-    if (!add_tree(&w, &entries->items[i], 0))
+    if (!add_tree(&listing, &entries->items[i], 0))
       return false;
-  *entries = w.files;
+  *entries = listing.files;
   sort_entries(entries);
   return true;
 }

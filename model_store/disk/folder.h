@@ -1,6 +1,6 @@
 /* Lists folders, following symbolic links. Callable from any thread. */
-#ifndef TD_MODEL_STORE_FOLDER_H
-#define TD_MODEL_STORE_FOLDER_H
+#ifndef TD_MODEL_STORE_DISK_FOLDER_H
+#define TD_MODEL_STORE_DISK_FOLDER_H
 
 #include <sys/stat.h>
 
@@ -29,9 +29,11 @@ TD_NODISCARD bool td_folder_list(const char *path, td_arena *arena, td_entries *
 TD_NODISCARD bool td_folder_list_matching(const char *path, const char *pattern, td_arena *arena,
                                           td_entries *entries, td_error *err);
 
+typedef bool td_folder_filter(const void *context, const td_entry *folder);
+
 /* Replaces each subfolder in a list with all that it holds, or drops it if enter returns false. */
-TD_NODISCARD bool td_folder_expand(td_entries *entries, bool (*enter)(const td_entry *folder),
-                                   td_arena *arena, td_error *err);
+TD_NODISCARD bool td_folder_expand(td_entries *entries, td_folder_filter *enter,
+                                   const void *context, td_arena *arena, td_error *err);
 
 /* Describes one path. */
 TD_NODISCARD bool td_entry_at(const char *path, td_entry *entry, td_error *err);

@@ -2,30 +2,27 @@
 #ifndef TD_MODEL_STORE_LOAD_LOAD_H
 #define TD_MODEL_STORE_LOAD_LOAD_H
 
-#include "engine/formats/safetensors.h"
-#include "model_store/disk/scan.h"
+#include "model_store/kinds/kind.h"
 #include "model_store/loader.h"
 #include "model_store/signatures/digest.h"
 #include "model_store/version.h"
 
-/* Tells later whether a file was written again, and whether with other bytes. */
-typedef struct {
-  td_fingerprint write_stamp, contents;
-} td_file_state;
-
 /* A td_version with what only the store and tensorctl need. */
 typedef struct td_loaded_version {
   td_version version;
+  const td_servable_kind *kind;
+  void *servable;     /* in arena; only the kind knows what it is */
+  bool is_loaded;     /* the servable has yet to be unloaded */
+  td_entry main_file; /* its path is NULL if there is none */
+
+  /* For telling the user. */
   td_string_list notices; /* about files and settings that were ignored */
-  size_t weight_count, sample_count;
-  td_entry program_file;
+  const char *summary;    /* a line from the kind, such as "weights 3 bound"; may be NULL */
+  size_t sample_count;
 
   /* For judging whether this version, or one that follows it, is complete. */
-  td_signature program_signature;             /* under the program's own names */
-  td_file_state program_state, weights_state; /* of a version that has both files */
-  uint64_t weights_size;                      /* of the file; 0 if there is none */
-  td_stored_names weight_names;               /* of all the tensors in that file */
-  bool has_own_config, own_config_lists_weights;
+  td_signature own_signature; /* before the config has renamed any tensor */
+  bool has_own_config;
   bool failed_warmup; /* and was loaded all the same, since nothing better could serve */
 
   /* If set, the last release calls this instead of td_version_destroy. */
@@ -41,28 +38,31 @@ typedef struct td_loaded_version {
 typedef struct {
   const char *config_json;                /* if not NULL, stands in for the model's config.json */
   const td_loaded_version *would_replace; /* if not NULL, holds back a version that looks partial */
-  bool takes_half_updates; /* though only its program or only its weights were replaced */
+  bool takes_half_updates; /* though only its main file or only its weights were replaced */
   /* The lower versions on disk, from the lowest up. The version is held back as it would have been
    * had they all arrived in that order, which may take loading some of them for a moment. */
   const td_version_source *older;
   size_t older_count;
-  bool skips_trials; /* no warm-up and no samples */
+  bool skips_dry_runs; /* no warm-up and no samples */
 } td_load_options;
 
-/* Verifies, compiles, warms up and runs the samples. The result has one reference. options may be
+/* Verifies, loads, warms up and runs the samples. The result has one reference. options may be
  * NULL. */
 td_loaded_version *td_version_load(const td_loader *loader, const td_version_source *source,
                                    const td_load_options *options, td_error *err);
 
+/* A blank version with one reference, for a load to fill in. */
+td_loaded_version *td_version_create(td_error *err);
 void td_version_destroy(td_loaded_version *version);
 
-/* Frees the model of a version that nobody else holds. The rest can still be would_replace. */
-TD_NODISCARD bool td_version_drop_model(td_loaded_version *version, td_error *err);
+/* Unloads the servable of a version that nobody else holds, to make room. The rest can still be
+ * would_replace. */
+TD_NODISCARD bool td_version_unload(td_loaded_version *version, td_error *err);
 
-/* Once for a version. */
+/* Call this at most once for a version. */
 void td_version_set_digest(td_loaded_version *version, const td_digest *digest);
 
-/* Hashes the program file if the load did not. The caller holds a reference, and this gives up if
+/* Hashes the main file if the load did not. The caller holds a reference, and this gives up if
  * that becomes the only one, or if the file has changed. */
 void td_version_compute_digest(td_loaded_version *version);
 

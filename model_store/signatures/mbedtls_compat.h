@@ -1,7 +1,7 @@
 /* The calls in which mbedTLS 2.28 (Debian 12) and 3.6 (Debian 13) differ. Those that return an int
  * return mbedTLS's result. */
-#ifndef TD_MODEL_STORE_MBEDTLS_COMPAT_H
-#define TD_MODEL_STORE_MBEDTLS_COMPAT_H
+#ifndef TD_MODEL_STORE_SIGNATURES_MBEDTLS_COMPAT_H
+#define TD_MODEL_STORE_SIGNATURES_MBEDTLS_COMPAT_H
 
 #include <mbedtls/pk.h>
 

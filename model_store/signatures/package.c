@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
+#include "model_store/kinds/kind.h"
 
 /* One for each of a package's files. The signature itself has no digest. */
 struct td_file_check {
@@ -14,12 +15,12 @@ static bool is_signature(const td_entry *file) {
   return strcmp(file->name, TD_SIGNATURE_FILE) == 0;
 }
 
-static bool require_folder(const td_version_source *source, td_error *err) {
+static bool require_folder(const td_version_source *source, const td_servable_kind *kind,
+                           td_error *err) {
   return source->folder ||
          td_fail(err, TD_INVALID,
-                 "%s: a signature covers a folder, so this must be model.mlir, model.mlirbc or "
-                 "model.jaxexport in a folder of its own",
-                 source->program);
+                 "%s: a signature covers a folder, so this must be %s in a folder of its own",
+                 source->file, td_kind_main_names(kind).text);
 }
 
 static bool read_manifest(const td_package *package, const td_version_source *source,
@@ -56,15 +57,14 @@ static bool match_manifest(td_package *package, const td_version_source *source,
   return true;
 }
 
-bool td_package_open(td_package *package, const td_version_source *source, td_keyring *keyring,
-                     td_arena *arena, td_error *err) {
-  *package = (td_package){0};
-  if (!td_source_list(source, keyring != NULL, arena, &package->files, err))
-    return false;
+bool td_package_open(td_package *package, const td_version_source *source,
+                     const td_inventory *inventory, td_keyring *keyring, td_arena *arena,
+                     td_error *err) {
+  *package = (td_package){.files = inventory->files};
   if (!keyring)
     return true;
   td_manifest manifest = {0};
-  if (!require_folder(source, err) ||
+  if (!require_folder(source, inventory->kind, err) ||
       !read_manifest(package, source, keyring, arena, &manifest, err))
     return false;
   package->signer = manifest.signer;
@@ -98,27 +98,38 @@ bool td_package_read(td_package *package, const td_entry *file, size_t limit, td
 bool td_package_check_rest(td_package *package, td_error *err) {
   for (size_t i = 0; package->checks && i < package->files.count; i++) {
     const td_entry *file = &package->files.items[i];
+    if (!package->checks[i].digest || package->checks[i].passed)
+      continue;
     td_digest digest;
-    if (package->checks[i].digest && !package->checks[i].passed &&
-        !(td_digest_file(file, NULL, NULL, &digest, err) &&
-          check_digest(package, file, digest, err)))
+    if (!td_digest_file(file, NULL, NULL, &digest, err) ||
+        !check_digest(package, file, digest, err))
       return false;
   }
   return true;
 }
 
-static bool sign_folder(const td_version_source *source, const char *key_path, const char *password,
-                        td_arena *arena, size_t *file_count, td_error *err) {
-  td_entries all = {0}, files = {0};
-  if (!require_folder(source, err) || !td_source_list(source, true, arena, &all, err) ||
-      !td_find_program(source, &all, err))
+/* The files that a version's signature is to cover. */
+static bool list_for_signing(const td_version_source *source, const td_servable_kind *const *kinds,
+                             td_arena *arena, td_entries *files, td_error *err) {
+  td_inventory inventory;
+  td_scan_options options = {kinds, .for_signature = true};
+  if (!td_inventory_take(&inventory, source, options, arena, err) ||
+      !require_folder(source, inventory.kind, err))
     return false;
-  for (size_t i = 0; i < all.count; i++)
-    if (!is_signature(&all.items[i]) && !TD_PUSH(arena, &files, all.items[i], err))
+  const td_entries *all = &inventory.files;
+  if (inventory.kind->check_files && !inventory.kind->check_files(source, all, err))
+    return false;
+  for (size_t i = 0; i < all->count; i++)
+    if (!is_signature(&all->items[i]) && !TD_PUSH(arena, files, all->items[i], err))
       return false;
-  *file_count = files.count;
+  return true;
+}
+
+static bool write_signature(const td_version_source *source, const td_entries *files,
+                            const char *key_path, const char *password, td_arena *arena,
+                            td_error *err) {
   const char *subject = td_path_name(source->folder);
-  const char *bundle = td_bundle_create(subject, &files, key_path, password, arena, err);
+  const char *bundle = td_bundle_create(subject, files, key_path, password, arena, err);
   const char *path = td_arena_format(arena, err, "%s/" TD_SIGNATURE_FILE, source->folder);
   FILE *out = bundle && path ? td_file_create(path, err) : NULL;
   if (!out)
@@ -127,10 +138,14 @@ static bool sign_folder(const td_version_source *source, const char *key_path, c
   return td_file_finish(out, path, err);
 }
 
-bool td_package_sign(const td_version_source *source, const char *key_path, const char *password,
-                     size_t *file_count, td_error *err) {
+bool td_package_sign(const td_version_source *source, const td_servable_kind *const *kinds,
+                     const char *key_path, const char *password, size_t *file_count,
+                     td_error *err) {
   td_arena arena = {0};
-  bool ok = sign_folder(source, key_path, password, &arena, file_count, err);
+  td_entries files = {0};
+  bool ok = list_for_signing(source, kinds, &arena, &files, err) &&
+            write_signature(source, &files, key_path, password, &arena, err);
+  *file_count = files.count;
   td_arena_free(&arena);
   return ok;
 }

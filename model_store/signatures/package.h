@@ -3,7 +3,7 @@
 #ifndef TD_MODEL_STORE_SIGNATURES_PACKAGE_H
 #define TD_MODEL_STORE_SIGNATURES_PACKAGE_H
 
-#include "model_store/disk/scan.h"
+#include "model_store/disk/source.h"
 #include "model_store/signatures/signature.h"
 
 typedef struct {
@@ -12,10 +12,11 @@ typedef struct {
   struct td_file_check *checks;
 } td_package;
 
-/* Lists the files into arena. With a keyring, also verifies the signature and that it names exactly
- * those files. */
+/* Borrows the inventory's files. With a keyring, for which the inventory must have been taken
+ * for_signature, this verifies the signature and that it names exactly those files. */
 TD_NODISCARD bool td_package_open(td_package *package, const td_version_source *source,
-                                  td_keyring *keyring, td_arena *arena, td_error *err);
+                                  const td_inventory *inventory, td_keyring *keyring,
+                                  td_arena *arena, td_error *err);
 
 /* Reads one of package->files, and checks the very bytes that it returns. */
 TD_NODISCARD bool td_package_read(td_package *package, const td_entry *file, size_t limit,
@@ -28,7 +29,8 @@ TD_NODISCARD bool td_package_check_rest(td_package *package, td_error *err);
 const td_digest *td_package_digest(const td_package *package, const td_entry *file);
 
 /* Writes a version's model.sig, and counts the files that it covers. password may be NULL. */
-TD_NODISCARD bool td_package_sign(const td_version_source *source, const char *key_path,
+TD_NODISCARD bool td_package_sign(const td_version_source *source,
+                                  const td_servable_kind *const *kinds, const char *key_path,
                                   const char *password, size_t *file_count, td_error *err);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "engine/base/error.h"
 #include "engine/formats/json.h"
-#include "model_store/disk/scan.h"
+#include "model_store/disk/source.h"
 #include "model_store/signatures/signature_format.h"
 
 static bool list_digests(const td_entries *files, td_arena *arena, td_manifest *manifest,

@@ -7,7 +7,7 @@
 #include "engine/base/suggest.h"
 #include "engine/base/tensor.h"
 #include "model_store/config/resemblance.h"
-#include "model_store/disk/scan.h"
+#include "model_store/kinds/program/program.h"
 
 typedef struct {
   const td_signature *program;
