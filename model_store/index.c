@@ -4,67 +4,69 @@
 #include "engine/base/error.h"
 #include "model_store/state.h"
 
-td_record *td_store_find(const td_store *store, const char *name, size_t *position) {
-  size_t low = 0, high = store->records.count;
+td_model_record *td_store_find(const td_store *store, const char *name, size_t *position) {
+  size_t low = 0, high = store->models.count;
   while (low < high) {
     size_t middle = low + (high - low) / 2;
-    if (strcmp(store->records.items[middle]->name, name) < 0)
+    if (strcmp(store->models.items[middle]->name, name) < 0)
       low = middle + 1;
     else
       high = middle;
   }
   if (position)
     *position = low;
-  bool exists = low < store->records.count && strcmp(store->records.items[low]->name, name) == 0;
-  return exists ? store->records.items[low] : NULL;
+  bool exists = low < store->models.count && strcmp(store->models.items[low]->name, name) == 0;
+  return exists ? store->models.items[low] : NULL;
 }
 
 /* Of a model that has no version serving, the one that best tells why. */
-static const td_slot *most_telling_slot(const td_record *record) {
-  const td_slot *wanted = NULL;
-  for (const td_slot *slot = record->slots; slot; slot = slot->next) {
-    if (td_slot_state(slot) == TD_STATE_LOADING)
-      return slot;
-    if (!wanted && slot->is_wanted)
-      wanted = slot;
+static const td_version_record *most_telling_version(const td_model_record *model) {
+  const td_version_record *wanted = NULL;
+  for (const td_version_record *version = model->versions; version; version = version->next) {
+    if (td_version_record_state(version) == TD_STATE_LOADING)
+      return version;
+    if (!wanted && version->is_wanted)
+      wanted = version;
   }
-  return wanted ? wanted : record->slots;
+  return wanted ? wanted : model->versions;
 }
 
-static const td_slot *find_slot(const td_record *record, int64_t number) {
-  const td_slot *slot = record->slots;
-  if (number == TD_LATEST_VERSION)
-    return (slot = td_record_latest(record)) ? slot : most_telling_slot(record);
-  while (slot && slot->number != number)
-    slot = slot->next;
-  return slot;
+static const td_version_record *find_version(const td_model_record *model, int64_t number) {
+  if (number == TD_LATEST_VERSION) {
+    const td_version_record *latest = td_model_record_latest(model);
+    return latest ? latest : most_telling_version(model);
+  }
+  const td_version_record *version = model->versions;
+  while (version && version->number != number)
+    version = version->next;
+  return version;
 }
 
 static bool explain_absence(const td_store *store, const char *name, int64_t number,
                             td_error *err) {
-  const td_record *record = td_store_find(store, name, NULL);
-  const td_slot *slot = record ? find_slot(record, number) : NULL;
-  if (!record && !store->scanned_at_ns)
+  const td_model_record *model = td_store_find(store, name, NULL);
+  const td_version_record *version = model ? find_version(model, number) : NULL;
+  if (!model && !store->scanned_at_ns)
     return td_fail(err, TD_OVERLOADED, "the models are still loading");
-  if (!record || (!slot && number == TD_LATEST_VERSION))
+  if (!model || (!version && number == TD_LATEST_VERSION))
     return td_fail(err, TD_NOT_FOUND, "unknown model '%s'", name);
-  if (!slot)
+  if (!version)
     return td_fail(err, TD_NOT_FOUND, "model '%s' has no version %" PRId64, name, number);
-  if (td_slot_state(slot) == TD_STATE_LOADING)
+  if (td_version_record_state(version) == TD_STATE_LOADING)
     return td_fail(err, TD_OVERLOADED, "model '%s' version %" PRId64 " is still loading", name,
-                   slot->number);
-  bool is_left_out = record->is_enabled && !slot->is_wanted;
+                   version->number);
+  bool is_left_out = model->is_enabled && !version->is_wanted;
   return td_fail(err, is_left_out ? TD_NOT_FOUND : TD_INVALID,
-                 "model '%s' version %" PRId64 " is not ready: %s", name, slot->number,
-                 td_slot_reason(record, slot));
+                 "model '%s' version %" PRId64 " is not ready: %s", name, version->number,
+                 td_version_record_reason(model, version));
 }
 
-td_version *td_store_acquire(td_store *store, const char *name, int64_t version, td_error *err) {
-  const td_record *record = td_store_find(store, name, NULL);
-  const td_slot *slot = record ? find_slot(record, version) : NULL;
-  if (slot && slot->serving)
-    return td_version_retain(&slot->serving->version);
-  explain_absence(store, name, version, err);
+td_version *td_store_acquire(td_store *store, const char *name, int64_t number, td_error *err) {
+  const td_model_record *model = td_store_find(store, name, NULL);
+  const td_version_record *version = model ? find_version(model, number) : NULL;
+  if (version && version->serving)
+    return td_version_retain(&version->serving->version);
+  explain_absence(store, name, number, err);
   return NULL;
 }
 
@@ -79,59 +81,60 @@ const char *td_version_state_name(td_version_state state) {
   return names[state];
 }
 
-static td_slot *reversed(td_slot *slots) {
-  td_slot *result = NULL;
-  while (slots) {
-    td_slot *slot = slots;
-    slots = slot->next;
-    slot->next = result;
-    result = slot;
+static td_version_record *reversed(td_version_record *versions) {
+  td_version_record *result = NULL;
+  while (versions) {
+    td_version_record *version = versions;
+    versions = version->next;
+    version->next = result;
+    result = version;
   }
   return result;
 }
 
-static void visit_record(td_record *record,
-                         void (*visit)(void *context, const td_index_entry *entry), void *context) {
-  if (!record->slots && record->problem.status != TD_OK)
+static void visit_model(td_model_record *model,
+                        void (*visit)(void *context, const td_index_entry *entry), void *context) {
+  if (!model->versions && model->problem.status != TD_OK)
     visit(context,
-          &(td_index_entry){record->name, -1, TD_STATE_UNAVAILABLE, record->problem.message, NULL});
-  record->slots = reversed(record->slots);
-  for (const td_slot *slot = record->slots; slot; slot = slot->next)
-    visit(context, &(td_index_entry){record->name, slot->number, td_slot_state(slot),
-                                     td_slot_reason(record, slot), (td_version *)slot->serving});
-  record->slots = reversed(record->slots);
+          &(td_index_entry){model->name, -1, TD_STATE_UNAVAILABLE, model->problem.message, NULL});
+  model->versions = reversed(model->versions);
+  for (const td_version_record *version = model->versions; version; version = version->next)
+    visit(context, &(td_index_entry){model->name, version->number, td_version_record_state(version),
+                                     td_version_record_reason(model, version),
+                                     (td_version *)version->serving});
+  model->versions = reversed(model->versions);
 }
 
 void td_store_visit(td_store *store, const char *name,
                     void (*visit)(void *context, const td_index_entry *entry), void *context) {
-  td_record *only = name ? td_store_find(store, name, NULL) : NULL;
+  td_model_record *only = name ? td_store_find(store, name, NULL) : NULL;
   if (only)
-    visit_record(only, visit, context);
-  for (size_t i = 0; !name && i < store->records.count; i++)
-    visit_record(store->records.items[i], visit, context);
+    visit_model(only, visit, context);
+  for (size_t i = 0; !name && i < store->models.count; i++)
+    visit_model(store->models.items[i], visit, context);
 }
 
-static void count_record(const td_record *record, td_store_status *status) {
-  bool has_problem = record->problem.status != TD_OK;
+static void count_model(const td_model_record *model, td_store_status *status) {
+  bool has_problem = model->problem.status != TD_OK;
   bool is_present = has_problem;
-  bool is_lost = has_problem || record->store->scan_failure.status != TD_OK;
-  for (const td_slot *slot = record->slots; slot; slot = slot->next) {
-    is_present |= slot->is_present;
-    is_lost |= slot->is_lost;
-    status->versions_refused += slot->is_wanted && slot->failure.status != TD_OK;
+  bool is_lost = has_problem || model->store->scan_failure.status != TD_OK;
+  for (const td_version_record *version = model->versions; version; version = version->next) {
+    is_present |= version->is_present;
+    is_lost |= version->is_lost;
+    status->versions_refused += version->is_wanted && version->failure.status != TD_OK;
   }
-  if (td_record_latest(record)) {
+  if (td_model_record_latest(model)) {
     status->models_ready++;
     status->models_without_storage += is_lost;
-  } else if (record->is_enabled && is_present) {
+  } else if (model->is_enabled && is_present) {
     status->models_not_ready++;
-    status->models_arriving += record->is_arriving;
+    status->models_arriving += model->is_arriving;
   }
 }
 
 td_store_status td_store_get_status(const td_store *store) {
   td_store_status status = store->status;
-  for (size_t i = 0; i < store->records.count; i++)
-    count_record(store->records.items[i], &status);
+  for (size_t i = 0; i < store->models.count; i++)
+    count_model(store->models.items[i], &status);
   return status;
 }

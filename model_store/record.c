@@ -9,79 +9,85 @@
 /* How long files must stay as they are before the store acts on them. */
 static const uint64_t quiet_ns = 500000000;
 
-td_record *td_record_create(td_store *store, const char *name) {
-  td_record *record = calloc(1, sizeof *record);
-  if (!record || !(record->name = strdup(name))) {
-    free(record);
+td_model_record *td_model_record_create(td_store *store, const char *name) {
+  td_model_record *model = calloc(1, sizeof *model);
+  if (!model)
+    return NULL;
+  model->name = strdup(name);
+  if (!model->name) {
+    free(model);
     return NULL;
   }
-  record->store = store;
-  record->policy = td_default_config().policy;
-  record->is_enabled = store->options.mode != TD_CONTROL_EXPLICIT;
-  return record;
+  model->store = store;
+  model->policy = td_default_config().policy;
+  model->is_enabled = store->options.mode != TD_CONTROL_EXPLICIT;
+  return model;
 }
 
-void td_record_destroy(td_record *record) {
-  for (td_slot *slot; (slot = record->slots);) {
-    record->slots = slot->next;
-    free(slot);
+void td_model_record_destroy(td_model_record *model) {
+  while (model->versions) {
+    td_version_record *version = model->versions;
+    model->versions = version->next;
+    free(version);
   }
-  td_arena_free(&record->policy_arena);
-  free(record->config_json);
-  free(record->name);
-  free(record);
+  td_arena_free(&model->policy_arena);
+  free(model->config_json);
+  free(model->name);
+  free(model);
 }
 
-/* Only a scan that began after the moment can show that nothing changed until then. */
-static bool has_passed(const td_record *record, uint64_t moment_ns) {
-  return record->store->scanned_at_ns >= moment_ns;
+/* Time counts as having passed only once a scan has begun after it, since only that scan can show
+ * that no file changed until then. */
+static bool has_passed(const td_model_record *model, uint64_t moment_ns) {
+  return model->store->scanned_at_ns >= moment_ns;
 }
 
 /* ---- Observing ------------------------------------------------------------------------------- */
 
-static void observe_version(td_slot *slot, const td_found_version *found) {
+static void observe_version(td_version_record *version, const td_found_version *found) {
   bool is_present = found && !found->is_empty;
   td_fingerprint stamp = is_present ? found->stamp : (td_fingerprint){0};
-  td_fingerprint arrivals = found ? found->downloads : (td_fingerprint){0};
-  if (is_present != slot->is_present || !td_fingerprint_equal(stamp, slot->stamp) ||
-      (is_present && !td_fingerprint_equal(arrivals, slot->arrivals)))
-    slot->quiet_at_ns = td_now_ns() + quiet_ns;
-  slot->found = found;
-  slot->is_present = is_present;
-  slot->stamp = stamp;
-  slot->arrivals = arrivals;
+  td_fingerprint downloads = found ? found->downloads : (td_fingerprint){0};
+  if (is_present != version->is_present || !td_fingerprint_equal(stamp, version->stamp) ||
+      (is_present && !td_fingerprint_equal(downloads, version->downloads)))
+    version->quiet_at_ns = td_now_ns() + quiet_ns;
+  version->found = found;
+  version->is_present = is_present;
+  version->stamp = stamp;
+  version->downloads = downloads;
 }
 
-/* An empty folder gets no slot. If there is no memory for one, the next scan tries again. */
-static void add_slots(td_record *record, const td_found_model *model) {
-  td_slot **link = &record->slots;
-  for (size_t i = model->versions.count; i-- > 0;) {
-    int64_t number = model->versions.items[i].source.number;
+/* An empty folder gets no record. If there is no memory for one, the next scan tries again. */
+static void add_versions(td_model_record *model, const td_found_model *found) {
+  td_version_record **link = &model->versions;
+  for (size_t i = found->versions.count; i-- > 0;) {
+    int64_t number = found->versions.items[i].source.number;
     while (*link && (*link)->number > number)
       link = &(*link)->next;
-    bool is_new = !model->versions.items[i].is_empty && (!*link || (*link)->number != number);
-    td_slot *slot = is_new ? malloc(sizeof *slot) : NULL;
-    if (slot) {
-      *slot = (td_slot){.next = *link, .number = number};
-      *link = slot;
+    bool is_new = !found->versions.items[i].is_empty && (!*link || (*link)->number != number);
+    td_version_record *version = is_new ? malloc(sizeof *version) : NULL;
+    if (version) {
+      *version = (td_version_record){.next = *link, .number = number};
+      *link = version;
     }
   }
 }
 
-static void observe_versions(td_record *record, const td_found_model *model) {
-  const td_found_version *versions = model->versions.items;
-  size_t left = model->versions.count;
-  for (td_slot **link = &record->slots, *slot; (slot = *link);) {
-    while (left > 0 && versions[left - 1].source.number > slot->number)
+static void observe_versions(td_model_record *model, const td_found_model *found) {
+  const td_found_version *on_disk = found->versions.items;
+  size_t left = found->versions.count;
+  for (td_version_record **link = &model->versions; *link;) {
+    td_version_record *version = *link;
+    while (left > 0 && on_disk[left - 1].source.number > version->number)
       left--;
-    bool is_found = left > 0 && versions[left - 1].source.number == slot->number;
-    observe_version(slot, is_found ? &versions[left - 1] : NULL);
-    td_slot_check_storage(record, slot, slot->found);
-    if (slot->is_present || slot->serving || slot->is_loading) {
-      link = &slot->next;
+    bool is_found = left > 0 && on_disk[left - 1].source.number == version->number;
+    observe_version(version, is_found ? &on_disk[left - 1] : NULL);
+    td_version_record_check_storage(model, version, version->found);
+    if (version->is_present || version->serving || version->is_loading) {
+      link = &version->next;
     } else {
-      *link = slot->next;
-      free(slot);
+      *link = version->next;
+      free(version);
     }
   }
 }
@@ -95,9 +101,9 @@ static td_fingerprint policy_stamp(const td_version_policy *policy) {
   return stamp;
 }
 
-static void adopt_policy(td_record *record, const td_version_policy *policy) {
+static void adopt_policy(td_model_record *model, const td_version_policy *policy) {
   td_fingerprint stamp = policy_stamp(policy);
-  if (td_fingerprint_equal(stamp, record->policy_stamp))
+  if (td_fingerprint_equal(stamp, model->policy_stamp))
     return;
   td_arena arena = {0};
   td_error ignored; /* the next scan tries again */
@@ -105,276 +111,287 @@ static void adopt_policy(td_record *record, const td_version_policy *policy) {
                                    policy->specific.count * sizeof *numbers, &ignored);
   if (!numbers)
     return;
-  td_arena_free(&record->policy_arena);
-  record->policy_arena = arena;
-  record->policy = *policy;
-  record->policy.specific.items = numbers;
-  record->policy_stamp = stamp;
+  td_arena_free(&model->policy_arena);
+  model->policy_arena = arena;
+  model->policy = *policy;
+  model->policy.specific.items = numbers;
+  model->policy_stamp = stamp;
 }
 
 /* An editor that saves by deleting and rewriting must not unload versions for a moment. */
-static void observe_policy(td_record *record, const td_version_policy *policy) {
+static void observe_policy(td_model_record *model, const td_version_policy *policy) {
   td_fingerprint stamp = policy_stamp(policy);
-  if (!td_fingerprint_equal(stamp, record->newest_policy_stamp))
-    record->policy_quiet_at_ns = td_now_ns() + quiet_ns;
-  record->newest_policy_stamp = stamp;
-  if (has_passed(record, record->policy_quiet_at_ns) && !record->config_json &&
-      record->store->options.mode == TD_CONTROL_POLL)
-    adopt_policy(record, policy);
+  if (!td_fingerprint_equal(stamp, model->newest_policy_stamp))
+    model->policy_quiet_at_ns = td_now_ns() + quiet_ns;
+  model->newest_policy_stamp = stamp;
+  if (has_passed(model, model->policy_quiet_at_ns) && !model->config_json &&
+      model->store->options.mode == TD_CONTROL_POLL)
+    adopt_policy(model, policy);
 }
 
-void td_record_observe(td_record *record, const td_found_model *found) {
+void td_model_record_observe(td_model_record *model, const td_found_model *found) {
   static const td_found_model nothing = {0};
   td_error problem;
-  if (!td_record_check_storage(record, found, &problem)) {
+  if (!td_model_record_check_storage(model, found, &problem)) {
     problem = td_with_flag(&problem);
-    if (record->problem.status == TD_OK)
-      td_store_log(record->store, TD_STORE_ERROR, "model '%s' stays as it is: %s", record->name,
+    if (model->problem.status == TD_OK)
+      td_store_log(model->store, TD_STORE_ERROR, "model '%s' stays as it is: %s", model->name,
                    problem.message);
-    record->problem = problem;
-    record->is_arriving = false;
-    for (td_slot *slot = record->slots; slot; slot = slot->next)
-      slot->found = NULL;
+    model->problem = problem;
+    model->is_arriving = false;
+    for (td_version_record *version = model->versions; version; version = version->next)
+      version->found = NULL;
     return;
   }
-  if (!record->slots && record->problem.status == TD_OK)
-    record->is_arriving = record->store->status.started;
+  if (!model->versions && model->problem.status == TD_OK)
+    model->is_arriving = model->store->status.started;
   found = found ? found : &nothing;
-  record->problem.status = TD_OK;
-  add_slots(record, found);
-  observe_versions(record, found);
+  model->problem.status = TD_OK;
+  add_versions(model, found);
+  observe_versions(model, found);
   if (found->policy)
-    observe_policy(record, found->policy);
+    observe_policy(model, found->policy);
 }
 
-uint64_t td_record_next_quiet_ns(const td_record *record) {
+uint64_t td_model_record_next_quiet_ns(const td_model_record *model) {
   uint64_t next_ns =
-      has_passed(record, record->policy_quiet_at_ns) ? UINT64_MAX : record->policy_quiet_at_ns;
-  for (const td_slot *slot = record->slots; slot; slot = slot->next)
-    if (!has_passed(record, slot->quiet_at_ns))
-      next_ns = td_min(next_ns, slot->quiet_at_ns);
+      has_passed(model, model->policy_quiet_at_ns) ? UINT64_MAX : model->policy_quiet_at_ns;
+  for (const td_version_record *version = model->versions; version; version = version->next)
+    if (!has_passed(model, version->quiet_at_ns))
+      next_ns = td_min(next_ns, version->quiet_at_ns);
   return next_ns;
 }
 
 /* ---- Reconciling ----------------------------------------------------------------------------- */
 
-td_slot *td_record_latest(const td_record *record) {
-  td_slot *slot = record->slots;
-  while (slot && !slot->serving)
-    slot = slot->next;
-  return slot;
+td_version_record *td_model_record_latest(const td_model_record *model) {
+  td_version_record *version = model->versions;
+  while (version && !version->serving)
+    version = version->next;
+  return version;
 }
 
-static bool is_deleted(const td_record *record, const td_slot *slot) {
-  return !slot->is_present && !slot->is_lost && has_passed(record, slot->quiet_at_ns);
+static bool is_deleted(const td_model_record *model, const td_version_record *version) {
+  return !version->is_present && !version->is_lost && has_passed(model, version->quiet_at_ns);
 }
 
-static size_t places(const td_record *record) {
-  return record->policy.kind == TD_POLICY_LATEST ? record->policy.latest_count : SIZE_MAX;
+/* How many versions may serve at once. */
+static size_t version_limit(const td_model_record *model) {
+  return model->policy.kind == TD_POLICY_LATEST ? model->policy.latest_count : SIZE_MAX;
 }
 
-/* The version whose requests would go to this slot's, if any. */
-static td_loaded_version *would_replace(const td_record *record, const td_slot *slot) {
-  const td_slot *latest = td_record_latest(record);
-  if (slot->serving || !latest)
-    return slot->serving;
-  return slot->number > latest->number || !latest->is_wanted ? latest->serving : NULL;
+/* The version whose requests would go to this one, if any. */
+static td_loaded_version *would_replace(const td_model_record *model,
+                                        const td_version_record *version) {
+  const td_version_record *latest = td_model_record_latest(model);
+  if (version->serving || !latest)
+    return version->serving;
+  return version->number > latest->number || !latest->is_wanted ? latest->serving : NULL;
 }
 
-static void load_if_needed(td_record *record, td_slot *slot) {
-  td_fingerprint stamp = slot->stamp;
-  if (record->config_json)
-    td_fingerprint_add_bytes(&stamp, record->config_json, strlen(record->config_json));
-  if (slot->serving && td_fingerprint_equal(stamp, slot->serving_stamp)) {
-    slot->failure.status = TD_OK;
-    slot->is_asked_for = false;
+/* Whether the latest load failed, and nothing has happened since that could mend it. */
+static bool would_fail_again(const td_model_record *model, const td_version_record *version,
+                             td_fingerprint stamp) {
+  bool is_retry_due = version->retry_at_ns && has_passed(model, version->retry_at_ns);
+  return version->failure.status != TD_OK && !version->is_asked_for && !is_retry_due &&
+         td_fingerprint_equal(stamp, version->failed_stamp) &&
+         td_fingerprint_equal(version->downloads, version->tried_downloads);
+}
+
+static void load_if_needed(td_model_record *model, td_version_record *version) {
+  td_fingerprint stamp = version->stamp;
+  if (model->config_json)
+    td_fingerprint_add_bytes(&stamp, model->config_json, strlen(model->config_json));
+  if (version->serving && td_fingerprint_equal(stamp, version->serving_stamp)) {
+    version->failure.status = TD_OK;
+    version->is_asked_for = false;
     return;
   }
-  bool has_failed = slot->failure.status != TD_OK && !slot->is_asked_for &&
-                    td_fingerprint_equal(stamp, slot->failed_stamp) &&
-                    td_fingerprint_equal(slot->arrivals, slot->tried_arrivals) &&
-                    !(slot->retry_at_ns && has_passed(record, slot->retry_at_ns));
-  if (slot->is_present && !slot->is_loading && !has_failed && has_passed(record, slot->quiet_at_ns))
-    td_slot_start_load(record, slot, stamp, would_replace(record, slot));
+  if (version->is_present && !version->is_loading && !would_fail_again(model, version, stamp) &&
+      has_passed(model, version->quiet_at_ns))
+    td_version_record_start_load(model, version, stamp, would_replace(model, version));
 }
 
-/* A version that is broken or still arriving takes none of the policy's places, so the next lower
- * one gets it. */
-static void start_loads(td_record *record) {
-  size_t free_places = places(record);
-  for (td_slot *slot = record->slots; slot; slot = slot->next) {
-    slot->is_wanted = free_places > 0 && !is_deleted(record, slot) &&
-                      td_policy_allows(&record->policy, slot->number);
-    if (slot->is_wanted)
-      load_if_needed(record, slot);
-    free_places -= slot->is_wanted && (slot->serving || slot->is_loading);
+/* A version that is broken or still arriving does not count towards the policy's limit, so the next
+ * lower one serves instead. */
+static void start_loads(td_model_record *model) {
+  size_t room = version_limit(model);
+  for (td_version_record *version = model->versions; version; version = version->next) {
+    version->is_wanted = room > 0 && !is_deleted(model, version) &&
+                         td_policy_allows(&model->policy, version->number);
+    if (version->is_wanted)
+      load_if_needed(model, version);
+    room -= version->is_wanted && (version->serving || version->is_loading);
   }
 }
 
 /* With every model gone, storage may have been lost in a way that looks like a deletion. */
-static void retire_deleted(td_record *record, td_slot *slot) {
-  td_store *store = record->store;
-  if (slot->serving && store->scan.models.count == 0 && !store->status.is_emptied) {
+static void retire_deleted(td_model_record *model, td_version_record *version) {
+  td_store *store = model->store;
+  if (version->serving && store->scan.models.count == 0 && !store->status.is_emptied) {
     store->status.is_emptied = true;
     td_store_log(store, TD_STORE_ERROR, "every model is gone; not ready until there is one again");
   }
-  td_slot_retire(record, slot, "its files are gone");
+  td_version_record_retire(model, version, "its files are gone");
 }
 
 /* A version goes only once whatever takes its requests is serving. */
-static void retire_versions(td_record *record) {
+static void retire_versions(td_model_record *model) {
   bool any_wanted = false, any_arriving = false, any_serving = false;
-  for (const td_slot *slot = record->slots; slot; slot = slot->next) {
-    any_wanted |= slot->is_wanted;
-    any_arriving |= slot->is_wanted && !slot->serving && slot->is_loading;
-    any_serving |= slot->is_wanted && slot->serving;
+  for (const td_version_record *version = model->versions; version; version = version->next) {
+    any_wanted |= version->is_wanted;
+    any_arriving |= version->is_wanted && !version->serving && version->is_loading;
+    any_serving |= version->is_wanted && version->serving;
   }
   bool is_covered = any_serving && !any_arriving;
-  size_t free_places = places(record);
-  for (td_slot *slot = record->slots; slot; slot = slot->next) {
-    if (is_deleted(record, slot)) {
+  size_t room = version_limit(model);
+  for (td_version_record *version = model->versions; version; version = version->next) {
+    if (is_deleted(model, version)) {
       /* The only version's empty folder is more likely being refilled than given up. */
-      if (is_covered || (!any_wanted && !slot->found))
-        retire_deleted(record, slot);
-    } else if (!td_policy_allows(&record->policy, slot->number)) {
+      if (is_covered || (!any_wanted && !version->found))
+        retire_deleted(model, version);
+    } else if (!td_policy_allows(&model->policy, version->number)) {
       if (is_covered)
-        td_slot_retire(record, slot, "the version policy does not list it");
-    } else if (free_places == 0) {
-      td_slot_retire(record, slot, "a later version has replaced it");
+        td_version_record_retire(model, version, "the version policy does not list it");
+    } else if (room == 0) {
+      td_version_record_retire(model, version, "a later version has replaced it");
     } else {
-      free_places -= slot->serving != NULL;
+      room -= version->serving != NULL;
     }
   }
 }
 
-static bool is_loading(const td_record *record) {
-  for (const td_slot *slot = record->slots; slot; slot = slot->next)
-    if (slot->is_loading)
+static bool is_loading(const td_model_record *model) {
+  for (const td_version_record *version = model->versions; version; version = version->next)
+    if (version->is_loading)
       return true;
   return false;
 }
 
-static bool check_up_to_date(const td_record *record, td_error *err) {
+static bool check_up_to_date(const td_model_record *model, td_error *err) {
   bool any_present = false, any_wanted = false;
-  for (const td_slot *slot = record->slots; slot; slot = slot->next) {
-    any_present |= slot->is_present;
-    any_wanted |= slot->is_wanted;
-    if (slot->is_wanted && slot->failure.status != TD_OK)
+  for (const td_version_record *version = model->versions; version; version = version->next) {
+    any_present |= version->is_present;
+    any_wanted |= version->is_wanted;
+    if (version->is_wanted && version->failure.status != TD_OK)
       return td_fail(err, TD_INVALID, "failed to load model '%s' version %" PRId64 ": %s",
-                     record->name, slot->number, slot->failure.message);
+                     model->name, version->number, version->failure.message);
   }
-  if (record->problem.status != TD_OK)
-    return td_fail(err, record->problem.status, "%s", record->problem.message);
+  if (model->problem.status != TD_OK)
+    return td_fail(err, model->problem.status, "%s", model->problem.message);
   if (!any_present)
-    return td_fail(err, TD_NOT_FOUND, "model '%s' has no version on disk", record->name);
+    return td_fail(err, TD_NOT_FOUND, "model '%s' has no version on disk", model->name);
   return any_wanted ||
          td_fail(err, TD_INVALID, "model '%s' has none of the versions that its policy lists",
-                 record->name);
+                 model->name);
 }
 
 /* A load that was called off because files are still changing has not failed yet. */
-static bool is_on_its_way(const td_record *record) {
-  for (const td_slot *slot = record->slots; slot; slot = slot->next)
-    if (td_slot_state(slot) == TD_STATE_LOADING ||
-        (slot->is_wanted && slot->failure.status == TD_CANCELLED))
+static bool is_on_its_way(const td_model_record *model) {
+  for (const td_version_record *version = model->versions; version; version = version->next)
+    if (td_version_record_state(version) == TD_STATE_LOADING ||
+        (version->is_wanted && version->failure.status == TD_CANCELLED))
       return true;
   return false;
 }
 
-static void answer_commands(td_record *record) {
-  for (td_slot *slot = record->slots; slot; slot = slot->next)
-    slot->is_asked_for = false;
+static void answer_commands(td_model_record *model) {
+  for (td_version_record *version = model->versions; version; version = version->next)
+    version->is_asked_for = false;
   td_error err;
-  bool ok = check_up_to_date(record, &err);
+  bool ok = check_up_to_date(model, &err);
   if (!ok) { /* so that a bad config from a request cannot block the updates to come */
-    free(record->config_json);
-    record->config_json = NULL;
+    free(model->config_json);
+    model->config_json = NULL;
   }
-  td_commands_finish(&record->waiting, ok ? NULL : &err);
+  td_commands_finish(&model->waiting, ok ? NULL : &err);
 }
 
-void td_record_reconcile(td_record *record) {
-  td_record_apply_keys(record);
-  if (!record->is_enabled || (record->store->options.mode != TD_CONTROL_POLL && !record->waiting))
+void td_model_record_reconcile(td_model_record *model) {
+  td_model_record_apply_keys(model);
+  if (!model->is_enabled || (model->store->options.mode != TD_CONTROL_POLL && !model->waiting))
     return;
-  if (record->problem.status == TD_OK) {
-    start_loads(record);
-    if (has_passed(record, record->policy_quiet_at_ns)) /* or a new policy may yet keep them */
-      retire_versions(record);
+  if (model->problem.status == TD_OK) {
+    start_loads(model);
+    /* A policy that has only just changed may want to keep what the adopted one would retire. */
+    if (has_passed(model, model->policy_quiet_at_ns))
+      retire_versions(model);
   }
-  if (td_record_latest(record) || !is_on_its_way(record))
-    record->is_arriving = false;
-  if (record->waiting && !is_loading(record))
-    answer_commands(record);
+  if (td_model_record_latest(model) || !is_on_its_way(model))
+    model->is_arriving = false;
+  if (model->waiting && !is_loading(model))
+    answer_commands(model);
 }
 
 /* ---- Commands -------------------------------------------------------------------------------- */
 
-static void adopt_current_policy(td_record *record, const td_version_policy *on_disk) {
-  const char *json = record->config_json;
+static void adopt_current_policy(td_model_record *model, const td_version_policy *on_disk) {
+  const char *json = model->config_json;
   td_config config = td_default_config();
   td_arena arena = {0};
   td_error ignored; /* td_store_load has checked the text */
   if (json && td_config_read(&config, json, strlen(json), "", TD_CONFIG_OF_MODEL, &arena, &ignored))
-    adopt_policy(record, &config.policy);
+    adopt_policy(model, &config.policy);
   else if (on_disk)
-    adopt_policy(record, on_disk);
+    adopt_policy(model, on_disk);
   td_arena_free(&arena);
 }
 
-void td_record_load(td_record *record, const td_found_model *found, td_command *command) {
-  free(record->config_json);
-  record->config_json = command->config_json;
+void td_model_record_load(td_model_record *model, const td_found_model *found,
+                          td_command *command) {
+  free(model->config_json);
+  model->config_json = command->config_json;
   command->config_json = NULL;
-  adopt_current_policy(record, found ? found->policy : NULL);
-  record->policy_quiet_at_ns = 0;
-  if (!record->is_enabled)
-    record->is_arriving = record->store->status.started;
-  record->is_enabled = true;
-  for (td_slot *slot = record->slots; slot; slot = slot->next) {
-    slot->quiet_at_ns = 0;
-    slot->is_asked_for = true;
-    slot->failure.status = TD_OK;
+  adopt_current_policy(model, found ? found->policy : NULL);
+  model->policy_quiet_at_ns = 0;
+  if (!model->is_enabled)
+    model->is_arriving = model->store->status.started;
+  model->is_enabled = true;
+  for (td_version_record *version = model->versions; version; version = version->next) {
+    version->quiet_at_ns = 0;
+    version->is_asked_for = true;
+    version->failure.status = TD_OK;
   }
-  td_commands_append(&record->waiting, command);
+  td_commands_append(&model->waiting, command);
 }
 
-void td_record_unload(td_record *record, const char *why) {
-  record->is_enabled = false;
-  record->was_unloaded = true;
-  for (td_slot *slot = record->slots; slot; slot = slot->next) {
-    td_slot_retire(record, slot, why);
-    slot->is_wanted = false;
-    slot->failure.status = TD_OK;
+void td_model_record_unload(td_model_record *model, const char *why) {
+  model->is_enabled = false;
+  model->was_unloaded = true;
+  for (td_version_record *version = model->versions; version; version = version->next) {
+    td_version_record_retire(model, version, why);
+    version->is_wanted = false;
+    version->failure.status = TD_OK;
   }
   td_error err;
   td_error_set(&err, TD_CANCELLED, (td_location){0}, "the load of model '%s' was called off: %s",
-               record->name, why);
-  td_commands_finish(&record->waiting, &err);
+               model->name, why);
+  td_commands_finish(&model->waiting, &err);
 }
 
 /* ---- Describing ------------------------------------------------------------------------------ */
 
-td_version_state td_slot_state(const td_slot *slot) {
-  if (slot->serving)
+td_version_state td_version_record_state(const td_version_record *version) {
+  if (version->serving)
     return TD_STATE_READY;
-  bool is_coming = slot->is_wanted && (slot->is_loading || slot->failure.status == TD_OK);
+  bool is_coming = version->is_wanted && (version->is_loading || version->failure.status == TD_OK);
   return is_coming ? TD_STATE_LOADING : TD_STATE_UNAVAILABLE;
 }
 
-const char *td_slot_reason(const td_record *record, const td_slot *slot) {
-  if (slot->failure.status != TD_OK)
-    return slot->failure.message;
-  if (record->problem.status != TD_OK)
-    return record->problem.message;
-  if (slot->serving && slot->is_lost)
+const char *td_version_record_reason(const td_model_record *model,
+                                     const td_version_record *version) {
+  if (version->failure.status != TD_OK)
+    return version->failure.message;
+  if (model->problem.status != TD_OK)
+    return model->problem.message;
+  if (version->serving && version->is_lost)
     return TD_VERSION_IS_LOST;
-  if (slot->serving && is_deleted(record, slot))
+  if (version->serving && is_deleted(model, version))
     return "its files are gone, and no other version has taken over";
-  if (slot->serving || slot->is_wanted)
+  if (version->serving || version->is_wanted)
     return "";
-  if (!record->is_enabled && record->was_unloaded)
+  if (!model->is_enabled && model->was_unloaded)
     return "unloaded";
-  bool is_explicit = record->store->options.mode == TD_CONTROL_EXPLICIT;
+  bool is_explicit = model->store->options.mode == TD_CONTROL_EXPLICIT;
   return is_explicit ? "not loaded" : "the version policy does not select it";
 }

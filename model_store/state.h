@@ -2,7 +2,8 @@
  *
  * store.c scans the disk and takes commands. record.c keeps what is known of each model, and
  * decides which versions to load and to retire. swap.c carries a version from its load to its end.
- * storage.c notices lost mounts. index.c answers questions about all that.
+ * storage.c notices lost mounts, and trust.c revoked keys. index.c answers questions about all
+ * that.
  */
 #ifndef TD_MODEL_STORE_STATE_H
 #define TD_MODEL_STORE_STATE_H
@@ -22,18 +23,18 @@ typedef struct td_command {
   void *context;
 } td_command;
 
-/* One version number of one model. */
-typedef struct td_slot {
-  struct td_slot *next; /* the next lower number */
+/* What the store knows of one version number of one model. */
+typedef struct td_version_record {
+  struct td_version_record *next; /* the next lower number */
   int64_t number;
 
   /* On disk. */
-  const td_found_version *found; /* in the store's latest scan; NULL if there is no such folder */
-  bool is_present;               /* the folder has files */
-  bool is_lost;                  /* it is serving, and its folder's storage seems to be gone */
-  td_fingerprint stamp, arrivals;
-  td_fingerprint identity; /* of the folder when it last had files */
-  uint64_t quiet_at_ns;    /* when those will have stayed the same for long enough */
+  const td_found_version *found;   /* in the store's latest scan; NULL if there is no such folder */
+  bool is_present;                 /* the folder has files */
+  bool is_lost;                    /* it is serving, and its folder's storage seems to be gone */
+  td_fingerprint stamp, downloads; /* as td_found_version has them */
+  td_fingerprint identity;         /* of the folder when it last had files */
+  uint64_t quiet_at_ns;            /* when its files will have stayed the same for long enough */
 
   /* In memory. The stamps here also cover a config that came with a command. */
   bool is_wanted, is_loading;
@@ -41,15 +42,16 @@ typedef struct td_slot {
   bool keys_changed; /* since its latest load began */
   td_loaded_version *serving;
   td_fingerprint serving_stamp, failed_stamp;
-  td_fingerprint tried_arrivals; /* when its latest load began */
-  td_error failure;              /* its status is TD_OK if there is none */
-  uint64_t retry_at_ns;          /* for a failure that is not the files' fault; else 0 */
-} td_slot;
+  td_fingerprint tried_downloads; /* when its latest load began */
+  td_error failure;               /* its status is TD_OK if there is none */
+  uint64_t retry_at_ns;           /* for a failure that is not the files' fault; else 0 */
+} td_version_record;
 
+/* What the store knows of one model. */
 typedef struct {
   td_store *store;
   char *name;
-  td_slot *slots;   /* from the highest number down */
+  td_version_record *versions; /* from the highest number down */
   td_error problem; /* why its folder could not be read in the latest scan, if it could not */
   bool is_lost;     /* the problem is that its storage seems to be gone */
   td_fingerprint identity, repository_identity; /* of the folders in which it was last found */
@@ -64,18 +66,19 @@ typedef struct {
   bool is_arriving;    /* it was added after the start, and has neither served nor failed yet */
   char *config_json;   /* from the latest load command; may be NULL */
   td_command *waiting; /* loads that wait for this model to be up to date */
-} td_record;
+} td_model_record;
 
 struct td_store {
   const td_loader *loader;
   td_store_options options; /* with its strings in arena */
   td_arena arena;
-  TD_LIST(td_record *) records; /* by name */
+  TD_LIST(td_model_record *) models; /* by name */
   td_store_status status;
 
-  /* Scans must not wait for loads, nor anything for digests. Versions are freed by the scanner. */
-  td_worker *scanner, *compiler, *hasher;
-  size_t holds; /* the timer, work in progress and living versions; the last one frees the store */
+  /* Scans must not wait for loads, nor anything for digests. Versions are freed by scan_worker. */
+  td_worker *scan_worker, *load_worker, *hash_worker;
+  /* Held by the timer, a running scan and each version_owner. The last release frees the store. */
+  size_t references;
   atomic_bool is_closing;
 
   uv_timer_t timer;
@@ -102,7 +105,7 @@ struct td_store {
 
 void td_store_log(const td_store *store, td_store_level level, const char *format, ...)
     TD_PRINTF(3, 4);
-void td_store_drop_hold(td_store *store);
+void td_store_release(td_store *store);
 
 /* Calls done for each command of a list, frees them and leaves the list empty. */
 void td_commands_finish(td_command **commands, const td_error *err);
@@ -110,62 +113,64 @@ void td_commands_append(td_command **commands, td_command *command);
 
 /* ---- record.c -------------------------------------------------------------------------------- */
 
-td_record *td_record_create(td_store *store, const char *name);
-void td_record_destroy(td_record *record);
+td_model_record *td_model_record_create(td_store *store, const char *name);
+void td_model_record_destroy(td_model_record *model);
 
 /* Takes in what the latest scan found of a model, which is NULL if it found nothing. */
-void td_record_observe(td_record *record, const td_found_model *found);
+void td_model_record_observe(td_model_record *model, const td_found_model *found);
 
 /* Starts and retires what the policy and the files call for, and answers the commands that this
  * completes. */
-void td_record_reconcile(td_record *record);
+void td_model_record_reconcile(td_model_record *model);
 
 /* The next time at which waiting for quiet ends, or UINT64_MAX. */
-uint64_t td_record_next_quiet_ns(const td_record *record);
+uint64_t td_model_record_next_quiet_ns(const td_model_record *model);
 
 /* Takes over a load command, which does not wait for the files to be quiet. Reconcile afterwards.
  */
-void td_record_load(td_record *record, const td_found_model *found, td_command *command);
-void td_record_unload(td_record *record, const char *why);
+void td_model_record_load(td_model_record *model, const td_found_model *found, td_command *command);
+void td_model_record_unload(td_model_record *model, const char *why);
 
 /* The highest version that is serving, or NULL. */
-td_slot *td_record_latest(const td_record *record);
+td_version_record *td_model_record_latest(const td_model_record *model);
 
 /* Why a version is not serving, or is not up to date. */
-const char *td_slot_reason(const td_record *record, const td_slot *slot);
-td_version_state td_slot_state(const td_slot *slot);
+const char *td_version_record_reason(const td_model_record *model,
+                                     const td_version_record *version);
+td_version_state td_version_record_state(const td_version_record *version);
 
 /* ---- index.c --------------------------------------------------------------------------------- */
 
 /* The record of this name, or NULL. Sets *position, unless NULL, to where it is or would go. */
-td_record *td_store_find(const td_store *store, const char *name, size_t *position);
+td_model_record *td_store_find(const td_store *store, const char *name, size_t *position);
 
 /* ---- storage.c ------------------------------------------------------------------------------- */
 
 /* Tells lost storage from a deletion, by what the latest scan found of a model, which may be NULL.
  * Fails, with the reason, if the model should stay as it is. */
-TD_NODISCARD bool td_record_check_storage(td_record *record, const td_found_model *found,
-                                          td_error *err);
+TD_NODISCARD bool td_model_record_check_storage(td_model_record *model, const td_found_model *found,
+                                                td_error *err);
 
 #define TD_VERSION_IS_LOST \
   "its storage seems to be lost: a broken link or an empty folder has taken its place"
 
 /* The same for one version. Sets is_lost. */
-void td_slot_check_storage(td_record *record, td_slot *slot, const td_found_version *found);
+void td_version_record_check_storage(td_model_record *model, td_version_record *version,
+                                     const td_found_version *found);
 
 /* ---- trust.c --------------------------------------------------------------------------------- */
 
 /* Acts on a change of the trusted keys, also for a load that was running when they changed. */
-void td_record_apply_keys(td_record *record);
+void td_model_record_apply_keys(td_model_record *model);
 
 /* ---- swap.c ---------------------------------------------------------------------------------- */
 
-/* Loads the slot's files in the background, then swaps the version in or notes the failure, and
+/* Loads the version's files in the background, then swaps the version in or notes the failure, and
  * reconciles. old, if not NULL, is the version whose requests it would take over. */
-void td_slot_start_load(td_record *record, td_slot *slot, td_fingerprint stamp,
-                        td_loaded_version *old);
+void td_version_record_start_load(td_model_record *model, td_version_record *version,
+                                  td_fingerprint stamp, td_loaded_version *old);
 
-/* Stops serving the slot's version, if it has one. */
-void td_slot_retire(td_record *record, td_slot *slot, const char *why);
+/* Stops serving the version, if it is serving. */
+void td_version_record_retire(td_model_record *model, td_version_record *version, const char *why);
 
 #endif

@@ -14,41 +14,44 @@ static const td_entry *find_vacant(const td_disk_scan *scan, const char *name) {
 }
 
 /* What shows that the storage of a model that was not found is lost, or NULL. */
-static const char *sign_of_loss(const td_record *record) {
-  const td_disk_scan *scan = &record->store->scan;
-  const td_entry *vacant = find_vacant(scan, record->name);
+static const char *sign_of_loss(const td_model_record *model) {
+  const td_disk_scan *scan = &model->store->scan;
+  const td_entry *vacant = find_vacant(scan, model->name);
   if (vacant && td_is_broken_link(vacant))
     return "its folder is a broken link";
-  if (vacant && !td_fingerprint_equal(vacant->identity, record->identity))
+  if (vacant && !td_fingerprint_equal(vacant->identity, model->identity))
     return "an empty folder has taken the place of its own";
   /* Another repository with models in it was meant, unless those are coming back one by one. */
-  bool is_replaced = !td_fingerprint_equal(scan->identity, record->repository_identity);
-  if (is_replaced && (scan->models.count == 0 || record->is_lost))
+  bool is_replaced = !td_fingerprint_equal(scan->identity, model->repository_identity);
+  if (is_replaced && (scan->models.count == 0 || model->is_lost))
     return "an empty folder has taken the repository's place";
   return NULL;
 }
 
-bool td_record_check_storage(td_record *record, const td_found_model *found, td_error *err) {
+bool td_model_record_check_storage(td_model_record *model, const td_found_model *found,
+                                   td_error *err) {
   if (found && found->error) {
     *err = *found->error;
     return false;
   }
   if (found) {
-    record->identity = found->identity;
-    record->repository_identity = record->store->scan.identity;
+    model->identity = found->identity;
+    model->repository_identity = model->store->scan.identity;
   }
-  const char *sign = !found && td_record_latest(record) ? sign_of_loss(record) : NULL;
-  record->is_lost = sign != NULL;
+  const char *sign = !found && td_model_record_latest(model) ? sign_of_loss(model) : NULL;
+  model->is_lost = sign != NULL;
   return !sign || td_fail(err, TD_IO, "its storage seems to be lost: %s", sign);
 }
 
-void td_slot_check_storage(td_record *record, td_slot *slot, const td_found_version *found) {
+void td_version_record_check_storage(td_model_record *model, td_version_record *version,
+                                     const td_found_version *found) {
   if (found && !found->is_empty)
-    slot->identity = found->identity;
-  bool was_lost = slot->is_lost;
-  slot->is_lost = slot->serving && found && !td_fingerprint_equal(found->identity, slot->identity);
-  if (slot->is_lost && !was_lost)
-    td_store_log(record->store, TD_STORE_ERROR,
-                 "model '%s' version %" PRId64 " stays as it is: " TD_VERSION_IS_LOST, record->name,
-                 slot->number);
+    version->identity = found->identity;
+  bool was_lost = version->is_lost;
+  version->is_lost =
+      version->serving && found && !td_fingerprint_equal(found->identity, version->identity);
+  if (version->is_lost && !was_lost)
+    td_store_log(model->store, TD_STORE_ERROR,
+                 "model '%s' version %" PRId64 " stays as it is: " TD_VERSION_IS_LOST, model->name,
+                 version->number);
 }

@@ -42,7 +42,7 @@ static td_command *create_command(bool is_load, const char *name, const char *co
   if (command)
     *command = (td_command){NULL, is_load, strdup(name), config_json ? strdup(config_json) : NULL,
                             done, context};
-  if (command && command->name && !config_json == !command->config_json)
+  if (command && command->name && (!config_json || command->config_json))
     return command;
   free_command(command);
   td_out_of_memory(err);
@@ -68,8 +68,8 @@ void td_commands_finish(td_command **commands, const td_error *err) {
   }
 }
 
-static int compare_model_name(const void *name, const void *model) {
-  return strcmp(name, ((const td_found_model *)model)->name);
+static int compare_model_name(const void *name, const void *found) {
+  return strcmp(name, ((const td_found_model *)found)->name);
 }
 
 static const td_found_model *find_in_scan(const td_store *store, const char *name) {
@@ -82,16 +82,16 @@ static const td_found_model *find_in_scan(const td_store *store, const char *nam
 /* A name from a request is only ever compared with the names that a scan found, and never becomes
  * part of a path. */
 static void run_command(td_store *store, td_command *command) {
-  td_record *record = td_store_find(store, command->name, NULL);
+  td_model_record *model = td_store_find(store, command->name, NULL);
   td_error err = store->scan_failure;
   command->next = NULL;
   if (store->is_closing) {
     td_error_set(&err, TD_CANCELLED, (td_location){0}, "the server is stopping");
-  } else if (record && !command->is_load) {
-    td_record_unload(record, "it was unloaded on request");
+  } else if (model && !command->is_load) {
+    td_model_record_unload(model, "it was unloaded on request");
     err.status = TD_OK;
-  } else if (record && err.status == TD_OK) {
-    td_record_load(record, find_in_scan(store, record->name), command);
+  } else if (model && err.status == TD_OK) {
+    td_model_record_load(model, find_in_scan(store, model->name), command);
     return;
   } else if (err.status == TD_OK) {
     td_error_set(&err, TD_NOT_FOUND, (td_location){0}, "unknown model '%s'", command->name);
@@ -134,18 +134,18 @@ static void begin_startup(td_store *store) {
       loads_all = true;
     else
       load_at_startup(store, options->startup_models.items[i]);
-  for (size_t i = 0; loads_all && i < store->records.count; i++)
-    if (store->records.items[i]->slots || store->records.items[i]->problem.status != TD_OK)
-      load_at_startup(store, store->records.items[i]->name);
+  for (size_t i = 0; loads_all && i < store->models.count; i++)
+    if (store->models.items[i]->versions || store->models.items[i]->problem.status != TD_OK)
+      load_at_startup(store, store->models.items[i]->name);
 
   const char *usual_name = store->loader->settings.kinds[0]->main_names[0];
   td_error err = store->scan_failure;
-  if (err.status == TD_OK && store->records.count == 0 && options->model_path)
+  if (err.status == TD_OK && store->models.count == 0 && options->model_path)
     td_error_set(
         &err, TD_NOT_FOUND, (td_location){0},
         "%s holds no %s and no version folder; for a folder of models, use --model-repository",
         options->model_path, usual_name);
-  else if (err.status == TD_OK && store->records.count == 0)
+  else if (err.status == TD_OK && store->models.count == 0)
     td_store_log(store, TD_STORE_WARNING, "%s holds no models; a model is NAME/1/%s in it",
                  options->repository, usual_name);
   startup_load_done(store, err.status == TD_OK ? NULL : &err);
@@ -154,21 +154,21 @@ static void begin_startup(td_store *store) {
 /* ---- Scanning -------------------------------------------------------------------------------- */
 
 /* If there is no memory for one, the next scan tries again. */
-static void add_record(td_store *store, const char *name) {
+static void add_model(td_store *store, const char *name) {
   size_t position;
   td_error ignored;
   if (td_store_find(store, name, &position))
     return;
-  td_record *record = td_record_create(store, name);
-  if (!record)
+  td_model_record *model = td_model_record_create(store, name);
+  if (!model)
     return;
-  if (!TD_PUSH(&store->arena, &store->records, record, &ignored)) {
-    td_record_destroy(record);
+  if (!TD_PUSH(&store->arena, &store->models, model, &ignored)) {
+    td_model_record_destroy(model);
     return;
   }
-  td_record **place = &store->records.items[position];
-  memmove(place + 1, place, (store->records.count - 1 - position) * sizeof *place);
-  *place = record;
+  td_model_record **gap = &store->models.items[position];
+  memmove(gap + 1, gap, (store->models.count - 1 - position) * sizeof *gap);
+  *gap = model;
 }
 
 static void take_in_scan(td_store *store) {
@@ -176,18 +176,18 @@ static void take_in_scan(td_store *store) {
   store->scan = store->scan_job.result;
   store->scanned_at_ns = store->scan_job.started_ns;
   for (size_t i = 0; i < store->scan.models.count; i++)
-    add_record(store, store->scan.models.items[i].name);
+    add_model(store, store->scan.models.items[i].name);
   size_t kept = 0;
-  for (size_t i = 0; i < store->records.count; i++) {
-    td_record *record = store->records.items[i];
-    const td_found_model *found = find_in_scan(store, record->name);
-    td_record_observe(record, found);
-    if (found || record->slots || record->waiting)
-      store->records.items[kept++] = record;
+  for (size_t i = 0; i < store->models.count; i++) {
+    td_model_record *model = store->models.items[i];
+    const td_found_model *found = find_in_scan(store, model->name);
+    td_model_record_observe(model, found);
+    if (found || model->versions || model->waiting)
+      store->models.items[kept++] = model;
     else
-      td_record_destroy(record);
+      td_model_record_destroy(model);
   }
-  store->records.count = kept;
+  store->models.count = kept;
   if (store->options.mode != TD_CONTROL_NONE)
     td_watcher_update(&store->watcher, &store->scan.folders);
 }
@@ -213,8 +213,8 @@ static void schedule_scan(td_store *store) {
   if (store->changed_during_scan)
     scan_within(store, store->commands ? 0 : EVENT_DELAY_MS);
   uint64_t quiet_ns = UINT64_MAX, now_ns = td_now_ns();
-  for (size_t i = 0; i < store->records.count; i++)
-    quiet_ns = td_min(quiet_ns, td_record_next_quiet_ns(store->records.items[i]));
+  for (size_t i = 0; i < store->models.count; i++)
+    quiet_ns = td_min(quiet_ns, td_model_record_next_quiet_ns(store->models.items[i]));
   if (quiet_ns != UINT64_MAX && store->scan_failure.status == TD_OK)
     scan_within(store, (td_max(quiet_ns, now_ns) - now_ns) / 1000000 + 1);
 }
@@ -248,15 +248,16 @@ static void finish_scan(td_work *work) {
 
   if (!store->status.started && store->startup_loads == 0 && !store->is_closing)
     begin_startup(store);
-  for (td_command *command; (command = job->commands);) {
+  while (job->commands) {
+    td_command *command = job->commands;
     job->commands = command->next;
     run_command(store, command);
   }
-  for (size_t i = 0; i < store->records.count; i++)
-    td_record_reconcile(store->records.items[i]);
+  for (size_t i = 0; i < store->models.count; i++)
+    td_model_record_reconcile(store->models.items[i]);
   job->is_running = false;
   schedule_scan(store);
-  td_store_drop_hold(store);
+  td_store_release(store);
 }
 
 static void start_scan(uv_timer_t *timer) {
@@ -267,8 +268,8 @@ static void start_scan(uv_timer_t *timer) {
   job->commands = store->commands;
   store->commands = NULL;
   store->changed_during_scan = false;
-  store->holds++;
-  td_worker_submit(store->scanner, &job->work);
+  store->references++;
+  td_worker_submit(store->scan_worker, &job->work);
 }
 
 /* ---- Control --------------------------------------------------------------------------------- */
@@ -323,7 +324,8 @@ static bool copy_options(td_store *store, const td_store_options *options, td_er
       return false;
   }
   const char **path = copy->repository ? &copy->repository : &copy->model_path;
-  return (*path = td_arena_format(&store->arena, err, "%s", *path)) != NULL;
+  *path = td_arena_format(&store->arena, err, "%s", *path);
+  return *path != NULL;
 }
 
 static bool check_path(const td_store_options *options, td_error *err) {
@@ -332,6 +334,17 @@ static bool check_path(const td_store_options *options, td_error *err) {
     return td_entry_at(options->model_path, &entry, err);
   DIR *folder = opendir(options->repository);
   return folder ? closedir(folder) == 0 : td_file_fail(err, options->repository);
+}
+
+static bool start_workers(td_store *store, uv_loop_t *loop, td_error *err) {
+  store->scan_worker = td_worker_create(loop, 1, false, err);
+  if (!store->scan_worker)
+    return false;
+  store->load_worker = td_worker_create(loop, LOAD_THREADS, false, err);
+  if (!store->load_worker)
+    return false;
+  store->hash_worker = td_worker_create(loop, 1, true, err);
+  return store->hash_worker != NULL;
 }
 
 td_store *td_store_create(uv_loop_t *loop, const td_loader *loader, const td_store_options *options,
@@ -345,13 +358,10 @@ td_store *td_store_create(uv_loop_t *loop, const td_loader *loader, const td_sto
   }
   store->loader = loader;
   store->watcher = (td_watcher){loop, on_file_event, .context = store};
-  store->holds = 1;
+  store->references = 1;
   uv_timer_init(loop, &store->timer);
   store->timer.data = store;
-  if (!copy_options(store, options, err) ||
-      !(store->scanner = td_worker_create(loop, 1, false, err)) ||
-      !(store->compiler = td_worker_create(loop, LOAD_THREADS, false, err)) ||
-      !(store->hasher = td_worker_create(loop, 1, true, err))) {
+  if (!copy_options(store, options, err) || !start_workers(store, loop, err)) {
     td_store_close(store);
     return NULL;
   }
@@ -359,29 +369,29 @@ td_store *td_store_create(uv_loop_t *loop, const td_loader *loader, const td_sto
   return store;
 }
 
-void td_store_drop_hold(td_store *store) {
-  if (--store->holds > 0)
+void td_store_release(td_store *store) {
+  if (--store->references > 0)
     return;
-  td_worker_close(store->scanner);
-  td_worker_close(store->compiler);
-  td_worker_close(store->hasher);
-  for (size_t i = 0; i < store->records.count; i++)
-    td_record_destroy(store->records.items[i]);
+  td_worker_close(store->scan_worker);
+  td_worker_close(store->load_worker);
+  td_worker_close(store->hash_worker);
+  for (size_t i = 0; i < store->models.count; i++)
+    td_model_record_destroy(store->models.items[i]);
   td_arena_free(&store->scan.arena);
   td_arena_free(&store->arena);
   free(store);
 }
 
 static void on_timer_closed(uv_handle_t *timer) {
-  td_store_drop_hold(timer->data);
+  td_store_release(timer->data);
 }
 
 void td_store_close(td_store *store) {
   store->is_closing = true;
   td_watcher_update(&store->watcher, &(td_entries){0});
   uv_close((uv_handle_t *)&store->timer, on_timer_closed);
-  for (size_t i = 0; i < store->records.count; i++)
-    td_record_unload(store->records.items[i], "the server is stopping");
+  for (size_t i = 0; i < store->models.count; i++)
+    td_model_record_unload(store->models.items[i], "the server is stopping");
   td_error err;
   td_error_set(&err, TD_CANCELLED, (td_location){0}, "the server is stopping");
   td_commands_finish(&store->scan_job.commands, &err);

@@ -26,7 +26,7 @@ typedef void td_store_done_fn(void *context, const td_error *err);
 /* The store copies what it needs of this. Any callback may be NULL. */
 typedef struct {
   const char *repository; /* either a folder of models, */
-  const char *model_path; /* or one program file, or one model's folder */
+  const char *model_path; /* or one file, or one model's folder */
   td_control_mode mode;
   td_string_list startup_models; /* for explicit mode; "*" means all */
   double poll_secs;              /* between rescans, beside file events; default 1 */
@@ -63,7 +63,7 @@ enum { TD_LATEST_VERSION = -1 };
 /* A new reference to a serving version. Any text is safe as a name. Fails with TD_NOT_FOUND if
  * there is no such model or version, TD_OVERLOADED if it is still loading, and TD_INVALID, with the
  * reason, if it failed to load or was unloaded. */
-td_version *td_store_acquire(td_store *store, const char *name, int64_t version, td_error *err);
+td_version *td_store_acquire(td_store *store, const char *name, int64_t number, td_error *err);
 
 /* The policy of a model that td_store_acquire has just found. Valid until the loop goes on. */
 const td_version_policy *td_store_version_policy(td_store *store, const char *name);

@@ -9,13 +9,13 @@
 
 typedef struct {
   td_work *first, *last;
-} queue;
+} work_queue;
 
 struct td_worker {
   uv_async_t wake_loop;
   pthread_mutex_t lock;
   pthread_cond_t has_work;
-  queue waiting, done;
+  work_queue waiting, done;
   bool is_closing;
   bool is_idle;
   bool owes_trim;
@@ -23,14 +23,18 @@ struct td_worker {
   pthread_t threads[];
 };
 
-static void push(queue *q, td_work *work) {
+static void push(work_queue *queue, td_work *work) {
   work->next = NULL;
-  *(q->first ? &q->last->next : &q->first) = work;
-  q->last = work;
+  if (queue->first)
+    queue->last->next = work;
+  else
+    queue->first = work;
+  queue->last = work;
 }
 
-/* A trim walks the whole heap, so a run of work shares one. Call this with the lock held. */
-static void trim_after_the_last(td_worker *worker, const td_work *work) {
+/* Gives freed memory back to the system. That walks the whole heap, so it waits until no more work
+ * is queued. Call this with the lock held. */
+static void trim_heap_if_idle(td_worker *worker, const td_work *work) {
   worker->owes_trim |= work->frees_much;
   if (!worker->owes_trim || worker->waiting.first)
     return;
@@ -57,7 +61,7 @@ static void *run_thread(void *argument) {
     pthread_mutex_unlock(&worker->lock);
     work->run(work);
     pthread_mutex_lock(&worker->lock);
-    trim_after_the_last(worker, work);
+    trim_heap_if_idle(worker, work);
     push(&worker->done, work);
     uv_async_send(&worker->wake_loop);
   }

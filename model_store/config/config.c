@@ -22,7 +22,8 @@ td_config td_default_config(void) {
 static bool read_data_type(td_config_reader *reader, const cJSON *value, void *field) {
   td_tensor_config *tensor = field;
   const char *name = cJSON_IsString(value) ? value->valuestring : "";
-  name += strncmp(name, "TYPE_", 5) == 0 ? 5 : 0;
+  if (strncmp(name, "TYPE_", 5) == 0)
+    name += 5;
   tensor->has_dtype = td_datatype_find(name, &tensor->type.dtype);
   return tensor->has_dtype ||
          td_reader_expected(reader, value, "a numeric type such as TYPE_FP32 or TYPE_INT64");
@@ -36,10 +37,11 @@ static bool read_dims(td_config_reader *reader, const cJSON *value, void *field)
   for (const cJSON *size = value->child; size; size = size->next, type->rank++)
     if (!td_json_whole_number(size, &type->dims[type->rank]) || type->dims[type->rank] < TD_DYNAMIC)
       return td_reader_expected(reader, size, "a size, or -1 for one that varies");
-  return tensor->has_dims = true;
+  tensor->has_dims = true;
+  return true;
 }
 
-/* It may come in a request, so it must not lead anywhere else. */
+/* A config may come in a request, so a name must not lead out of the folder. */
 static bool read_file_name(td_config_reader *reader, const cJSON *value, void *field) {
   if (cJSON_IsString(value) && !*value->valuestring)
     return true; /* how Triton writes "none" */
@@ -106,6 +108,15 @@ static bool read_outputs(td_config_reader *reader, const cJSON *value, void *fie
   return read_tensors(reader, value, output_fields, field);
 }
 
+static bool read_binding(td_config_reader *reader, const cJSON *item, td_weight_config *binding) {
+  if (item->string) {
+    binding->argument = td_arena_format(reader->arena, reader->err, "%s", item->string);
+    if (!binding->argument)
+      return false;
+  }
+  return cJSON_IsNull(item) || td_reader_text(reader, item, &binding->tensor);
+}
+
 static bool read_weights(td_config_reader *reader, const cJSON *value, void *field) {
   td_weights_config *weights = field;
   if (!cJSON_IsArray(value) && !cJSON_IsObject(value))
@@ -115,10 +126,7 @@ static bool read_weights(td_config_reader *reader, const cJSON *value, void *fie
                                  .file_name = reader->file_name};
   for (const cJSON *item = value->child; item && weights->origin; item = item->next) {
     td_weight_config binding = {0};
-    if (item->string &&
-        !(binding.argument = td_arena_format(reader->arena, reader->err, "%s", item->string)))
-      return false;
-    if ((!cJSON_IsNull(item) && !td_reader_text(reader, item, &binding.tensor)) ||
+    if (!read_binding(reader, item, &binding) ||
         !TD_PUSH(reader->arena, &weights->bindings, binding, reader->err))
       return false;
   }

@@ -78,8 +78,12 @@ static bool assign_by_position(const td_tensor_configs *config, size_t count, co
   if (!check_positions(config, served->tensors, role, arena, err))
     return false;
   for (size_t i = 0; i < count; i++) {
-    const td_tensor_config *entry = served->entries[i] = &config->tensors.items[i];
-    if (entry->name && !(served->tensors[i].name = td_arena_format(arena, err, "%s", entry->name)))
+    const td_tensor_config *entry = &config->tensors.items[i];
+    served->entries[i] = entry;
+    if (!entry->name)
+      continue;
+    served->tensors[i].name = td_arena_format(arena, err, "%s", entry->name);
+    if (!served->tensors[i].name)
       return false;
   }
   td_table renamed = {0};
@@ -126,7 +130,8 @@ bool td_name_tensors(const td_tensor_info *tensors, size_t count, const char *ro
 bool td_labels_parse(const char *text, size_t size, td_arena *arena, td_string_list *labels,
                      td_error *err) {
   const char *end = text + size;
-  if (!(text = td_text_start(text, size, err)))
+  text = td_text_start(text, size, err);
+  if (!text)
     return false;
   while (end > text && isspace((unsigned char)end[-1]))
     end--;

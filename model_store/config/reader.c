@@ -31,16 +31,24 @@ static bool count_keys_up_to(const cJSON *node, const cJSON *value, size_t *coun
   return false;
 }
 
+static const char *closing_quote(const char *opening, const char *end) {
+  const char *at = opening + 1;
+  while (at < end && *at != '"')
+    at += *at == '\\' ? 2 : 1;
+  return at;
+}
+
 static const char *key_place(const td_config_reader *reader, const cJSON *value) {
   size_t count = 0;
   count_keys_up_to(reader->root, value, &count);
   const char *end = reader->text + reader->size, *string = reader->text;
   for (const char *at = reader->text; at < end && count > 0; at++) {
-    if (*at == '"')
-      for (string = at++; at < end && *at != '"'; at++)
-        at += *at == '\\';
-    else
-      count -= *at == ':';
+    if (*at == ':') {
+      count--;
+    } else if (*at == '"') {
+      string = at;
+      at = closing_quote(at, end);
+    }
   }
   return string;
 }
@@ -109,22 +117,31 @@ static const char *known_mistake(const td_config_reader *reader, const char **pl
   }
   if ((before[-1] == ',' || before[-1] == '{') && isalpha((unsigned char)**place))
     return "JSON needs double quotes around keys and text";
-  return **place == '"' && before < *place && !strchr(",:[{", before[-1])
-             ? "a comma or a colon is missing before this"
-             : NULL;
+  if (**place == '"' && before < *place && !strchr(",:[{", before[-1]))
+    return "a comma or a colon is missing before this";
+  return NULL;
+}
+
+/* May move *place, which is where cJSON stopped, to the mistake's start. */
+static const char *syntax_cause(const td_config_reader *reader, const char **place) {
+  /* Where it expects a key, cJSON stops one byte past the mistake. */
+  const char *earlier = *place > reader->text ? *place - 1 : *place;
+  const char *cause = known_mistake(reader, &earlier);
+  if (cause) {
+    *place = earlier;
+    return cause;
+  }
+  cause = known_mistake(reader, place);
+  if (cause)
+    return cause;
+  if (reader->root)
+    return "there is text after the closing brace";
+  const char *end = reader->text + reader->size;
+  return td_json_skip_space(*place + 1, end) >= end ? "the text ends too early" : "unexpected text";
 }
 
 static bool refuse_syntax(td_config_reader *reader, const char *place) {
-  const char *end = reader->text + reader->size;
-  /* Where it expects a key, cJSON stops one byte past the mistake. */
-  const char *earlier = place > reader->text ? place - 1 : place;
-  const char *cause = known_mistake(reader, &earlier);
-  if (cause)
-    place = earlier;
-  else if (!(cause = known_mistake(reader, &place)))
-    cause = reader->root                                ? "there is text after the closing brace"
-            : td_json_skip_space(place + 1, end) >= end ? "the text ends too early"
-                                                        : "unexpected text";
+  const char *cause = syntax_cause(reader, &place);
   td_error_set(reader->err, TD_INVALID, location_of(reader, place), "invalid JSON: %s", cause);
   td_error_in_file(reader->err, reader->file_name);
   return false;
@@ -157,7 +174,9 @@ bool td_reader_parse(td_config_reader *reader) {
   if (mistake && escape <= stop)
     return td_fail(reader->err, TD_INVALID, "%s:%u: %s", reader->file_name,
                    location_of(reader, escape).line, mistake);
-  if (!reader->root || (stop = td_json_skip_space(stop, end)) < end)
+  if (reader->root)
+    stop = td_json_skip_space(stop, end);
+  if (!reader->root || stop < end)
     return refuse_syntax(reader, stop);
   return cJSON_IsObject(reader->root) ||
          td_reader_fail(reader, reader->root, "expected a JSON object, which starts with {");

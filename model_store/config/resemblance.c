@@ -18,11 +18,11 @@ typedef struct {
   size_t length;
   long number;
   bool is_generic; /* such as "input", which says nothing of which tensor is meant */
-} word;
+} name_word;
 
 typedef struct {
   const char *text; /* NULL if there is no name */
-  TD_LIST(word) words;
+  TD_LIST(name_word) words;
 } parsed_name;
 
 /* ---- Words ----------------------------------------------------------------------------------- */
@@ -70,7 +70,7 @@ static bool parse_name(const char *text, td_arena *arena, parsed_name *name, td_
       return false;
     for (size_t i = 0; i < length; i++)
       lowered[i] = (char)tolower((unsigned char)lowered[i]);
-    word found = {lowered, length, NO_NUMBER, is_generic(lowered)};
+    name_word found = {lowered, length, NO_NUMBER, is_generic(lowered)};
     text = skip_separators(text + length);
     if (is_digit(*text))
       found.number = strtol(text, NULL, 10);
@@ -83,14 +83,14 @@ static bool parse_name(const char *text, td_arena *arena, parsed_name *name, td_
 
 /* ---- Scores ---------------------------------------------------------------------------------- */
 
-static bool starts_or_ends_with(const word *whole, const word *part) {
+static bool starts_or_ends_with(const name_word *whole, const name_word *part) {
   return whole->length > part->length &&
          (memcmp(whole->text, part->text, part->length) == 0 ||
           strcmp(whole->text + whole->length - part->length, part->text) == 0);
 }
 
 /* A typing mistake, a shortening, or words run together. */
-static bool are_near(const word *a, const word *b) {
+static bool are_near(const name_word *a, const name_word *b) {
   if (td_min(a->length, b->length) < SHORTEST_NEAR_WORD)
     return false;
   /* This spares most pairs in a long list the edit distance. */
@@ -101,7 +101,7 @@ static bool are_near(const word *a, const word *b) {
   return suggestion.best || starts_or_ends_with(a, b) || starts_or_ends_with(b, a);
 }
 
-static size_t score_words(const word *given, const word *own) {
+static size_t score_words(const name_word *given, const name_word *own) {
   bool is_same = own->length > 0 && strcmp(given->text, own->text) == 0;
   if (!is_same && !are_near(given, own))
     return 0;
@@ -147,7 +147,7 @@ static size_t score_names(const parsed_name *given, const parsed_name *own) {
 /* Whether the names are one word, numbered upwards from first. */
 static bool counts_from(const parsed_name *names, size_t count, size_t first) {
   for (size_t i = 0; i < count; i++) {
-    const word *only = names[i].words.items;
+    const name_word *only = names[i].words.items;
     if (names[i].words.count != 1 || only->number != (long)(first + i) ||
         strcmp(only->text, names[0].words.items->text) != 0)
       return false;

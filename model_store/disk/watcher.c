@@ -43,7 +43,8 @@ void td_watcher_update(td_watcher *watcher, const td_entries *folders) {
     if (!td_table_put(&unwatched, &arena, folder->path, strlen(folder->path), folder, &ignored))
       break;
   }
-  for (watch **link = &watcher->watches, *old; (old = *link);) {
+  for (watch **link = &watcher->watches; *link;) {
+    watch *old = *link;
     size_t length = strlen(old->path);
     const td_entry *folder = td_table_get(&unwatched, old->path, length);
     if (folder && td_fingerprint_equal(folder->identity, old->identity) &&

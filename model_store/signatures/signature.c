@@ -16,7 +16,8 @@ bool td_signed_message(td_bytes payload, td_arena *arena, td_bytes *message, td_
   size_t head_size = (size_t)snprintf(head, sizeof head, "DSSEv1 %zu %s %zu ",
                                       strlen(TD_PAYLOAD_TYPE), TD_PAYLOAD_TYPE, payload.size);
   message->size = head_size + payload.size;
-  if (!(message->data = td_arena_alloc(arena, message->size, 1, err)))
+  message->data = td_arena_alloc(arena, message->size, 1, err);
+  if (!message->data)
     return false;
   memcpy(mempcpy(message->data, head, head_size), payload.data, payload.size);
   return true;
@@ -52,8 +53,9 @@ static bool read_digest(const cJSON *object, const char *key, td_digest *digest,
  * out. mbedTLS takes neither. */
 static const char *standard_base64(const char *text, td_arena *arena, td_error *err) {
   char *copy = td_arena_format(arena, err, "%s%.*s", text, (int)(-strlen(text) % 4), "===");
-  for (char *at = copy; at && (at = strpbrk(at, "-_"));)
-    *at = *at == '-' ? '+' : '/';
+  for (char *at = copy; at && *at; at++)
+    if (*at == '-' || *at == '_')
+      *at = *at == '-' ? '+' : '/';
   return copy;
 }
 
@@ -63,8 +65,11 @@ static bool read_base64(const cJSON *object, const char *key, td_arena *arena, t
   if (!td_json_required(object, key, TD_JSON_STRING, &member, err))
     return false;
   const char *text = standard_base64(member->valuestring, arena, err);
-  size_t length = text ? strlen(text) : 0;
-  if (!text || !(bytes->data = td_arena_alloc(arena, length + 1, 1, err)))
+  if (!text)
+    return false;
+  size_t length = strlen(text);
+  bytes->data = td_arena_alloc(arena, length + 1, 1, err);
+  if (!bytes->data)
     return false;
   return mbedtls_base64_decode((unsigned char *)bytes->data, length, &bytes->size,
                                (const unsigned char *)text, length) == 0 ||
@@ -83,9 +88,10 @@ static bool read_resources(const cJSON *predicate, td_arena *arena, td_manifest 
     td_signed_file file;
     if (!td_json_required(resource, "name", TD_JSON_STRING, &name, err) ||
         !require_text(resource, "algorithm", "sha256", err) ||
-        !read_digest(resource, "digest", &file.digest, err) ||
-        !(file.name = td_arena_format(arena, err, "%s", name->valuestring)) ||
-        !TD_PUSH(arena, &manifest->files, file, err))
+        !read_digest(resource, "digest", &file.digest, err))
+      return false;
+    file.name = td_arena_format(arena, err, "%s", name->valuestring);
+    if (!file.name || !TD_PUSH(arena, &manifest->files, file, err))
       return false;
   }
   return true;
@@ -127,7 +133,7 @@ static bool check_media_type(const cJSON *root, td_error *err) {
           td_fail(err, TD_UNSUPPORTED, "this is not a Sigstore bundle of version 0.3"));
 }
 
-/* The bundle's own word on its key counts for nothing: each trusted key is tried. */
+/* What the bundle says of its key is ignored, and each trusted key is tried. */
 static bool open_envelope(const cJSON *root, td_keyring *keyring, td_arena *arena,
                           td_bytes *payload, const char **signer, td_error *err) {
   const cJSON *envelope, *signatures;

@@ -57,8 +57,8 @@ static const char *base64_of(const void *bytes, size_t size, td_arena *arena, td
   return text && mbedtls_base64_encode(text, room, &length, bytes, size) == 0 ? (char *)text : NULL;
 }
 
-static const char *seal(td_bytes statement, const char *key_path, const char *password,
-                        td_arena *arena, td_error *err) {
+static const char *sign_statement(td_bytes statement, const char *key_path, const char *password,
+                                  td_arena *arena, td_error *err) {
   td_bytes message;
   td_key_signature signature;
   if (!td_signed_message(statement, arena, &message, err) ||
@@ -82,7 +82,8 @@ const char *td_bundle_create(const char *subject, const td_entries *files, const
   td_byte_buffer statement = {.err = err};
   const char *bundle = NULL;
   if (write_statement(subject, files, arena, &statement))
-    bundle = seal((td_bytes){statement.data, statement.size}, key_path, password, arena, err);
+    bundle =
+        sign_statement((td_bytes){statement.data, statement.size}, key_path, password, arena, err);
   td_byte_buffer_free(&statement);
   return bundle;
 }

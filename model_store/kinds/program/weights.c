@@ -26,9 +26,11 @@ static char *dotted(binder *b, const char *name) {
   char *copy = td_arena_copy(b->arena, name, strlen(name), b->err), *out = copy;
   if (!copy)
     return NULL;
-  for (; *name; name++)
-    if (!strchr("]'\"", *name) && !(out == copy && *name == '['))
+  for (; *name; name++) {
+    bool is_dropped = strchr("]'\"", *name) || (out == copy && *name == '[');
+    if (!is_dropped)
       *out++ = (char)(*name == '[' || *name == '/' ? '.' : *name);
+  }
   *out = '\0';
   return copy;
 }
@@ -127,7 +129,8 @@ static bool bind_by_config(binder *b) {
     const char *name = dotted(b, binding.tensor);
     if (!name)
       return false;
-    if (!(b->bound[index] = look_up(&b->tensors, name)))
+    b->bound[index] = look_up(&b->tensors, name);
+    if (!b->bound[index])
       return refuse_missing(b, binding.tensor, index);
   }
   return true;
@@ -140,9 +143,9 @@ static bool bind_by_config(binder *b) {
 typedef struct {
   const td_stored_tensor *tensor;
   size_t skipped; /* leading components */
-} match;
+} path_match;
 
-static match match_path(const binder *b, const char *path) {
+static path_match match_path(const binder *b, const char *path) {
   static const char nnx_suffix[] = ".value";
   const size_t suffix_length = sizeof nnx_suffix - 1;
   for (size_t skipped = 0;; skipped++) {
@@ -152,7 +155,7 @@ static match match_path(const binder *b, const char *path) {
       tensor = td_table_get(&b->tensors, path, length - suffix_length);
     const char *dot = strchr(path, '.');
     if (tensor || !dot)
-      return (match){tensor, skipped};
+      return (path_match){tensor, skipped};
     path = dot + 1;
   }
 }
@@ -166,19 +169,22 @@ static size_t root_length(const char *path) {
 
 /* Each tensor goes to the argument whose path it covers best. */
 static bool match_arguments(binder *b, const char **paths) {
-  match *matches = TD_NEW(b->arena, match, b->program->input_count, b->err);
-  const match **best = TD_NEW(b->arena, const match *, b->stored->count, b->err);
+  path_match *matches = TD_NEW(b->arena, path_match, b->program->input_count, b->err);
+  const path_match **best = TD_NEW(b->arena, const path_match *, b->stored->count, b->err);
   if (!matches || !best)
     return false;
   for (size_t i = 0; i < b->program->input_count; i++) {
-    if (b->stays_input[i] || !(matches[i] = match_path(b, paths[i])).tensor)
+    if (!b->stays_input[i])
+      matches[i] = match_path(b, paths[i]);
+    if (!matches[i].tensor)
       continue;
-    const match **holder = &best[matches[i].tensor - b->stored->items];
+    const path_match **holder = &best[matches[i].tensor - b->stored->items];
     if (!*holder || matches[i].skipped < (*holder)->skipped)
       *holder = &matches[i];
   }
   for (size_t i = 0; i < b->program->input_count; i++) {
-    const match *holder = matches[i].tensor ? best[matches[i].tensor - b->stored->items] : NULL;
+    const path_match *holder =
+        matches[i].tensor ? best[matches[i].tensor - b->stored->items] : NULL;
     if (holder == &matches[i])
       b->bound[i] = holder->tensor;
     else if (holder && holder->skipped == matches[i].skipped)
@@ -218,9 +224,11 @@ static bool bind_by_name(binder *b) {
   const char **paths = TD_NEW(b->arena, const char *, b->program->input_count, b->err);
   if (!paths)
     return false;
-  for (size_t i = 0; i < b->program->input_count; i++)
-    if (!(paths[i] = dotted(b, b->program->inputs[i].name)))
+  for (size_t i = 0; i < b->program->input_count; i++) {
+    paths[i] = dotted(b, b->program->inputs[i].name);
+    if (!paths[i])
       return false;
+  }
   for (size_t i = 0, index; i < b->config->inputs.tensors.count; i++)
     if (find_argument(b, b->config->inputs.tensors.items[i].name, &index))
       b->stays_input[index] = true;
@@ -239,9 +247,11 @@ static bool notice_unused(binder *b) {
       is_used[b->bound[i] - b->stored->items] = true;
   size_t unused = 0;
   const char *example = NULL;
-  for (size_t i = 0; i < b->stored->count; i++)
-    if (!is_used[i] && unused++ == 0)
+  for (size_t i = 0; i < b->stored->count; i++) {
+    if (!is_used[i] && !example)
       example = b->stored->items[i].name;
+    unused += !is_used[i];
+  }
   if (unused == 0)
     return true;
   const char *notice = td_arena_format(
@@ -276,27 +286,28 @@ td_tensor *td_weights_bind(const td_signature *program, const td_stored_tensors 
   return ok ? weights : NULL;
 }
 
-/* ---- Leaving the file ------------------------------------------------------------------------ */
+/* ---- Out of the file ------------------------------------------------------------------------- */
 
 /* A weight's bytes in the file. */
 typedef struct {
   size_t start, end;
   td_tensor *tensor;
-} extent;
+} weight_extent;
 
 static int compare_ends(const void *left, const void *right) {
-  const extent *a = left, *b = right;
+  const weight_extent *a = left, *b = right;
   return (a->end > b->end) - (a->end < b->end);
 }
 
 bool td_weights_detach(td_tensor *weights, size_t count, td_bytes *file, td_error *err) {
   td_arena arena = {0};
-  extent *extents = TD_NEW(&arena, extent, count, err);
+  weight_extent *extents = TD_NEW(&arena, weight_extent, count, err);
   size_t bound = 0;
   for (size_t i = 0; i < count; i++) {
     if (extents && weights[i].data) {
       size_t start = (size_t)((char *)weights[i].data - file->data);
-      extents[bound++] = (extent){start, start + td_type_bytes(&weights[i].type), &weights[i]};
+      extents[bound++] =
+          (weight_extent){start, start + td_type_bytes(&weights[i].type), &weights[i]};
     }
     weights[i].data = NULL;
   }
@@ -305,7 +316,7 @@ bool td_weights_detach(td_tensor *weights, size_t count, td_bytes *file, td_erro
     qsort(extents, bound, sizeof *extents, compare_ends);
   /* Only the end of an allocation can be given back, so the last tensor goes first. */
   while (ok && bound > 0) {
-    const extent *last = &extents[--bound];
+    const weight_extent *last = &extents[--bound];
     td_type type = last->tensor->type;
     td_memory_shrink(file->data, last->end);
     ok = td_tensor_alloc(last->tensor, &type, err);
