@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 
+/* What the users of a node ask of it. */
 typedef struct {
   td_group *group;       /* of the users seen so far */
   bool stored;           /* some user needs it in memory */
@@ -38,7 +39,8 @@ bool td_is_per_row(const td_group *group, const td_node *member) {
 
 td_type td_row_shape(const td_group *group) {
   td_type rows = *group->shape;
-  rows.rank -= rows.rank > 0;
+  if (rows.rank > 0)
+    rows.rank--;
   return rows;
 }
 
@@ -52,7 +54,8 @@ static demand *demand_for(const fuser *f, const td_node *node) {
   return &f->demands[td_position_in(&f->nodes, node)];
 }
 
-/* A leaf view is read whole, and what lies behind it is not even listed. */
+/* The demand on the node that value is a view of. A view that is a leaf has a demand of its own,
+ * since its source is not among the listed nodes. */
 static demand *demand_behind(const fuser *f, td_node *value) {
   return demand_for(f, f->is_leaf(value, f->context) ? value : td_as_view(value).source);
 }
@@ -72,10 +75,11 @@ static void note_use(const fuser *f, td_group *group, const td_type *shape, td_n
   td_view_as(value, shape, &viewed);
   td_type rows = td_row_shape(group);
   bool repeated_along_rows = shape->rank > rows.rank && viewed.view.strides[rows.rank] == 0;
-  bool in_step = is_whole(shape, &viewed) || (repeated_along_rows && is_whole(&rows, &viewed));
+  bool is_read_in_order =
+      is_whole(shape, &viewed) || (repeated_along_rows && is_whole(&rows, &viewed));
   demand *wanted = demand_behind(f, value);
   wanted->stored |=
-      !in_step || wanted->is_product_input || (wanted->group && wanted->group != group);
+      !is_read_in_order || wanted->is_product_input || (wanted->group && wanted->group != group);
   wanted->group = group;
 }
 
@@ -103,7 +107,8 @@ static bool can_start_from(const td_group *group, const td_node *product) {
          (has_narrow_operands(product) || td_dtype_size(group->root->type.dtype) == sizeof(float));
 }
 
-/* Such a node is better off as the epilogue of its product than as a member of this group. */
+/* Whether node adds something to a product that nothing else uses, and that this group cannot start
+ * from. The node is then better off as that product's epilogue than as a member of this group. */
 static bool has_own_product(const fuser *f, const td_group *group, const td_node *node) {
   for (size_t i = 0; i < node->operand_count; i++) {
     const td_node *operand = node->operands[i];
@@ -168,6 +173,8 @@ static bool place_product(const fuser *f, td_group *group, td_node *product) {
   return true;
 }
 
+/* Puts a node into the group of its users or into one of its own, and passes demands to its
+ * operands. */
 static bool place(const fuser *f, td_node *node) {
   const demand *wanted = demand_for(f, node);
   td_group *group = wanted->stored || wanted->is_product_input ? NULL : wanted->group;
@@ -186,7 +193,9 @@ static bool place(const fuser *f, td_node *node) {
       demand_for(f, node->operands[i])->stored = true;
     else
       require_stored(f, node->operands[i]);
-  return node->kind == TD_NODE_RESULT || start_group(f, node);
+  if (node->kind == TD_NODE_RESULT)
+    return true;
+  return start_group(f, node) != NULL;
 }
 
 #define REVERSE(list)                                                 \
@@ -200,8 +209,10 @@ bool td_fuse(td_arena *arena, const td_nodes *roots, td_leaf_fn *is_leaf, const 
              td_groups *groups, td_error *err) {
   fuser f = {.arena = arena, .err = err, .is_leaf = is_leaf, .context = context, .groups = groups};
   *groups = (td_groups){0};
-  if (!td_list_needed_until(arena, roots, is_leaf, context, &f.nodes, err) ||
-      !(f.demands = TD_NEW(arena, demand, f.nodes.count, err)))
+  if (!td_list_needed_until(arena, roots, is_leaf, context, &f.nodes, err))
+    return false;
+  f.demands = TD_NEW(arena, demand, f.nodes.count, err);
+  if (!f.demands)
     return false;
   for (size_t i = 0; i < f.nodes.count; i++) {
     const td_node *node = f.nodes.items[i];

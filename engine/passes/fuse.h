@@ -19,12 +19,18 @@ typedef struct td_group {
 
   /* The one group that reads the root, if there is just one and it reads all of it in order. */
   struct td_group *reader;
-  bool is_product_input;           /* it reads it as the left side of its product */
-  const struct td_group *producer; /* for the runtime, which may run a group inside its reader */
-  bool is_fed_through_window;      /* the producer makes what its windows reach, not row for row */
+  bool is_product_input; /* the reader takes the root as the left side of its product */
+
+  /* Set by the runtime when it chains groups; see runtime/steps/chain.c. */
+  const struct td_group *producer; /* a group that runs inside this one's step, or NULL */
+  bool is_fed_through_window;      /* the producer makes the rows that this group's windows reach */
 } td_group;
 
 typedef TD_LIST(td_group *) td_groups;
+
+static inline bool td_runs_inside_reader(const td_group *group) {
+  return group->reader && group->reader->producer == group;
+}
 
 /* Lists, in an order in which they can run, the groups that roots need. Leaves, parameters and
  * RESULT nodes that only name a result get none. Nor do views, which are read in place, unless
@@ -41,8 +47,7 @@ bool td_is_per_row(const td_group *group, const td_node *member);
 /* The shape of such values. */
 td_type td_row_shape(const td_group *group);
 
-/* Restates a value as a view of the given shape, which has as many elements, if that can be done.
- */
+/* Restates a value as a view of a shape with as many elements. Returns false if no view does it. */
 bool td_view_as(td_node *value, const td_type *shape, td_viewed *viewed);
 
 #endif

@@ -1,4 +1,4 @@
-/* Plays the plan through on paper, with a best-fit allocator. */
+/* Simulates a run with a best-fit allocator, and records the offsets that it hands out. */
 #include "engine/passes/memory.h"
 
 #include <stdlib.h>
@@ -39,20 +39,21 @@ static void give_back(heap *memory, hole freed) {
     memory->holes[memory->hole_count++] = freed;
 }
 
-/* The smallest hole that fits; else the one at the end, which can grow; else none. */
+/* The smallest hole that fits; else the one at the end, which can grow; else hole_count. */
 static size_t choose_hole(const heap *memory, size_t size) {
   size_t best = memory->hole_count;
+  size_t at_end = memory->hole_count;
   size_t best_room = SIZE_MAX;
   for (size_t i = 0; i < memory->hole_count; i++) {
     size_t room = memory->holes[i].end - memory->holes[i].start;
-    if (room < size)
-      room = memory->holes[i].end == memory->size ? SIZE_MAX - 1 : SIZE_MAX;
-    if (room < best_room) {
+    if (room >= size && room < best_room) {
       best = i;
       best_room = room;
     }
+    if (memory->holes[i].end == memory->size)
+      at_end = i;
   }
-  return best;
+  return best < memory->hole_count ? best : at_end;
 }
 
 static size_t take(heap *memory, size_t size) {
@@ -94,8 +95,9 @@ bool td_plan_memory(td_lifetime *const *lifetimes, size_t count, size_t *arena_s
   }
   td_memory_free(by_end);
   *arena_size = memory.size;
-  return memory.size <= td_memory_budget() ||
-         td_fail_over(err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
-                      "running this needs over %zu bytes, but the memory budget is %zu",
-                      memory.size, td_memory_budget());
+  if (memory.size > td_memory_budget())
+    return td_fail_over(err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
+                        "running this needs over %zu bytes, but the memory budget is %zu",
+                        memory.size, td_memory_budget());
+  return true;
 }

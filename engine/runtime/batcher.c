@@ -12,7 +12,7 @@ enum { NOT_QUEUED, AWAITS_PLAN, AWAITS_THREAD };
 typedef struct {
   td_request *first, *last;
   size_t length;
-} queue;
+} request_queue;
 
 typedef struct batcher_job {
   td_job job;
@@ -34,10 +34,11 @@ struct td_batcher {
   pthread_mutex_t lock;   /* guards all below */
   pthread_cond_t changed; /* a job has ended, or a delayed batch may have filled */
   td_scheduling scheduling;
-  queue ready, unplanned;
+  request_queue ready;     /* requests that have their plan */
+  request_queue unplanned; /* requests that wait for a compile */
   side_job compiling, delaying;
-  size_t active_runners;
-  bool runner_queued;
+  size_t active_runners; /* queued on the pool, or running */
+  bool runner_queued;    /* at most one is, so that its batch grows until a thread is free */
   batcher_job *idle_runners;
   td_tensor *compiling_key;
   batcher_job runners[]; /* one for each thread */
@@ -45,45 +46,47 @@ struct td_batcher {
 
 /* ---- Queues ---------------------------------------------------------------------------------- */
 
-static td_request **link_after(queue *line, td_request *request) {
-  return request ? &request->engine_state.next : &line->first;
+/* The pointers that lead forward and back from a request. NULL stands for the ends of the queue. */
+static td_request **link_after(request_queue *queue, td_request *request) {
+  return request ? &request->engine_state.next : &queue->first;
 }
 
-static td_request **link_before(queue *line, td_request *request) {
-  return request ? &request->engine_state.previous : &line->last;
+static td_request **link_before(request_queue *queue, td_request *request) {
+  return request ? &request->engine_state.previous : &queue->last;
 }
 
-static void insert_after(queue *line, td_request *ahead, td_request *request) {
-  td_request *behind = *link_after(line, ahead);
+static void insert_after(request_queue *queue, td_request *ahead, td_request *request) {
+  td_request *behind = *link_after(queue, ahead);
   request->engine_state.previous = ahead;
   request->engine_state.next = behind;
-  *link_after(line, ahead) = *link_before(line, behind) = request;
-  line->length++;
+  *link_after(queue, ahead) = request;
+  *link_before(queue, behind) = request;
+  queue->length++;
 }
 
-static void enqueue(queue *line, td_request *request, int stage) {
-  td_request *ahead = line->last;
+static void enqueue(request_queue *queue, td_request *request, int stage) {
+  td_request *ahead = queue->last;
   while (ahead && ahead->priority > request->priority)
     ahead = ahead->engine_state.previous;
-  insert_after(line, ahead, request);
+  insert_after(queue, ahead, request);
   request->engine_state.stage = stage;
 }
 
-static void dequeue(queue *line, td_request *request) {
+static void dequeue(request_queue *queue, td_request *request) {
   struct td_request_state *state = &request->engine_state;
-  *link_after(line, state->previous) = state->next;
-  *link_before(line, state->next) = state->previous;
-  line->length--;
+  *link_after(queue, state->previous) = state->next;
+  *link_before(queue, state->next) = state->previous;
+  queue->length--;
   state->stage = NOT_QUEUED;
 }
 
-static void transfer(queue *from, queue *to, td_request *request) {
+static void transfer(request_queue *from, request_queue *to, td_request *request) {
   dequeue(from, request);
   insert_after(to, to->last, request);
 }
 
 /* Call without the lock: done may submit. */
-static void finish(const queue *finished) {
+static void finish(const request_queue *finished) {
   for (td_request *request = finished->first, *next; request; request = next) {
     next = request->engine_state.next;
     td_compiled_release(request->engine_state.plan);
@@ -113,7 +116,9 @@ static uint64_t held_until(const td_batcher *batcher) {
 }
 
 static bool start_side_job(side_job *side, td_error *err) {
-  if (!side->thread && !(side->thread = td_pool_create(1, err)))
+  if (!side->thread)
+    side->thread = td_pool_create(1, err);
+  if (!side->thread)
     return false;
   if (!side->busy)
     td_pool_submit(side->thread, &side->job.job);
@@ -121,14 +126,17 @@ static bool start_side_job(side_job *side, td_error *err) {
   return true;
 }
 
+/* Starts a runner if there is a batch for it. Call after any change to the queues or runners. */
 static void dispatch(td_batcher *batcher) {
   if (batcher->delaying.busy)
     pthread_cond_broadcast(&batcher->changed);
   if (!batcher->ready.first || batcher->runner_queued || !batcher->idle_runners)
     return;
-  /* Without a thread to wait on, the batch just starts early. */
-  if (held_until(batcher) && start_side_job(&batcher->delaying, &(td_error){0}))
-    return;
+  if (held_until(batcher)) {
+    if (start_side_job(&batcher->delaying, &(td_error){0}))
+      return;
+    /* No thread could be started to wait out the delay, so the batch starts early. */
+  }
   batcher_job *runner = batcher->idle_runners;
   batcher->idle_runners = runner->next_idle;
   batcher->active_runners++;
@@ -136,7 +144,8 @@ static void dispatch(td_batcher *batcher) {
   td_pool_submit(batcher->executor->pool, &runner->job);
 }
 
-static bool has_expired(td_request *request, uint64_t now_ns) {
+/* Notes how long a request has waited. If that is too long, fills in its error and returns true. */
+static bool expire_if_late(td_request *request, uint64_t now_ns) {
   request->queue_ns = now_ns - request->engine_state.submitted_ns;
   if (request->queue_deadline_ns && now_ns > request->queue_deadline_ns)
     td_fail(&request->error, TD_TIMEOUT, "the request timed out in the queue");
@@ -146,7 +155,7 @@ static bool has_expired(td_request *request, uint64_t now_ns) {
   return request->error.status != TD_OK;
 }
 
-static void take_batch(td_batcher *batcher, queue *batch, queue *expired) {
+static void take_batch(td_batcher *batcher, request_queue *batch, request_queue *expired) {
   if (!batcher->ready.first)
     return;
   uint64_t now_ns = td_now_ns();
@@ -155,8 +164,10 @@ static void take_batch(td_batcher *batcher, queue *batch, queue *expired) {
   for (td_request *request = batcher->ready.first, *next; request && batch->length < limit;
        request = next) {
     next = request->engine_state.next;
-    if (request->engine_state.plan == plan)
-      transfer(&batcher->ready, has_expired(request, now_ns) ? expired : batch, request);
+    if (request->engine_state.plan != plan)
+      continue;
+    bool is_late = expire_if_late(request, now_ns);
+    transfer(&batcher->ready, is_late ? expired : batch, request);
   }
 }
 
@@ -165,8 +176,8 @@ static void take_batch(td_batcher *batcher, queue *batch, queue *expired) {
 static void run_batch(td_job *job) {
   batcher_job *runner = (batcher_job *)job;
   td_batcher *batcher = runner->batcher;
-  queue batch = {0};
-  queue expired = {0};
+  request_queue batch = {0};
+  request_queue expired = {0};
   pthread_mutex_lock(&batcher->lock);
   batcher->runner_queued = false;
   take_batch(batcher, &batch, &expired);
@@ -190,7 +201,7 @@ static void run_batch(td_job *job) {
 static void wait_for_batch_to_fill(td_job *job) {
   td_batcher *batcher = ((batcher_job *)job)->batcher;
   pthread_mutex_lock(&batcher->lock);
-  for (uint64_t until; (until = held_until(batcher));)
+  for (uint64_t until = held_until(batcher); until; until = held_until(batcher))
     pthread_cond_clockwait(
         &batcher->changed, &batcher->lock, CLOCK_MONOTONIC,
         &(struct timespec){(time_t)(until / 1000000000), (long)(until % 1000000000)});
@@ -199,16 +210,19 @@ static void wait_for_batch_to_fill(td_job *job) {
   pthread_mutex_unlock(&batcher->lock);
 }
 
-/* Gives the outcome of a compile to every request that waits for it. compiled is NULL on failure.
- */
+static const td_plan_key_layout *key_layout(const td_batcher *batcher) {
+  return &batcher->compiler->program.key_layout;
+}
+
+/* Gives the outcome of a compile, a plan or else an error, to every request that waits for it. */
 static void hand_out(td_batcher *batcher, td_compiled *compiled, const td_error *err,
-                     queue *failed) {
+                     request_queue *failed) {
   uint64_t now_ns = td_now_ns();
   for (td_request *request = batcher->unplanned.first, *next; request; request = next) {
     next = request->engine_state.next;
     bool waits_for_it =
-        td_compiler_same_key(batcher->compiler, request->inputs, batcher->compiling_key);
-    if (has_expired(request, now_ns)) {
+        td_plan_keys_equal(key_layout(batcher), request->inputs, batcher->compiling_key);
+    if (expire_if_late(request, now_ns)) {
       transfer(&batcher->unplanned, failed, request);
     } else if (waits_for_it && !compiled) {
       request->error = *err;
@@ -227,11 +241,10 @@ static void compile_waiting_shapes(td_job *job) {
   pthread_mutex_lock(&batcher->lock);
   while (batcher->unplanned.first) {
     /* Copied, because the request may be withdrawn meanwhile. */
-    td_compiler_copy_key(batcher->compiler, batcher->unplanned.first->inputs,
-                         batcher->compiling_key);
+    td_plan_key_copy(key_layout(batcher), batcher->unplanned.first->inputs, batcher->compiling_key);
     pthread_mutex_unlock(&batcher->lock);
     td_error err;
-    queue failed = {0};
+    request_queue failed = {0};
     td_compiled *compiled = td_compiler_get(batcher->compiler, batcher->compiling_key, &err);
     pthread_mutex_lock(&batcher->lock);
     hand_out(batcher, compiled, &err, &failed);
@@ -264,10 +277,12 @@ static bool admit(td_batcher *batcher, td_request *request, td_error *err) {
 }
 
 bool td_batcher_submit(td_batcher *batcher, td_request *request, td_error *err) {
-  td_compiled *compiled = td_compiler_find(batcher->compiler, request->inputs);
+  td_compiled *compiled = td_plan_cache_find(&batcher->compiler->plans, request->inputs);
   request->engine_state = (struct td_request_state){.plan = compiled, .submitted_ns = td_now_ns()};
   request->error.status = TD_OK;
-  request->compute_ns = request->batch_size = request->batch_index = 0;
+  request->compute_ns = 0;
+  request->batch_size = 0;
+  request->batch_index = 0;
   pthread_mutex_lock(&batcher->lock);
   bool admitted = admit(batcher, request, err);
   pthread_mutex_unlock(&batcher->lock);
@@ -311,8 +326,9 @@ void td_batcher_set_scheduling(td_batcher *batcher, const td_scheduling *schedul
 
 td_batcher *td_batcher_create(td_compiler *compiler, td_executor *executor, td_error *err) {
   size_t threads = td_pool_threads(executor->pool);
-  td_batcher *batcher = td_memory_alloc(
-      sizeof(td_batcher) + threads * sizeof(batcher_job) + td_compiler_key_size(compiler), err);
+  td_batcher *batcher = td_memory_alloc(sizeof(td_batcher) + threads * sizeof(batcher_job) +
+                                            td_plan_key_size(&compiler->program.key_layout),
+                                        err);
   if (!batcher)
     return NULL;
   *batcher = (td_batcher){.compiler = compiler,

@@ -1,12 +1,14 @@
-/* A model's queue. A free thread of the pool takes the first request and whatever else is queued
- * for the same plan, runs that one batch, and then goes to the back of the pool's line, so models
- * take turns. Requests for a shape with no plan wait aside while another thread compiles it.
+/* A model's queue. A runner is a job on the pool that takes the first request and whatever else is
+ * queued for the same plan, and runs that one batch. The next runner joins the back of the pool's
+ * queue, so models are served round-robin. Requests whose key has no plan yet wait in a second
+ * queue while another thread compiles it.
  *
  * Callable from any thread. The functions behave as their td_model namesakes in tensord.h say.
  */
 #ifndef TD_RUNTIME_BATCHER_H
 #define TD_RUNTIME_BATCHER_H
 
+#include "engine/runtime/compiler.h"
 #include "engine/runtime/executor.h"
 
 typedef struct td_batcher td_batcher;

@@ -9,8 +9,8 @@ td_engine *td_engine_create(const td_engine_options *options, td_error *err) {
   td_engine *engine = kernels ? td_memory_alloc(sizeof *engine, err) : NULL;
   if (!engine)
     return NULL;
-  *engine = (td_engine){td_pool_create(chosen.threads ? chosen.threads : td_machine_cpus(), err),
-                        kernels};
+  size_t threads = chosen.threads ? chosen.threads : td_machine_cpus();
+  *engine = (td_engine){td_pool_create(threads, err), kernels};
   if (engine->pool)
     return engine;
   td_engine_destroy(engine);

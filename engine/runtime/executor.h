@@ -5,22 +5,24 @@
 
 #include <pthread.h>
 
-#include "engine/runtime/compiler.h"
+#include "engine/runtime/compiled.h"
 
 typedef struct {
   td_pool *pool;
-  const td_compiler *compiler;
+  const td_bound_program *program;
   pthread_mutex_t lock;
   struct td_workspace *idle; /* guarded by lock */
   atomic_size_t workspace_bytes;
 } td_executor;
 
-void td_executor_init(td_executor *executor, td_pool *pool, const td_compiler *compiler);
+/* Borrows pool and program until it is freed, which is after all its runs have ended. */
+void td_executor_init(td_executor *executor, td_pool *pool, const td_bound_program *program);
 void td_executor_free(td_executor *executor);
 
-/* Runs a list of requests, linked through engine_state.next, and fills in all that done would see
- * but queue_ns. If they fail together, each is run again alone. options is NULL for
- * submitted requests, and never for td_model_run. */
+/* Runs count requests, linked through engine_state.next, as one batch. It fills in each request's
+ * outputs, error and statistics, except queue_ns, and does not call done. If the batch fails, each
+ * request is run again alone. options is NULL for a td_request of the caller's, and never for
+ * td_model_run: only the former count for td_model_recent_inputs. */
 void td_execute(td_executor *executor, td_compiled *compiled, td_request *batch, size_t count,
                 const td_run_options *options);
 

@@ -1,5 +1,6 @@
 /* A model is a compiler, an executor and a batcher behind the public interface. */
 #include "engine/runtime/batcher.h"
+#include "engine/runtime/compiler.h"
 #include "engine/runtime/engine.h"
 
 /* About what it costs to wake a thread and to hear back from it. */
@@ -21,7 +22,7 @@ td_model *td_model_create(td_engine *engine, td_program *program, const td_model
     return NULL;
   }
   model->compiler = compiler;
-  td_executor_init(&model->executor, engine->pool, compiler);
+  td_executor_init(&model->executor, engine->pool, &compiler->program);
   model->batcher = td_batcher_create(compiler, &model->executor, err);
   if (!model->batcher) {
     td_model_destroy(model);
@@ -41,7 +42,7 @@ void td_model_destroy(td_model *model) {
 }
 
 const td_signature *td_model_signature(const td_model *model) {
-  return td_compiler_signature(model->compiler);
+  return &model->compiler->program.signature;
 }
 
 void td_model_set_scheduling(td_model *model, const td_scheduling *scheduling) {
@@ -49,12 +50,12 @@ void td_model_set_scheduling(td_model *model, const td_scheduling *scheduling) {
 }
 
 bool td_model_has_loops(td_model *model) {
-  return td_compiler_has_loops(model->compiler);
+  return model->compiler->has_loops;
 }
 
 bool td_model_prepare(td_model *model, const td_tensor *inputs, bool is_expected, size_t *bytes,
                       td_error *err) {
-  if (!td_compiler_check_inputs(model->compiler, inputs, err))
+  if (!td_check_inputs(&model->compiler->program, inputs, err))
     return false;
   td_compiled *compiled = td_compiler_get(model->compiler, inputs, err);
   if (!compiled)
@@ -75,12 +76,12 @@ size_t td_model_workspace_bytes(td_model *model) {
 }
 
 void td_model_recent_inputs(td_model *model, size_t most, td_inputs_visitor *visit, void *context) {
-  td_compiler_recent_inputs(model->compiler, most, visit, context);
+  td_plan_cache_recent_inputs(&model->compiler->plans, most, visit, context);
 }
 
 bool td_model_run(td_model *model, const td_tensor *inputs, td_tensor *outputs,
                   const td_run_options *options, td_error *err) {
-  if (!td_compiler_check_inputs(model->compiler, inputs, err))
+  if (!td_check_inputs(&model->compiler->program, inputs, err))
     return false;
   td_compiled *compiled = td_compiler_get(model->compiler, inputs, err);
   if (!compiled)
@@ -95,7 +96,7 @@ bool td_model_run(td_model *model, const td_tensor *inputs, td_tensor *outputs,
 }
 
 bool td_model_submit(td_model *model, td_request *request, td_error *err) {
-  return td_compiler_check_inputs(model->compiler, request->inputs, err) &&
+  return td_check_inputs(&model->compiler->program, request->inputs, err) &&
          td_batcher_submit(model->batcher, request, err);
 }
 
@@ -103,19 +104,24 @@ bool td_model_withdraw(td_model *model, td_request *request) {
   return td_batcher_withdraw(model->batcher, request);
 }
 
+/* Whether a run is sure to take less time than handing it to another thread would. */
+static bool is_tiny(const td_compiled *compiled) {
+  uint64_t typical_ns = compiled->typical_ns;
+  bool has_fixed_time = !compiled->plan->has_loops && !compiled->plan->has_branches;
+  return has_fixed_time && typical_ns > 0 && typical_ns < HAND_OVER_NS;
+}
+
 bool td_model_run_if_tiny(td_model *model, td_request *request) {
-  if (!td_compiler_check_inputs(model->compiler, request->inputs, &request->error))
+  if (!td_check_inputs(&model->compiler->program, request->inputs, &request->error))
     return false;
-  td_compiled *compiled = td_compiler_find(model->compiler, request->inputs);
-  uint64_t typical_ns = compiled ? compiled->typical_ns : 0;
-  bool tiny = typical_ns && typical_ns < HAND_OVER_NS && !compiled->plan->has_loops &&
-              !compiled->plan->has_branches && td_batcher_is_clear(model->batcher);
-  if (tiny) {
+  td_compiled *compiled = td_plan_cache_find(&model->compiler->plans, request->inputs);
+  bool runs_here = compiled && is_tiny(compiled) && td_batcher_is_clear(model->batcher);
+  if (runs_here) {
     request->queue_ns = 0;
     td_execute(&model->executor, compiled, request, 1, NULL);
   }
   td_compiled_release(compiled);
-  return tiny;
+  return runs_here;
 }
 
 size_t td_model_queue_length(td_model *model) {

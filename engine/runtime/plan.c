@@ -9,8 +9,9 @@
 /* Reading the clock costs as much as a small step, so it waits until this much work has passed. */
 static const double NS_PER_CLOCK_CHECK = 20000;
 
-/* Within a step it is read between ranges of tasks. The first is short, since an estimate can be
- * far too low, and they double until they are long. */
+/* To read it within a long step, the step's tasks are run a range at a time. The first range is
+ * short, since the estimate of their cost can be far too low. Ranges then double until one is long.
+ */
 enum { FIRST_RANGE_NS = 2000000, LONG_RANGE_NS = 20000000 };
 
 static bool fail_past_deadline(td_location location, td_error *err) {
@@ -23,29 +24,30 @@ bool td_check_deadline(const td_frame *frame, td_error *err) {
   return !td_has_passed(frame->deadline_ns) || fail_past_deadline((td_location){0}, err);
 }
 
+/* A range of a step's tasks, which the pool numbers from 0. */
 typedef struct {
   td_task_fn *task;
   void *context;
   size_t first;
-} task_range;
+} offset_tasks;
 
-static void run_in_range(void *context, size_t index, size_t thread_index) {
-  const task_range *range = context;
+static void run_offset_task(void *context, size_t index, size_t thread_index) {
+  const offset_tasks *range = context;
   range->task(range->context, range->first + index, thread_index);
 }
 
 /* Each task sets the mode for itself, since any thread may run it, between other steps' tasks. */
-static void run_in_range_flushing(void *context, size_t index, size_t thread_index) {
+static void run_offset_task_flushing(void *context, size_t index, size_t thread_index) {
   td_float_mode mode = td_flush_subnormals();
-  run_in_range(context, index, thread_index);
+  run_offset_task(context, index, thread_index);
   td_restore_float_mode(mode);
 }
 
 bool td_run_tasks(const td_step *step, const td_frame *frame, size_t count, td_task_fn *task,
                   void *context, td_error *err) {
   td_pool *pool = td_pool_for_step(step, frame);
-  td_task_fn *run = step->flushes_subnormals ? run_in_range_flushing : run_in_range;
-  task_range range = {task, context, 0};
+  td_task_fn *run = step->flushes_subnormals ? run_offset_task_flushing : run_offset_task;
+  offset_tasks range = {task, context, 0};
   double ranges = td_step_cost_ns(step) * (double)frame->requests / FIRST_RANGE_NS;
   if (ranges <= 1 || !frame->deadline_ns) {
     td_pool_for(pool, count, run, &range);
@@ -58,7 +60,8 @@ bool td_run_tasks(const td_step *step, const td_frame *frame, size_t count, td_t
       return false;
     td_pool_for(pool, td_min(length, count - range.first), run, &range);
     range.first += length;
-    length *= td_now_ns() - start_ns < LONG_RANGE_NS ? 2 : 1;
+    if (td_now_ns() - start_ns < LONG_RANGE_NS)
+      length *= 2;
   }
   return true;
 }
@@ -68,8 +71,11 @@ static bool run_step(const td_step *step, const td_frame *frame, td_error *err) 
     return true;
   if (!err->location.line)
     err->location = step->origin.location;
-  /* Routines and the reference evaluator do not know whose deadline they have. */
-  return err->status == TD_TIMEOUT && fail_past_deadline(err->location, err);
+  /* Routines and the reference evaluator report a timeout in their own words, since they do not
+   * know that the deadline is a request's. */
+  if (err->status == TD_TIMEOUT)
+    return fail_past_deadline(err->location, err);
+  return false;
 }
 
 static void report_step(const td_plan *plan, const td_frame *frame, size_t index, size_t thread,
@@ -102,9 +108,9 @@ static bool run_reporting(const td_plan *plan, const td_frame *frame, const td_r
     ok = td_check_deadline(frame, err) && run_step(plan->steps.items[i], frame, err);
     spans[0] = (td_span){start_ns, td_now_ns()};
     td_pool_record_spans(NULL);
-    for (size_t thread_index = 0; ok && thread_index < threads; thread_index++)
-      if (spans[thread_index].start_ns)
-        report_step(plan, frame, i, thread_index, spans[thread_index], options);
+    for (size_t thread = 0; ok && thread < threads; thread++)
+      if (spans[thread].start_ns)
+        report_step(plan, frame, i, thread, spans[thread], options);
   }
   td_memory_free(spans);
   return ok;

@@ -30,8 +30,10 @@ typedef struct td_buffer {
   /* Only for planning. */
   bool read_only;
   size_t uses_in_last_step;
-  struct td_buffer
-      *in_place_input; /* an input of the step that writes this, if that step is its last */
+  /* An input that the step which writes this buffer could safely write over. The planner lets it if
+   * nothing needs that input afterwards, and owner is then the buffer whose memory both use. */
+  struct td_buffer *in_place_input;
+  struct td_buffer *owner;
 } td_buffer;
 
 /* The memory and threads of one run. */
@@ -44,8 +46,8 @@ typedef struct {
   td_pool *pool;
   uint64_t deadline_ns;  /* 0 for none */
   bool is_odd_iteration; /* of the loop whose body this runs */
-  char *bands;
-  size_t band_rows[2]; /* the first that each holds, counted over all requests */
+  char *bands;           /* the memory of TD_IN_BAND buffers, while a chain runs */
+  size_t band_rows[2];   /* the first row that each band holds, counted over all requests */
 } td_frame;
 
 static inline char *td_address(const td_frame *frame, const td_buffer *buffer, size_t request) {
@@ -86,17 +88,19 @@ typedef struct td_step {
   bool flushes_subnormals; /* in the tasks that it gives to td_run_tasks */
 } td_step;
 
-/* A rough time for one request on one core, enough to tell whether threads or batching pay. */
+enum { TD_BYTES_PER_NS = 40 }; /* roughly, for one core */
+
+/* A rough time for one request on one core: enough to choose whether to use threads or to batch. */
 static inline double td_step_cost_ns(const td_step *step) {
-  return step->flops / (step->is_reference ? 0.5 : 100) + step->bytes / 40;
+  return step->flops / (step->is_reference ? 0.5 : 100) + step->bytes / TD_BYTES_PER_NS;
 }
 
-/* Runs all of a step's tasks as td_pool_for does, on the frame's pool if that pays. A long step
- * looks at the deadline as it goes. */
+/* Runs all of a step's tasks as td_pool_for does, on the pool that td_pool_for_step gives. A long
+ * step checks the deadline as it goes. */
 TD_NODISCARD bool td_run_tasks(const td_step *step, const td_frame *frame, size_t count,
                                td_task_fn *task, void *context, td_error *err);
 
-/* The pool, if the step is long enough to repay waking it; else NULL. */
+/* The pool, if the step is long enough to gain from waking its threads; else NULL. */
 static inline td_pool *td_pool_for_step(const td_step *step, const td_frame *frame) {
   return td_step_cost_ns(step) * (double)frame->requests > 4000 ? frame->pool : NULL;
 }

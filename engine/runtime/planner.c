@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/passes/spent.h"
+#include "engine/passes/weight_liveness.h"
 #include "engine/runtime/steps/steps.h"
 
-/* Counted in nodes. A small value takes about as much memory as its node does. */
-enum { LONG_EXPRESSION = 64, SMALL_VALUE_BYTES = 1024 };
+enum {
+  LONG_EXPRESSION = 64,     /* nodes */
+  SMALL_VALUE_BYTES = 1024, /* about as much as a node itself takes */
+};
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
 
@@ -90,8 +92,9 @@ static td_blob *cached(const td_planner *planner, const td_node *node) {
                            td_type_bytes(&node->type));
 }
 
-/* Nodes with several results are never leaves. They are reached either through their results, which
- * then are not leaves either, or as effects, which must run. */
+/* A leaf is a constant value, which the plan reads but has no steps for. While folding, that is
+ * only one that is known already. A node with several results is never a leaf: its RESULT nodes may
+ * be, and it is otherwise reached as an effect, which must run. */
 static bool is_leaf(const td_node *node, const void *context) {
   const td_planner *planner = context;
   if (!td_is_constant(node) || td_has_results(node))
@@ -148,8 +151,9 @@ static td_blob *run_for_constants(const td_planner *planner, const td_plan *plan
   return blob;
 }
 
-/* Lists value, and then what to cache until the compile ends. Other constants may branch off a long
- * expression, as from a chain of random keys, and each would otherwise compute it all again. */
+/* Lists what a fold computes: value, and if its expression is long, the small values along the way.
+ * Those are cached until the compile ends. Other constants may branch off the same expression, as
+ * from a chain of random keys, and each would otherwise compute it all again. */
 static bool choose_values(td_planner *folder, td_node *value, td_nodes *values) {
   td_arena *arena = &folder->owner->store->arena;
   td_nodes needed;
@@ -209,9 +213,10 @@ static const void *keep_constant(td_planner *planner, td_node *node) {
 
 static td_buffer *constant_buffer(td_planner *planner, td_node *node) {
   td_buffer *buffer = new_buffer(planner, TD_IN_CONSTANT, td_type_bytes(&node->type));
-  if (!buffer || !(buffer->constant = keep_constant(planner, node)))
+  if (!buffer)
     return NULL;
-  return assign(planner, node, 0, buffer);
+  buffer->constant = keep_constant(planner, node);
+  return buffer->constant ? assign(planner, node, 0, buffer) : NULL;
 }
 
 /* ---- Reading --------------------------------------------------------------------------------- */
@@ -274,17 +279,21 @@ td_place td_plan_read_words(td_planner *planner, td_node *value) {
 
 td_slot *td_plan_read_all(td_planner *planner, td_node *const *values, size_t count) {
   td_slot *slots = TD_NEW(planner->arena, td_slot, count, planner->err);
-  for (size_t i = 0; slots && i < count; i++)
-    if (!(slots[i] = td_plan_read_dense(planner, values[i])).buffer)
+  for (size_t i = 0; slots && i < count; i++) {
+    slots[i] = td_plan_read_dense(planner, values[i]);
+    if (!slots[i].buffer)
       return NULL;
+  }
   return slots;
 }
 
 td_slot *td_plan_write_all(td_planner *planner, const td_node *node) {
   td_slot *slots = TD_NEW(planner->arena, td_slot, node->result_count, planner->err);
-  for (size_t i = 0; slots && i < node->result_count; i++)
-    if (!(slots[i] = (td_slot){td_plan_write(planner, node, i), 0, node->result_types[i]}).buffer)
+  for (size_t i = 0; slots && i < node->result_count; i++) {
+    slots[i] = (td_slot){td_plan_write(planner, node, i), 0, node->result_types[i]};
+    if (!slots[i].buffer)
       return NULL;
+  }
   return slots;
 }
 
@@ -314,32 +323,40 @@ static void note_output(td_planner *planner, const td_node *root) {
     planner->plan->steps.items[count - 1]->output = (td_slot){buffer, 0, root->result_types[0]};
 }
 
+static bool add_steps(td_planner *planner, const td_group *group) {
+  if (group->producer)
+    return td_plan_chain(planner, group);
+  if (group->product)
+    return td_plan_product(planner, group);
+  if (group->members.count)
+    return td_plan_map(planner, group);
+  td_node_planner *plan_node = node_planners[group->root->kind];
+  return plan_node ? plan_node(planner, group->root) : td_plan_reference(planner, group->root);
+}
+
 static bool plan_group(td_planner *planner, const td_group *group) {
-  td_node *root = group->root;
-  td_node_planner *plan_node = node_planners[root->kind];
-  if (group->reader && group->reader->producer == group)
-    return true;
-  bool ok = group->producer        ? td_plan_chain(planner, group)
-            : group->product       ? td_plan_product(planner, group)
-            : group->members.count ? td_plan_map(planner, group)
-            : plan_node            ? plan_node(planner, root)
-                                   : td_plan_reference(planner, root);
+  if (td_runs_inside_reader(group))
+    return true; /* the last group of the chain plans them all */
+  bool ok = add_steps(planner, group);
   if (ok)
-    note_output(planner, root);
+    note_output(planner, group->root);
   else if (!planner->err->location.line)
-    planner->err->location = root->origin.location;
+    planner->err->location = group->root->origin.location;
   return ok;
 }
 
-/* Lets a step write over an input that nothing needs afterwards. From here on, in_place_input is
- * the buffer that really holds the memory, or NULL. */
-static void settle_replacement(td_buffer *buffer) {
-  td_buffer *old = buffer->in_place_input;
-  bool granted = old && !old->read_only && old->life.size == buffer->life.size &&
-                 old->life.last == buffer->life.first && old->uses_in_last_step == 1;
-  buffer->in_place_input = granted ? old->in_place_input ? old->in_place_input : old : NULL;
+/* The step that writes buffer must be the last to use input, and must use it in only one way. */
+static bool can_overwrite(const td_buffer *buffer, const td_buffer *input) {
+  return input && !input->read_only && input->life.size == buffer->life.size &&
+         input->life.last == buffer->life.first && input->uses_in_last_step == 1;
 }
 
+/* An input that is itself written in place passes on its owner. */
+static td_buffer *owner_of(td_buffer *buffer) {
+  return buffer->owner ? buffer->owner : buffer;
+}
+
+/* Gives each buffer its offset in the arena, or the place of the input that it overwrites. */
 static bool place_buffers(td_planner *planner) {
   size_t count = planner->created.count;
   td_buffer **buffers = planner->created.items;
@@ -347,18 +364,19 @@ static bool place_buffers(td_planner *planner) {
   if (!lifetimes)
     return false;
   for (size_t i = 0; i < count; i++)
-    settle_replacement(buffers[i]);
+    if (can_overwrite(buffers[i], buffers[i]->in_place_input))
+      buffers[i]->owner = owner_of(buffers[i]->in_place_input);
   size_t separate = 0;
   for (size_t i = 0; i < count; i++)
-    if (buffers[i]->in_place_input)
-      buffers[i]->in_place_input->life.last = buffers[i]->life.last;
+    if (buffers[i]->owner)
+      buffers[i]->owner->life.last = buffers[i]->life.last;
     else
       lifetimes[separate++] = &buffers[i]->life;
   if (!td_plan_memory(lifetimes, separate, &planner->plan->arena_size, planner->err))
     return false;
   for (size_t i = 0; i < count; i++)
-    if (buffers[i]->in_place_input)
-      *buffers[i] = *buffers[i]->in_place_input;
+    if (buffers[i]->owner)
+      *buffers[i] = *buffers[i]->owner;
   return true;
 }
 
@@ -382,15 +400,17 @@ static bool plan_groups(td_planner *planner, const td_nodes *results, const td_n
   if (!td_fuse(&planner->temporary, &roots, is_leaf, planner, &groups, planner->err))
     return false;
   td_link_chains(&groups);
-  td_nodes *spent = TD_NEW(&planner->temporary, td_nodes, groups.count, planner->err);
-  if (!spent || (planner->releases_weights &&
-                 !td_list_spent_weights(&planner->temporary, &roots, &groups, spent, planner->err)))
+  td_nodes *dead_after = TD_NEW(&planner->temporary, td_nodes, groups.count, planner->err);
+  if (!dead_after)
+    return false;
+  if (planner->releases_weights &&
+      !td_list_dead_weights(&planner->temporary, &roots, &groups, dead_after, planner->err))
     return false;
   for (size_t i = 0; i < groups.count; i++) {
     if (!plan_group(planner, groups.items[i]))
       return false;
-    for (size_t j = 0; j < spent[i].count; j++)
-      td_release_weight(spent[i].items[j]);
+    for (size_t j = 0; j < dead_after[i].count; j++)
+      td_release_weight(dead_after[i].items[j]);
   }
   return true;
 }

@@ -54,9 +54,10 @@ typedef struct {
 /* A step declares the buffers that it uses with the functions below, and is then added. On failure
  * they fill planner->err and return NULL, false, or a struct whose buffer is NULL. */
 
-/* The whole of a node that is stored, and no view. */
+/* The buffer of a node that is stored whole. source must not be a view of another node. */
 td_buffer *td_plan_read_source(td_planner *planner, td_node *source);
 
+/* Any value where it lies, without a copy. */
 td_place td_plan_read(td_planner *planner, td_node *value);
 
 /* As td_plan_read, but copies the value first unless it is dense, or its last axis is. */
@@ -98,6 +99,7 @@ td_blob *td_plan_fold(td_planner *planner, td_node *value);
 /* Caches a blob and has the plan hold it, taking over the caller's reference. blob may be NULL. */
 const void *td_plan_keep(td_planner *planner, td_fingerprint key, td_blob *blob);
 
+/* Plans the body of a loop or branch, as td_plan_graph does. */
 const td_plan *td_plan_body(td_planner *planner, td_graph *body, size_t writable);
 
 #endif

@@ -63,6 +63,7 @@ void td_operate(const td_operation *operation, td_block_call *block) {
 
 /* ---- Axes ------------------------------------------------------------------------------------ */
 
+/* Whether two axes are one run of memory in every tensor. */
 static bool continues(int outer, int inner, const int64_t *dims, int64_t *const *strides,
                       size_t count) {
   for (size_t i = 0; i < count; i++)
@@ -84,10 +85,12 @@ int td_merge_axes(int rank, td_strides dims, int64_t *const *strides, size_t cou
     if (dims[axis] == 1 && !is_kept_last)
       continue;
     bool merges = kept && !is_kept_last && continues(kept - 1, axis, dims, strides, count);
-    int target = merges ? kept - 1 : kept++;
-    dims[target] = merges ? dims[target] * dims[axis] : dims[axis];
+    if (merges)
+      dims[kept - 1] *= dims[axis];
+    else
+      dims[kept++] = dims[axis];
     for (size_t i = 0; i < count; i++)
-      strides[i][target] = strides[i][axis];
+      strides[i][kept - 1] = strides[i][axis];
   }
   for (; kept < 2; kept++) {
     insert_first_axis(kept, dims, 1);

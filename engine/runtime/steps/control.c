@@ -16,7 +16,7 @@ typedef struct {
   const td_slot *results; /* a loop's carried values live in these throughout */
   size_t result_count, carried_count;
   td_slot index;      /* of a case */
-  td_buffer **staged; /* for each carried value, where it waits if it comes out of another */
+  td_buffer **staged; /* for each carried value: NULL, or room for a copy of its next value */
 } control_step;
 
 static td_frame enter_body(const control_step *step, size_t index, const td_frame *frame,
@@ -58,7 +58,7 @@ static bool run_loop(const control_step *step, const td_frame *frame, size_t req
   const td_plan *body = step->bodies[1].plan;
   td_frame testing = enter_body(step, 0, frame, request);
   td_frame looping = enter_body(step, 1, frame, request);
-  for (;; looping.is_odd_iteration ^= true) {
+  while (true) {
     if (!td_plan_run(condition, &testing, NULL, err))
       return false;
     if (!*td_slot_address(&testing, condition->results, 0))
@@ -66,6 +66,7 @@ static bool run_loop(const control_step *step, const td_frame *frame, size_t req
     if (!td_plan_run(body, &looping, NULL, err))
       return false;
     leave_body(step, body, &looping, frame, request);
+    looping.is_odd_iteration = !looping.is_odd_iteration;
   }
 }
 
@@ -129,14 +130,18 @@ static control_step *new_step(td_planner *planner, td_node *node, size_t carried
   return step;
 }
 
-/* A next value that lies in another carried value would be overwritten before it was read. */
+/* A body may return one carried value as the next value of another, as in a swap. That value could
+ * be overwritten before it is read, so it is first copied aside. */
 static bool stage_swapped_values(td_planner *planner, control_step *step) {
   step->staged = TD_NEW(planner->arena, td_buffer *, step->carried_count, planner->err);
   for (size_t i = 0; step->staged && i < step->carried_count; i++) {
     const td_slot *next = &step->bodies[1].plan->results[i];
     bool swapped = next->buffer->storage == TD_IN_PARAMETER && next->buffer->parameter != i &&
                    next->buffer->parameter < step->carried_count;
-    if (swapped && !(step->staged[i] = td_plan_temporary(planner, td_type_bytes(&next->type))))
+    if (!swapped)
+      continue;
+    step->staged[i] = td_plan_temporary(planner, td_type_bytes(&next->type));
+    if (!step->staged[i])
       return false;
   }
   return step->staged != NULL;
@@ -147,11 +152,12 @@ bool td_plan_while(td_planner *planner, td_node *node) {
   td_slot *carried = TD_NEW(planner->arena, td_slot, count, planner->err);
   if (!carried)
     return false;
-  for (size_t i = 0; i < count; i++)
-    if (!(carried[i] = (td_slot){td_plan_take_over(planner, node, i, node->operands[i]), 0,
-                                 node->result_types[i]})
-             .buffer)
+  for (size_t i = 0; i < count; i++) {
+    td_buffer *buffer = td_plan_take_over(planner, node, i, node->operands[i]);
+    if (!buffer)
       return false;
+    carried[i] = (td_slot){buffer, 0, node->result_types[i]};
+  }
   for (size_t i = 0; i < count; i++)
     if (!td_plan_touch(planner, carried[i].buffer))
       return false;

@@ -9,7 +9,7 @@ enum { BYTES_PER_TASK = 16 << 10, TASKS_PER_CLOCK_CHECK = 64 };
 /* One component of an index. */
 typedef struct {
   int64_t highest, stride; /* in the operand */
-} component;
+} index_component;
 
 typedef struct {
   td_step step;
@@ -23,7 +23,7 @@ typedef struct {
   td_strides dims, operand_strides, indices_strides, windows_strides;
   size_t count, per_task;
 
-  component components[TD_MAX_RANK];
+  index_component components[TD_MAX_RANK];
   int64_t component_count, component_stride;
 
   td_copy copy;
@@ -32,16 +32,16 @@ typedef struct {
   bool replaces;
 } indexing_step;
 
-/* Walks over the indices of all requests. Only the start of each line of them takes any dividing.
- */
+/* Walks over the indices of all requests. A line is the indices along the last axis. Finding the
+ * start of one takes divisions, but within it the cursor only adds strides. */
 typedef struct {
   const indexing_step *step;
   const td_frame *frame;
   size_t next, left_in_line;
   char *operand, *indices, *windows;
-} cursor;
+} index_cursor;
 
-static void start_line(cursor *at) {
+static void start_line(index_cursor *at) {
   const indexing_step *step = at->step;
   size_t request = at->next / step->count, position = at->next % step->count;
   size_t line = (size_t)step->dims[step->rank - 1];
@@ -64,7 +64,7 @@ typedef struct {
   bool clamped;
 } window_addresses;
 
-static inline window_addresses next_window(cursor *at) {
+static inline window_addresses next_window(index_cursor *at) {
   const indexing_step *step = at->step;
   int64_t size = (int64_t)step->copy.matrix.element_size;
   if (at->left_in_line) {
@@ -78,7 +78,7 @@ static inline window_addresses next_window(cursor *at) {
   at->left_in_line--;
   window_addresses window = {at->operand, at->windows, false};
   for (int64_t i = 0; i < step->component_count; i++) {
-    const component *part = &step->components[i];
+    const index_component *part = &step->components[i];
     int64_t start = td_load_index(step->index_dtype,
                                   at->indices + i * step->component_stride * step->index_size);
     window.clamped |= start != td_clamp(start, part->highest);
@@ -98,7 +98,7 @@ static inline void copy_window(const indexing_step *step, char *to, const char *
 
 static void gather_some(void *context, size_t task, size_t thread_index) {
   (void)thread_index;
-  cursor at = *(const cursor *)context;
+  index_cursor at = *(const index_cursor *)context;
   const indexing_step *step = at.step;
   at.next = task * step->per_task;
   size_t end = td_min(at.next + step->per_task, at.frame->requests * step->count);
@@ -111,21 +111,21 @@ static void gather_some(void *context, size_t task, size_t thread_index) {
 static bool run_gather(const td_step *base, const td_frame *frame, td_error *err) {
   const indexing_step *step = (const indexing_step *)base;
   return td_run_tasks(base, frame, td_divide_up(frame->requests * step->count, step->per_task),
-                      gather_some, &(cursor){.step = step, .frame = frame}, err);
+                      gather_some, &(index_cursor){.step = step, .frame = frame}, err);
 }
 
 /* On one thread, because windows may overlap and are to be applied in order. */
 static bool run_scatter(const td_step *base, const td_frame *frame, td_error *err) {
   const indexing_step *step = (const indexing_step *)base;
   size_t until_check = TASKS_PER_CLOCK_CHECK * step->per_task;
-  for (cursor at = {.step = step, .frame = frame}; at.next < frame->requests * step->count;) {
+  for (index_cursor at = {.step = step, .frame = frame}; at.next < frame->requests * step->count;) {
     window_addresses window = next_window(&at);
     if (--until_check == 0) {
       until_check = TASKS_PER_CLOCK_CHECK * step->per_task;
       if (!td_check_deadline(frame, err))
         return false;
     }
-    if (window.clamped)
+    if (window.clamped) /* a scatter skips a window that is out of bounds */
       continue;
     if (step->replaces)
       copy_window(step, window.in_operand, window.in_windows);
@@ -140,7 +140,7 @@ static bool run_scatter(const td_step *base, const td_frame *frame, td_error *er
 typedef struct {
   const td_type *type;
   td_place place;
-} placed;
+} placed_value;
 
 static int64_t position_of(const td_axes *axes, int64_t axis) {
   for (int64_t i = 0; i < axes->count; i++)
@@ -149,8 +149,8 @@ static int64_t position_of(const td_axes *axes, int64_t axis) {
   return -1;
 }
 
-static void describe_indices(indexing_step *step, const td_indexing *indexing, placed operand,
-                             placed indices, placed windows) {
+static void describe_indices(indexing_step *step, const td_indexing *indexing, placed_value operand,
+                             placed_value indices, placed_value windows) {
   int windows_axis = 0;
   step->count = 1;
   for (int axis = 0; axis < indices.type->rank; axis++) {
@@ -174,13 +174,13 @@ static void describe_indices(indexing_step *step, const td_indexing *indexing, p
   step->component_count = indexing->index_to_operand.count;
   for (int64_t i = 0; i < step->component_count; i++) {
     int64_t axis = indexing->index_to_operand.at[i];
-    step->components[i] = (component){operand.type->dims[axis] - indexing->slice_sizes[axis],
-                                      operand.place.view.strides[axis]};
+    step->components[i] = (index_component){operand.type->dims[axis] - indexing->slice_sizes[axis],
+                                            operand.place.view.strides[axis]};
   }
 }
 
 static void describe_window(indexing_step *step, const td_kernels *kernels, const td_node *node,
-                            placed operand, placed windows) {
+                            placed_value operand, placed_value windows) {
   const td_indexing *indexing = node->indexing;
   td_type window = {.dtype = operand.type->dtype};
   int64_t in_operand[TD_MAX_RANK];
@@ -202,14 +202,14 @@ static void describe_window(indexing_step *step, const td_kernels *kernels, cons
   step->per_task = td_divide_up(BYTES_PER_TASK, td_type_bytes(&window) + TD_ALIGNMENT);
 }
 
-static placed read_placed(td_planner *planner, td_node *value) {
-  return (placed){&value->type, td_plan_read(planner, value)};
+static placed_value read_placed(td_planner *planner, td_node *value) {
+  return (placed_value){&value->type, td_plan_read(planner, value)};
 }
 
-static indexing_step *new_step(td_planner *planner, const td_node *node, placed operand,
-                               placed windows) {
+static indexing_step *new_step(td_planner *planner, const td_node *node, placed_value operand,
+                               placed_value windows) {
   indexing_step *step = TD_NEW(planner->arena, indexing_step, 1, planner->err);
-  placed indices = read_placed(planner, node->operands[1]);
+  placed_value indices = read_placed(planner, node->operands[1]);
   if (!step || !operand.place.buffer || !indices.place.buffer || !windows.place.buffer)
     return NULL;
   *step = (indexing_step){.operand = operand.place.buffer,
@@ -230,8 +230,9 @@ static indexing_step *new_step(td_planner *planner, const td_node *node, placed 
 }
 
 bool td_plan_gather(td_planner *planner, td_node *node) {
-  placed operand = read_placed(planner, node->operands[0]);
-  placed windows = {&node->type, {td_plan_write(planner, node, 0), td_view_in_order(&node->type)}};
+  placed_value operand = read_placed(planner, node->operands[0]);
+  placed_value windows = {&node->type,
+                          {td_plan_write(planner, node, 0), td_view_in_order(&node->type)}};
   indexing_step *step = new_step(planner, node, operand, windows);
   return step && td_plan_add(planner, &step->step);
 }
@@ -245,7 +246,7 @@ bool td_plan_scatter(td_planner *planner, td_node *node) {
   if ((!replaces && !td_combiner_op(combiner, &op)) || td_type_elements(type) == 0 ||
       td_type_elements(&node->operands[2]->type) == 0)
     return td_plan_reference(planner, node);
-  placed target = {
+  placed_value target = {
       type, {td_plan_take_over(planner, node, 0, node->operands[0]), td_view_in_order(type)}};
   if (!td_plan_touch(planner, target.place.buffer))
     return false;

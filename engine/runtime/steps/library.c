@@ -144,9 +144,9 @@ const td_plan *td_plan_for_reference(td_graph *graph, td_error *err) {
   plan->result_count = graph->results.count;
   plan->scratch_size =
       td_round_up((plan->parameter_count + plan->result_count) * sizeof(td_tensor), TD_ALIGNMENT);
-  plan->has_loops = true; /* for all that is known */
+  plan->has_loops = true; /* it may have, and nothing here looks */
   plan->parameters = lay_out(plan, arena, &graph->parameters, TD_IN_PARAMETER, err);
   plan->results = lay_out(plan, arena, &graph->results, TD_IN_ARENA, err);
-  return plan->parameters && plan->results && TD_PUSH(arena, &plan->steps, &step->step, err) ? plan
-                                                                                             : NULL;
+  bool ok = plan->parameters && plan->results && TD_PUSH(arena, &plan->steps, &step->step, err);
+  return ok ? plan : NULL;
 }

@@ -129,7 +129,7 @@ static void run_block(const block_run *run, char *registers) {
   const td_map *map = run->map;
   for (size_t i = 0; i < map->program.count; i++) {
     const td_map_instruction *instruction = &map->program.items[i];
-    char *space = registers + instruction->place * map->register_size;
+    char *space = registers + instruction->out_register * map->register_size;
     if (instruction->buffer) {
       bool is_brought = instruction->action == TD_MAP_SEED && run->whole->seed;
       run->values[i] = is_brought ? find_seed(run) : load(run, instruction, space);

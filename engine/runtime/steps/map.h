@@ -8,7 +8,7 @@
 
 typedef enum {
   TD_MAP_LOAD,   /* from a buffer, in place if its rows allow */
-  TD_MAP_SEED,   /* like a load from out, unless the region brings the value */
+  TD_MAP_SEED,   /* a product's sums: from the region if it has them, else from out */
   TD_MAP_APPLY,  /* a scalar op */
   TD_MAP_SPREAD, /* writes out a value that is repeated along its rows */
   TD_MAP_REDUCE, /* each row of the first input, starting from the second */
@@ -19,9 +19,9 @@ typedef struct {
   bool per_row; /* it gives a value for each row, rather than for each element */
   size_t element_size;
   size_t inputs[3], input_count; /* earlier instructions */
-  size_t place;                  /* the register that it writes */
-  td_operation operation;        /* APPLY and REDUCE */
-  const td_buffer *buffer;       /* LOAD and SEED */
+  size_t out_register;
+  td_operation operation;  /* APPLY and REDUCE */
+  const td_buffer *buffer; /* LOAD and SEED */
   int64_t offset;
   int64_t *strides;
 } td_map_instruction;

@@ -17,7 +17,7 @@ typedef struct {
   td_buffer *out;
   td_table values; /* the instruction for each node, by value_key */
   bool reduces;
-} compiler;
+} map_compiler;
 
 typedef struct {
   size_t node;
@@ -31,13 +31,14 @@ typedef struct {
   size_t instruction;
 } known_value;
 
+/* The functions that emit return the index of an instruction, or this. */
 static const size_t FAILED = SIZE_MAX;
 
-static const known_value *recall(const compiler *c, const td_node *node, size_t use) {
+static const known_value *recall(const map_compiler *c, const td_node *node, size_t use) {
   return td_table_get(&c->values, &(value_key){node->id, use}, sizeof(value_key));
 }
 
-static size_t emit(compiler *c, const td_map_instruction *instruction) {
+static size_t emit(map_compiler *c, const td_map_instruction *instruction) {
   for (size_t i = 0; i < instruction->input_count; i++)
     if (instruction->inputs[i] == FAILED)
       return FAILED;
@@ -45,7 +46,7 @@ static size_t emit(compiler *c, const td_map_instruction *instruction) {
   return pushed ? c->map->program.count - 1 : FAILED;
 }
 
-static size_t remember(compiler *c, const td_node *node, size_t use, size_t instruction) {
+static size_t remember(map_compiler *c, const td_node *node, size_t use, size_t instruction) {
   td_planner *planner = c->planner;
   known_value *known = TD_NEW(&planner->temporary, known_value, 1, planner->err);
   if (!known || instruction == FAILED)
@@ -57,7 +58,7 @@ static size_t remember(compiler *c, const td_node *node, size_t use, size_t inst
 }
 
 /* Blocks are read before they are written, so the output may take the place of such an input. */
-static void offer_memory(const compiler *c, td_buffer *input, const td_viewed *viewed) {
+static void offer_in_place(const map_compiler *c, td_buffer *input, const td_viewed *viewed) {
   const td_type *root = &c->group->root->type;
   if (!c->seed && !input->read_only && viewed->view.offset == 0 &&
       td_view_is_dense(c->group->shape, &viewed->view) &&
@@ -66,7 +67,7 @@ static void offer_memory(const compiler *c, td_buffer *input, const td_viewed *v
     c->out->in_place_input = input;
 }
 
-static size_t emit_load(compiler *c, const td_viewed *viewed, bool per_row) {
+static size_t emit_load(map_compiler *c, const td_viewed *viewed, bool per_row) {
   td_planner *planner = c->planner;
   td_buffer *buffer =
       viewed->source == c->seed ? c->out : td_plan_read_source(planner, viewed->source);
@@ -75,7 +76,7 @@ static size_t emit_load(compiler *c, const td_viewed *viewed, bool per_row) {
     return FAILED;
   memcpy(strides, viewed->view.strides, sizeof viewed->view.strides);
   if (!per_row)
-    offer_memory(c, buffer, viewed);
+    offer_in_place(c, buffer, viewed);
   size_t size = td_dtype_size(viewed->source->type.dtype);
   c->map->bytes += (double)td_min(buffer->life.size, td_type_elements(c->group->shape) * size);
   return emit(c,
@@ -87,7 +88,7 @@ static size_t emit_load(compiler *c, const td_viewed *viewed, bool per_row) {
                                     .strides = strides});
 }
 
-static size_t operand(compiler *c, td_node *value, bool per_row) {
+static size_t operand(map_compiler *c, td_node *value, bool per_row) {
   size_t use = per_row ? AS_ROWS : AS_ELEMENTS;
   const known_value *known = recall(c, td_as_view(value).source, AS_MEMBER);
   known = known ? known : recall(c, value, use);
@@ -102,7 +103,7 @@ static size_t operand(compiler *c, td_node *value, bool per_row) {
   return remember(c, value, use, emit_load(c, &viewed, per_row));
 }
 
-static size_t emit_reduction(compiler *c, const td_node *reduce) {
+static size_t emit_reduction(map_compiler *c, const td_node *reduce) {
   const td_kernels *kernels = c->map->kernels;
   td_dtype dtype = reduce->result_types->dtype;
   size_t source = operand(c, reduce->operands[0], false);
@@ -127,8 +128,8 @@ static size_t emit_reduction(compiler *c, const td_node *reduce) {
   return emit(c, &reduction);
 }
 
-static size_t emit_elementwise(compiler *c, const td_node *node) {
-  td_dtype from = node->operands[node->op == TD_OP_SELECT]->type.dtype;
+static size_t emit_elementwise(map_compiler *c, const td_node *node) {
+  td_dtype from = node->operands[node->op == TD_OP_SELECT ? 1 : 0]->type.dtype;
   td_map_instruction apply = {
       .action = TD_MAP_APPLY,
       .per_row = td_is_per_row(c->group, node),
@@ -140,7 +141,7 @@ static size_t emit_elementwise(compiler *c, const td_node *node) {
   return emit(c, &apply);
 }
 
-static bool emit_member(compiler *c, const td_node *member) {
+static bool emit_member(map_compiler *c, const td_node *member) {
   const td_node *reduce = td_row_reduction(member);
   size_t made = reduce ? emit_reduction(c, reduce) : emit_elementwise(c, member);
   if (remember(c, member, AS_MEMBER, made) == FAILED)
@@ -151,7 +152,7 @@ static bool emit_member(compiler *c, const td_node *member) {
 }
 
 /* Merges the axes that every load walks evenly, and sizes the blocks. */
-static bool choose_blocks(compiler *c) {
+static bool choose_blocks(map_compiler *c) {
   td_map *map = c->map;
   const td_type *shape = c->group->shape;
   int64_t **strides =
@@ -180,7 +181,7 @@ static bool choose_blocks(compiler *c) {
 }
 
 /* Gives each instruction a register that no value still in use has. */
-static bool assign_registers(compiler *c) {
+static bool assign_registers(map_compiler *c) {
   td_map *map = c->map;
   size_t count = map->program.count;
   size_t *last_use = TD_NEW(&c->planner->temporary, size_t, 2 * count, c->planner->err);
@@ -196,12 +197,12 @@ static bool assign_registers(compiler *c) {
   size_t widest = 1;
   for (size_t i = 0; i < count; i++) {
     td_map_instruction *instruction = &map->program.items[i];
-    instruction->place = vacant_count ? vacant[--vacant_count] : registers++;
+    instruction->out_register = vacant_count ? vacant[--vacant_count] : registers++;
     widest = td_max(widest, instruction->element_size);
     for (size_t j = 0; j < instruction->input_count; j++)
       if (last_use[instruction->inputs[j]] == i) {
         last_use[instruction->inputs[j]] = 0;
-        vacant[vacant_count++] = map->program.items[instruction->inputs[j]].place;
+        vacant[vacant_count++] = map->program.items[instruction->inputs[j]].out_register;
       }
   }
   /* The odd cache lines keep registers from all falling into the same sets of the cache. */
@@ -219,7 +220,7 @@ const td_map *td_compile_map(td_planner *planner, const td_group *group, const t
   if (!map || !out)
     return NULL;
   *map = (td_map){.kernels = planner->target->kernels, .out = out, .bytes = (double)out->life.size};
-  compiler c = {.planner = planner, .group = group, .seed = seed, .map = map, .out = out};
+  map_compiler c = {.planner = planner, .group = group, .seed = seed, .map = map, .out = out};
   for (size_t i = 0; i < members->count; i++) {
     if (!emit_member(&c, members->items[i]))
       return NULL;

@@ -20,7 +20,8 @@ static bool match(const joiner *j, const td_compound_kernel *compound, size_t co
   if (!applies(link, op))
     return false;
   links[count - 1] = last;
-  for (size_t side = 0; side <= (op == TD_OP_ADD); side++) {
+  size_t sides = op == TD_OP_ADD ? 2 : 1; /* the chain may arrive on either side of a sum */
+  for (size_t side = 0; side < sides; side++) {
     size_t earlier = link->inputs[side];
     if (count == 1)
       joined->inputs[joined->input_count++] = earlier;
@@ -48,7 +49,8 @@ static bool join_at(const joiner *j, const td_compound_kernel *compound, size_t 
   return true;
 }
 
-/* uses becomes each instruction's new place. */
+/* Removes the instructions that were joined to their users, and returns how many are left. On the
+ * way, each entry of uses is replaced by its instruction's index in the shorter program. */
 static size_t close_gaps(const joiner *j, size_t count) {
   size_t kept = 0;
   for (size_t i = 0; i < count; i++) {
@@ -73,9 +75,11 @@ bool td_join_instructions(td_map *map, td_arena *arena, td_error *err) {
     for (size_t input = 0; input < j.program[i].input_count; input++)
       j.uses[j.program[i].inputs[input]]++;
   for (size_t i = count; i-- > 0;) {
-    const td_compound_kernel *compound = map->kernels->compounds;
-    while (j.uses[i] && compound->run && !join_at(&j, compound, i))
-      compound++;
+    if (j.uses[i] == 0)
+      continue;
+    for (const td_compound_kernel *compound = map->kernels->compounds; compound->run; compound++)
+      if (join_at(&j, compound, i))
+        break;
   }
   map->program.count = close_gaps(&j, count);
   return true;

@@ -147,21 +147,25 @@ bool td_plan_pad(td_planner *planner, td_node *node) {
 
 /* ---- Dynamic slices -------------------------------------------------------------------------- */
 
-/* Copies a block at a place in `whole` that node's last operands give. */
+/* Copies a block out of or into node's first operand, at the indices that its last operands give.
+ */
 static bool add_dynamic_copy(td_planner *planner, const td_node *node, const td_type *block,
                              td_place to, td_place from) {
   copy_step *step = new_copy(planner, node, block, to, from);
-  if (!step ||
-      !(step->starts = TD_NEW(planner->arena, dynamic_start, (size_t)block->rank, planner->err)))
+  if (!step)
+    return false;
+  step->starts = TD_NEW(planner->arena, dynamic_start, (size_t)block->rank, planner->err);
+  if (!step->starts)
     return false;
   bool updates = node->kind == TD_NODE_DYNAMIC_UPDATE;
+  td_node *const *indices = node->operands + (updates ? 2 : 1);
   for (int axis = 0; axis < block->rank; axis++) {
     int64_t highest = node->operands[0]->type.dims[axis] - block->dims[axis];
     if (highest == 0)
       continue;
     dynamic_start *start = &step->starts[step->start_count++];
     *start =
-        (dynamic_start){td_plan_read_dense(planner, node->operands[1 + updates + axis]), highest,
+        (dynamic_start){td_plan_read_dense(planner, indices[axis]), highest,
                         updates ? to.view.strides[axis] : 0, updates ? 0 : from.view.strides[axis]};
     if (!start->value.buffer)
       return false;

@@ -1,5 +1,4 @@
-/* Sorting by the plain order of one source. The expand pass brings other comparators to this form.
- */
+/* Sorting by the plain order of one source. The expand pass restates other comparators so. */
 #include <math.h>
 #include <string.h>
 
@@ -8,7 +7,7 @@
 typedef struct {
   uint64_t key;
   size_t position;
-} entry;
+} sort_entry;
 
 typedef struct {
   td_step step;
@@ -29,12 +28,14 @@ static uint64_t sort_key(td_dtype dtype, const void *element) {
   if (!td_dtype_is(dtype, TD_FLOAT))
     return (uint64_t)td_load_integer(dtype, element) ^ (td_dtype_is(dtype, TD_SIGNED) ? top : 0);
   double value = td_load_float(dtype, element) + 0.0; /* -0 ties with 0 */
+  if (isnan(value))
+    return UINT64_MAX;
   uint64_t bits;
   memcpy(&bits, &value, sizeof bits);
-  return isnan(value) ? UINT64_MAX : bits & top ? ~bits : bits | top;
+  return bits & top ? ~bits : bits | top;
 }
 
-static void merge(const entry *from, size_t middle, size_t end, entry *to) {
+static void merge(const sort_entry *from, size_t middle, size_t end, sort_entry *to) {
   for (size_t left = 0, right = middle, out = 0; out < end; out++) {
     bool takes_right = left == middle || (right < end && from[right].key < from[left].key);
     to[out] = from[takes_right ? right : left];
@@ -44,11 +45,11 @@ static void merge(const entry *from, size_t middle, size_t end, entry *to) {
 }
 
 /* Stable. Returns whichever of the two arrays ends up sorted. */
-static entry *merge_sort(entry *entries, entry *spare, size_t count) {
+static sort_entry *merge_sort(sort_entry *entries, sort_entry *spare, size_t count) {
   for (size_t width = 1; width < count; width *= 2) {
     for (size_t at = 0; at < count; at += 2 * width)
       merge(entries + at, td_min(width, count - at), td_min(2 * width, count - at), spare + at);
-    entry *merged = spare;
+    sort_entry *merged = spare;
     spare = entries;
     entries = merged;
   }
@@ -63,12 +64,12 @@ static void sort_line(void *context, size_t task, size_t thread_index) {
   size_t first = line / step->stride * step->length * step->stride + line % step->stride;
 
   const td_slot *keys = &step->sources[step->key_source];
-  entry *entries = (entry *)td_scratch(job->frame, thread_index);
+  sort_entry *entries = (sort_entry *)td_scratch(job->frame, thread_index);
   for (size_t i = 0; i < step->length; i++) {
     size_t position = first + i * step->stride;
     uint64_t key = sort_key(keys->type.dtype, td_slot_address(job->frame, keys, request) +
                                                   position * td_dtype_size(keys->type.dtype));
-    entries[i] = (entry){step->descending ? ~key : key, position};
+    entries[i] = (sort_entry){step->descending ? ~key : key, position};
   }
   entries = merge_sort(entries, entries + step->length, step->length);
 
@@ -99,7 +100,8 @@ static bool find_key(const td_node *node, sort_step *step) {
     return false;
   step->key_source = (size_t)*left->index / 2;
   step->descending = (test->op == TD_OP_GT) != (*left->index % 2);
-  return (*left->index ^ *right->index) == 1 && step->key_source < node->result_count;
+  bool are_of_one_source = (*left->index ^ *right->index) == 1; /* 2n and 2n + 1 */
+  return are_of_one_source && step->key_source < node->result_count;
 }
 
 bool td_plan_sort(td_planner *planner, td_node *node) {
@@ -116,11 +118,11 @@ bool td_plan_sort(td_planner *planner, td_node *node) {
   step->length = (size_t)type->dims[*node->axis];
   step->stride = (size_t)strides[*node->axis];
   step->lines = elements / step->length;
-  step->step =
-      (td_step){run_sort, "sort", node->origin,
-                .bytes = 2 * sizeof(entry) * (double)elements * log2((double)step->length + 1)};
+  step->step = (td_step){run_sort, "sort", node->origin,
+                         .bytes = 2 * sizeof(sort_entry) * (double)elements *
+                                  log2((double)step->length + 1)};
   step->sources = td_plan_read_all(planner, node->operands, step->count);
   step->results = td_plan_write_all(planner, node);
-  td_plan_scratch(planner, 2 * step->length * sizeof(entry));
+  td_plan_scratch(planner, 2 * step->length * sizeof(sort_entry));
   return step->sources && step->results && td_plan_add(planner, &step->step);
 }

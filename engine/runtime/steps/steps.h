@@ -8,7 +8,8 @@
 bool td_plan_map(td_planner *planner, const td_group *group);
 bool td_plan_product(td_planner *planner, const td_group *group);
 
-/* Sets the producers of groups that are best run as one step, which the last of them then plans. */
+/* Finds runs of groups that are best made one step, and links each to the one before it through
+ * td_group.producer. td_plan_chain then plans such a run, given its last group. */
 void td_link_chains(const td_groups *groups);
 bool td_plan_chain(td_planner *planner, const td_group *last);
 

@@ -3,14 +3,14 @@
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
-enum { BLOCK_BYTES = 16 << 10, WIDEST_BLOCK = TD_WIDEST_SCAN, TAPS_PER_LOOK = 1024 };
+enum { BLOCK_BYTES = 16 << 10, WIDEST_BLOCK = TD_WIDEST_SCAN, TAPS_PER_CLOCK_CHECK = 1024 };
 
 /* One running total of floats would drift, and in the end stop growing. So no total takes more
  * terms than this. A longer sum has levels of subtotals, each of which is a term of the next. */
 enum { TERMS_PER_LEVEL = 16 };
 
 /* Tensors are seen as [outer..., rows, columns], where the window leaves the columns alone. A task
- * is one block of the result. */
+ * is one block of the result. A tap is one position in the window. */
 typedef struct {
   td_step step;
   td_operation combiner;
@@ -142,8 +142,8 @@ static void combine_tap(const window_step *step, task_block *task, const char *s
   count_terms(step, task, 1);
 }
 
-/* For a window that covers the rows axis. One call takes as many rows as a subtotal has room for.
- */
+/* For a window that covers the whole rows axis. Each call of the kernel combines as many rows as
+ * the current subtotal has room for. */
 static void combine_rows(const window_step *step, task_block *task, const char *source,
                          size_t rows) {
   char *total = find_level(step, task, 0).data;
@@ -160,11 +160,11 @@ static void combine_rows(const window_step *step, task_block *task, const char *
   }
 }
 
-/* One block under a large window can take minutes. */
-static bool may_take_tap(task_block *task) {
-  if (++task->taps % TAPS_PER_LOOK == 0)
+/* One block under a large window can take minutes, so it looks at the deadline as it goes. */
+static void count_tap(task_block *task) {
+  task->taps++;
+  if (task->taps % TAPS_PER_CLOCK_CHECK == 0)
     task->is_late = td_has_passed(task->deadline_ns);
-  return !task->is_late;
 }
 
 static void combine_taps(const window_step *step, task_block *task, const int64_t *position,
@@ -175,7 +175,8 @@ static void combine_taps(const window_step *step, task_block *task, const int64_
     combine_rows(step, task, source, (size_t)window->size);
     return;
   }
-  for (int64_t tap = 0; tap < window->size && may_take_tap(task); tap++) {
+  for (int64_t tap = 0; tap < window->size && !task->is_late; tap++) {
+    count_tap(task);
     int64_t at = position[axis] * window->stride + tap * window->dilation - window->pad_low;
     if (axis == step->row_axis)
       combine_tap(step, task, source, tap);
@@ -309,7 +310,8 @@ static bool is_plain(const td_node *node, td_scalar_op *op) {
          td_type_elements(&node->operands[0]->type) > 0;
 }
 
-/* Padding holds the initial value, which has been combined once already. */
+/* Padding holds the initial value, and each result starts from that. So padding can be left out if
+ * combining that value again changes nothing. */
 static bool can_skip_padding(const td_node *node, td_scalar_op op) {
   const char *initial = td_splat_element(node->operands[1]);
   bool is_zero = initial != NULL;
@@ -327,7 +329,7 @@ bool td_plan_window(td_planner *planner, td_node *node) {
   int last = source->rank - 1;
   bool has_channels = last > 0 && td_window_is_trivial(&node->window[last]);
   window_step step = {.step = {.run = run_pool, .kernel = "pool"},
-                      .row_axis = last - has_channels,
+                      .row_axis = has_channels ? last - 1 : last,
                       .outer = 1,
                       .columns = has_channels ? (size_t)source->dims[last] : 1};
   double taps = 1;

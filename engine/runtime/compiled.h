@@ -1,0 +1,37 @@
+/* Compiling one plan: lowering a program for a key, running the passes, and planning the steps. */
+#ifndef TD_RUNTIME_COMPILED_H
+#define TD_RUNTIME_COMPILED_H
+
+#include "engine/runtime/bound_program.h"
+#include "engine/runtime/constants.h"
+#include "engine/runtime/plan.h"
+
+/* A plan, shared by reference count among any threads. Only its atomic fields change. */
+typedef struct {
+  const td_plan *plan;
+  const td_tensor *key;
+  size_t preferred_batch_size; /* the most requests that are worth running together */
+  _Atomic uint64_t typical_ns; /* measured for one request; 0 until then */
+  atomic_bool has_served;      /* see td_model_recent_inputs */
+  atomic_size_t references;
+  td_graph *owner; /* whose arena holds all of this */
+} td_compiled;
+
+/* What all the compiles of a model have in common. */
+typedef struct {
+  const td_engine *engine;
+  uint64_t timeout_ms;
+  bool round_to_bf16, reference; /* as in td_model_options */
+} td_compile_options;
+
+/* Compiles the plan for inputs that have been checked, and gives the caller its one reference.
+ * Errors carry a location, but not the file's name.
+ *
+ * Threads: no other compile may use program or constants meanwhile. */
+td_compiled *td_compile(td_bound_program *program, const td_tensor *inputs,
+                        const td_compile_options *options, td_constants *constants, td_error *err);
+
+td_compiled *td_compiled_retain(td_compiled *compiled);
+void td_compiled_release(td_compiled *compiled); /* accepts NULL */
+
+#endif
