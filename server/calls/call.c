@@ -125,7 +125,7 @@ static bool can_encode_on_loop(const td_call *call) {
     size_t elements = td_type_elements(type);
     bool is_copied = wanted->binary && !wanted->classes && td_dtypes[type->dtype].bits > 8;
     size_t bytes = is_copied ? td_type_bytes(type) : elements * JSON_BYTES_PER_ELEMENT;
-    if (call->options.workload.compresses)
+    if (call->options.codec_work.compresses)
       work += bytes * COMPRESSION_WEIGHT;
     work += is_copied ? bytes / BINARY_BYTES_PER_JSON_BYTE : bytes;
     work += td_min(wanted->classes, elements) * JSON_BYTES_PER_CLASS;
@@ -236,9 +236,9 @@ static void after_background_decode(uv_work_t *work, int status) {
   run(work->data);
 }
 
-static bool can_decode_on_loop(const td_workload *workload) {
-  size_t work = workload->text_size + workload->size / BINARY_BYTES_PER_JSON_BYTE;
-  return work <= LOOP_WORK_LIMIT && !workload->decompresses;
+static bool can_decode_on_loop(const td_codec_work *codec_work) {
+  size_t work = codec_work->text_size + codec_work->size / BINARY_BYTES_PER_JSON_BYTE;
+  return work <= LOOP_WORK_LIMIT && !codec_work->decompresses;
 }
 
 /* ---- The transport's steps ------------------------------------------------------------------- */
@@ -275,7 +275,7 @@ bool td_call_admit(td_call *call, const char *model_name, int64_t version_number
 void td_call_start(td_call *call, const td_call_options *options) {
   call->options = *options;
   call->sample.start_ns = td_now_ns();
-  if (can_decode_on_loop(&options->workload)) {
+  if (can_decode_on_loop(&options->codec_work)) {
     decode(call);
     run(call);
   } else if (check_queue(call->version, error_of(call))) { /* it may have filled since admission */

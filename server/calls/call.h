@@ -37,13 +37,13 @@ typedef struct {
   size_t size;      /* of the request's body */
   size_t text_size; /* of the part that must be parsed, where the rest is only copied */
   bool decompresses, compresses;
-} td_workload;
+} td_codec_work;
 
 typedef struct {
   const td_codec *codec;
   void *context;        /* the codec's */
   uint64_t deadline_ns; /* 0 for none */
-  td_workload workload;
+  td_codec_work codec_work;
 } td_call_options;
 
 /* The transport owns the memory, and must not move it while the call is open. */

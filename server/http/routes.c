@@ -220,7 +220,7 @@ void td_start_call(td_http_request *request, const td_codec *codec) {
   }
   request->response_format.coding =
       td_coding_preferred(td_exchange_header(exchange, MHD_HTTP_HEADER_ACCEPT_ENCODING));
-  td_workload workload = {
+  td_codec_work codec_work = {
       .size = exchange->body.size,
       .text_size = td_min(request->body_format.json_size, exchange->body.size),
       .decompresses = request->body_format.coding != TD_IDENTITY,
@@ -230,7 +230,7 @@ void td_start_call(td_http_request *request, const td_codec *codec) {
     td_call_cancel(&request->call);
   exchange->interrupt = cancel_if_client_gone;
   td_call_start(&request->call,
-                &(td_call_options){codec, request, exchange->deadline_ns, workload});
+                &(td_call_options){codec, request, exchange->deadline_ns, codec_work});
 }
 
 void td_visit_named_versions(const td_http_request *request,

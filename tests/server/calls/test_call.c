@@ -200,7 +200,7 @@ static void answers_and_counts_a_call(void **state) {
 
 static void decodes_a_large_body_off_the_loop(void **state) {
   test_client client = {.input = {3, 4}};
-  start_with(*state, &client, "negate", (td_call_options){.workload.size = 16 << 20});
+  start_with(*state, &client, "negate", (td_call_options){.codec_work.size = 16 << 20});
   assert_int_equal(td_calls_waiting(client.call.version), 1);
   assert_int_equal(await_status(*state, &client), TD_OK);
   assert_memory_equal(client.output, ((float[]){-3, -4}), sizeof client.output);
@@ -226,7 +226,7 @@ static void cancels_a_queued_call(void **state) {
 
 static void cancels_a_call_that_is_being_decoded(void **state) {
   test_client client = {0};
-  start_with(*state, &client, "held", (td_call_options){.workload.decompresses = true});
+  start_with(*state, &client, "held", (td_call_options){.codec_work.decompresses = true});
   td_call_cancel(&client.call);
   assert_int_equal(await_status(*state, &client), TD_CANCELLED);
   td_call_close(&client.call);

@@ -60,14 +60,17 @@ static void the_recent_window_forgets_and_the_total_does_not(void **state) {
 static void steps_add_up_and_survive_json(void **state) {
   (void)state;
   td_step_table table = {0};
-  for (size_t i = 0; i < 6; i++) /* two runs of two steps, and a helping thread's reports */
-    td_step_table_record(&table, &(td_step_report){i % 2,
-                                                   "op",
-                                                   {7, 1},
-                                                   "gemm",
-                                                   .flops = 6e6,
-                                                   .thread = i / 4,
-                                                   .end_ns = (i % 2 ? 3 : 1) * millisecond});
+  const uint64_t step_ns[] = {1 * millisecond, 3 * millisecond};
+  for (size_t i = 0; i < 6; i++) { /* two runs of two steps, and a helping thread's reports */
+    td_step_report step = {.index = i % 2,
+                           .op = "op",
+                           .location = {7, 1},
+                           .kernel = "gemm",
+                           .flops = 6e6,
+                           .thread = i / 4,
+                           .end_ns = step_ns[i % 2]};
+    td_step_table_record(&table, &step);
+  }
   cJSON *object = cJSON_CreateObject();
   td_step_table_to_json(&table, object);
   char *text = cJSON_Print(object);
