@@ -29,7 +29,9 @@ def test_it_is_valid(document):
 
 
 def test_it_lists_exactly_the_routes_of_the_table(document):
-    table = re.findall(r'\{"(GET|POST)", "(/.*?)"', (programs.ROOT / "server/http/routes.c").read_text())
+    table = re.findall(
+        r'\{"(GET|POST)", "(/.*?)"', (programs.ROOT / "server/http/routes.c").read_text()
+    )
     assert set(operations(document)) == {
         (method.lower(), pattern.replace("{model}", model))
         for method, pattern in table
