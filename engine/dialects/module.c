@@ -1,3 +1,4 @@
+/* Picks the reader for a file's format, and recognises modules and functions in the op tree. */
 #include "engine/dialects/module.h"
 
 #include <string.h>
