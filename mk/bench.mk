@@ -2,9 +2,9 @@
 # For a part: make bench-networks BENCH_FLAGS='--suites peers --networks resnet50 --threads 1'
 
 NETWORK_BENCHMARKS := bench-startup bench-variants bench-shapes bench-hbir bench-scaling
-BENCHMARKS += bench-networks $(NETWORK_BENCHMARKS)
+BENCHMARKS += bench-networks bench-f64 $(NETWORK_BENCHMARKS)
 
-.PHONY: bench bench-networks $(NETWORK_BENCHMARKS)
+.PHONY: bench bench-networks bench-f64 $(NETWORK_BENCHMARKS)
 
 bench: deps-bench
 	@set -e; for benchmark in $(BENCHMARKS); do \
@@ -32,3 +32,7 @@ bench-networks: venv-peers
 $(NETWORK_BENCHMARKS): bench-%: venv-models
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all $(BENCH_PROGRAMS)
 	@$(PYTHON_models) -m tests.bench.$*
+
+bench-f64: venv-test
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent $(BUILD)/tests/bench/engine
+	@$(PYTHON_test) -m tests.bench.f64

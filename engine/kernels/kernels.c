@@ -44,16 +44,20 @@ static const struct {
 };
 
 const td_kernels *td_usable_kernels(size_t index) {
-  for (size_t i = 0; i < TD_COUNT_OF(sets); i++)
-    if (sets[i].usable() && index-- == 0)
+  for (size_t i = 0; i < TD_COUNT_OF(sets); i++) {
+    if (!sets[i].usable())
+      continue;
+    if (index == 0)
       return sets[i].kernels;
+    index--;
+  }
   return NULL;
 }
 
 const td_kernels *td_choose_kernels(const char *isa, td_error *err) {
   char choices[64] = "";
-  const td_kernels *kernels;
-  for (size_t i = 0; (kernels = td_usable_kernels(i)); i++) {
+  for (size_t i = 0; td_usable_kernels(i); i++) {
+    const td_kernels *kernels = td_usable_kernels(i);
     if (!isa || strcmp(isa, kernels->isa) == 0)
       return kernels;
     size_t length = strlen(choices);
@@ -71,46 +75,27 @@ static td_block_fn *find(const td_block_kernel *list, td_scalar_op op, td_dtype 
 }
 
 /* The type whose kernel gives the same bits, so that the lists need not repeat themselves. */
-static td_dtype stand_in(td_scalar_op op, td_dtype dtype) {
+static td_dtype kernel_type(td_scalar_op op, td_dtype dtype) {
   const td_dtype_info *info = &td_dtypes[dtype];
-  bool sign_blind = op == TD_OP_ADD || op == TD_OP_SUBTRACT || op == TD_OP_MULTIPLY ||
-                    op == TD_OP_AND || op == TD_OP_OR || op == TD_OP_XOR || op == TD_OP_EQ ||
-                    op == TD_OP_NE || op == TD_OP_SHIFT_LEFT || op == TD_OP_SHIFT_RIGHT_LOGICAL;
+  bool ignores_sign = op == TD_OP_ADD || op == TD_OP_SUBTRACT || op == TD_OP_MULTIPLY ||
+                      op == TD_OP_AND || op == TD_OP_OR || op == TD_OP_XOR || op == TD_OP_EQ ||
+                      op == TD_OP_NE || op == TD_OP_SHIFT_LEFT || op == TD_OP_SHIFT_RIGHT_LOGICAL;
   if (op == TD_OP_SELECT && info->size == 4)
     return TD_F32;
-  if (op == TD_OP_SELECT || op == TD_OP_BITCAST || (sign_blind && info->class == TD_SIGNED))
-    if (info->bits >= 8 || op == TD_OP_SELECT)
-      td_dtype_find(TD_UNSIGNED, 8 * info->size, &dtype);
+  bool needs_only_bits = op == TD_OP_BITCAST || (ignores_sign && info->class == TD_SIGNED);
+  if (op == TD_OP_SELECT || (needs_only_bits && info->bits >= 8))
+    td_dtype_find(TD_UNSIGNED, 8 * info->size, &dtype);
   return dtype;
 }
 
 td_block_fn *td_find_elementwise(const td_kernels *kernels, td_scalar_op op, td_dtype from,
                                  td_dtype to) {
-  td_block_fn *vectorised = find(kernels->float_ops, op, stand_in(op, from), stand_in(op, to));
+  td_block_fn *vectorised =
+      find(kernels->float_ops, op, kernel_type(op, from), kernel_type(op, to));
   return vectorised ? vectorised
-                    : find(kernels->plain_ops, op, stand_in(op, from), stand_in(op, to));
-}
-
-/* Two of the AVX-512 kernels need an extension that not all such CPUs have. */
-static bool cpu_can_multiply(const td_kernels *kernels, td_dtype inputs) {
-#ifdef __x86_64__
-  if (kernels == &td_kernels_avx512 && inputs == TD_BF16)
-    return __builtin_cpu_supports("avx512bf16");
-  if (kernels == &td_kernels_avx512 && inputs == TD_U8)
-    return __builtin_cpu_supports("avx512vnni");
-#endif
-  (void)kernels, (void)inputs;
-  return true;
-}
-
-td_panel_fn *td_find_multiply(const td_kernels *kernels, td_dtype inputs) {
-  td_panel_fn *const by_type[TD_DTYPE_COUNT] = {[TD_F32] = kernels->multiply,
-                                                [TD_BF16] = kernels->multiply_bf16,
-                                                [TD_I16] = kernels->multiply_i16,
-                                                [TD_U8] = kernels->multiply_bytes};
-  return cpu_can_multiply(kernels, inputs) ? by_type[inputs] : NULL;
+                    : find(kernels->plain_ops, op, kernel_type(op, from), kernel_type(op, to));
 }
 
 td_block_fn *td_find_row_reduction(const td_kernels *kernels, td_scalar_op op, td_dtype dtype) {
-  return find(kernels->row_reductions, op, stand_in(op, dtype), stand_in(op, dtype));
+  return find(kernels->row_reductions, op, kernel_type(op, dtype), kernel_type(op, dtype));
 }

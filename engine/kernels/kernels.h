@@ -8,6 +8,7 @@
 #define TD_KERNELS_KERNELS_H
 
 #include "engine/base/scalar_op.h"
+#include "engine/kernels/product_method.h"
 
 /* ---- Elementwise work on blocks of rows ------------------------------------------------------ */
 
@@ -28,7 +29,8 @@ typedef struct {
 
 typedef void td_block_fn(const td_block_call *block);
 
-/* from is the operands' type (SELECT's second), and to the result's. A list ends in a NULL run. */
+/* `from` is the type of the operands, or for SELECT that of its two choices. `to` is the type of
+ * the result. A list ends in a NULL run. */
 typedef struct {
   td_scalar_op op;
   td_dtype from, to;
@@ -56,57 +58,7 @@ typedef struct {
 
 enum { TD_WIDEST_SCAN = 512 };
 
-/* ---- Sums of products, in f32 ---------------------------------------------------------------- */
-
-enum { TD_TILE_ROWS = 6 };
-
-/* What is done to finished sums before they are stored, in this order. bias, which has a value for
- * each column, and residual, which is laid out like the result and may be it, can be NULL. */
-typedef struct {
-  const float *bias, *residual;
-  bool clamp;
-  float low, high;
-} td_epilogue;
-
-/* Turns finished sums of integers into floats, ahead of the epilogue: (float)(sum - excess) *
- * scale. Each has a value for each column. excess may be NULL, and without a scale nothing is done.
- */
-typedef struct {
-  const int32_t *excess;
-  const float *scale;
-} td_dequantiser;
-
-/* Some rows of a product, for one panel of packed weights:
- *
- *   out[row][column] = sum over tap, k of input(row, tap)[k] * weights[tap][k][column]
- *
- * summed in that order, in subtotals. Inputs are reached through pointers, so that a convolution
- * needs no copy of its patches and its padding can point at zeros.
- */
-typedef struct {
-  size_t rows, columns; /* columns is at most panel_width */
-  size_t taps, depth;
-  size_t subtotal_terms; /* at least 1. Sums of integers are exact, and have no subtotals */
-  /* input(row, tap) is inputs[row / TD_TILE_ROWS * tile_stride + tap * TD_TILE_ROWS +
-   * row % TD_TILE_ROWS] + input_offset */
-  const float *const *inputs;
-  size_t tile_stride, input_offset;
-  const float *weights;
-  float *out;
-  size_t out_stride; /* in elements */
-  bool resume;       /* add the sums to those that out holds */
-
-  td_dequantiser dequantiser;
-  td_epilogue epilogue;
-
-  /* Where the caller will put each row of results, for the tiles to fetch into the cache. */
-  const void *destination;
-  size_t destination_stride; /* in bytes */
-
-  /* Weights for a later call, which this one fetches into the cache as it goes. */
-  const void *upcoming;
-  size_t upcoming_size;
-} td_panel;
+/* ---- Depthwise and Winograd convolutions, in f32 --------------------------------------------- */
 
 enum { TD_STRIP_PIXELS = 8, TD_WIDEST_SLIDE = 7 };
 
@@ -119,7 +71,8 @@ enum { TD_STRIP_PIXELS = 8, TD_WIDEST_SLIDE = 7 };
  * pixels, however few it stores. */
 typedef struct {
   size_t pixels, channels, lines;
-  size_t width, stride; /* taps in a line, odd and at most TD_WIDEST_SLIDE; 1, or 2 if width > 1 */
+  size_t width;  /* the taps in a line: odd, and at most TD_WIDEST_SLIDE */
+  size_t stride; /* 1, or it may be 2 if width > 1 */
   const float *const *inputs;
   size_t line_stride;
   const float *weights;
@@ -132,23 +85,14 @@ typedef struct {
  * This describes the way back, for one panel of channels. */
 typedef struct {
   size_t size;
-  const float *points; /* each panel_width apart */
-  size_t channels;
+  const float *points;
+  size_t point_stride, channels;
   size_t height, width; /* of the part of the square that lies inside the result */
   unsigned zero_sums;   /* bit y * size + x is set if that pixel's sums are known to be zero */
   float *out;
   size_t line_stride, pixel_stride; /* in elements */
   td_epilogue epilogue;
 } td_square;
-
-typedef void td_panel_fn(const td_panel *panel);
-
-/* A matrix with any strides, in elements. */
-typedef struct {
-  const float *data;
-  ptrdiff_t row_stride, column_stride;
-  size_t rows, columns;
-} td_matrix;
 
 /* ---- Sampling and voxelisation, in f32 ------------------------------------------------------- */
 
@@ -175,8 +119,6 @@ typedef struct {
 
 typedef struct {
   const char *isa;
-  size_t lanes;       /* floats in a vector */
-  size_t panel_width; /* a multiple of lanes */
 
   const td_block_kernel *float_ops, *plain_ops;
   const td_compound_kernel *compounds; /* the first that fits is the best */
@@ -185,11 +127,7 @@ typedef struct {
   void (*scan_f32)(const td_running_sums *sums);
   void (*scan_f64)(const td_running_sums *sums);
 
-  td_panel_fn *multiply;
-  /* For these, each "float" of inputs and weights is two or four neighbours along the summed axis.
-   * Bytes are u8 times i8. Sums of integers are i32 until they are dequantised. Reach these through
-   * td_find_multiply, by the type of the inputs. */
-  td_panel_fn *multiply_i16, *multiply_bf16, *multiply_bytes;
+  const td_product_method *product_methods;
   void (*depthwise)(const td_strip *strip);
   /* For each pixel, the largest of |pixel[channel] * scales[channel]|, or a NaN if any is one. */
   void (*measure_pixels)(const float *const *pixels, size_t count, const float *scales,
@@ -197,13 +135,12 @@ typedef struct {
   /* From pixels, line by line, to points[point][channel]. */
   void (*to_points)(size_t size, const float *const *pixels, size_t channels, float *points);
   void (*from_points)(const td_square *square);
-  /* Copies at most panel_width columns, padding each row with zeros to a multiple of lanes. */
-  void (*pack)(float *panel, const td_matrix *weights);
   /* Copies elements of four bytes from a matrix whose row_stride is 1. */
-  void (*transpose)(float *out, ptrdiff_t out_stride, const td_matrix *in);
+  void (*transpose)(void *out, ptrdiff_t out_stride, const td_matrix *in);
 
   void (*blend_rows)(const td_blend *blend);
-  /* Numbers the cell of each point, with x counting fastest; -1 is outside. column_stride is 1. */
+  /* Numbers the cell of each point, with x counting fastest; -1 is outside. Each row of points is
+   * one point in f32, and column_stride is 1. */
   void (*find_cells)(int32_t *cells, const td_matrix *points, const td_grid *grid);
 } td_kernels;
 
@@ -216,7 +153,6 @@ const td_kernels *td_usable_kernels(size_t index);
 /* Each is NULL if there is no tuned kernel for that op and type. */
 td_block_fn *td_find_elementwise(const td_kernels *kernels, td_scalar_op op, td_dtype from,
                                  td_dtype to);
-td_panel_fn *td_find_multiply(const td_kernels *kernels, td_dtype inputs);
 td_block_fn *td_find_row_reduction(const td_kernels *kernels, td_scalar_op op, td_dtype dtype);
 
 #endif

@@ -98,13 +98,14 @@ static bool has_narrow_operands(const td_node *product) {
 
 static bool is_product(const td_node *node) {
   return (node->kind == TD_NODE_CONTRACT || node->kind == TD_NODE_CONVOLVE) &&
-         (node->type.dtype == TD_F32 || has_narrow_operands(node));
+         (node->type.dtype == TD_F32 || node->type.dtype == TD_F64 || has_narrow_operands(node));
 }
 
 /* Winograd, which only f32 operands get, leaves its sums in the root's memory. */
 static bool can_start_from(const td_group *group, const td_node *product) {
   return !group->product && !group->has_rows && td_same_shape(&group->root->type, &product->type) &&
-         (has_narrow_operands(product) || td_dtype_size(group->root->type.dtype) == sizeof(float));
+         (has_narrow_operands(product) ||
+          td_dtype_size(group->root->type.dtype) == td_dtype_size(product->type.dtype));
 }
 
 /* Whether node adds something to a product that nothing else uses, and that this group cannot start

@@ -1,4 +1,4 @@
-/* Products of pairs: integers that fit 16 bits, and bf16. */
+/* The narrow pass's rule, and its products of 16-bit operands: integers that fit, and bf16. */
 #include "engine/passes/narrow.h"
 
 #include "engine/graph/intern.h"
@@ -6,22 +6,21 @@
 
 enum { F32_DIGITS = 24, MANY_ROWS = 256 };
 
-static int64_t depth_of(const td_node *product) {
-  const td_type *rhs = &product->operands[1]->type;
-  return rhs->dims[rhs->rank - 2];
+static td_product_form form_in(const td_node *product, td_dtype inputs, td_dtype weights,
+                               td_dtype sums) {
+  td_product_form form = td_form_of_product(product);
+  form.inputs = inputs;
+  form.weights = weights;
+  form.sums = sums;
+  return form;
 }
 
-size_t td_terms_in(const td_node *product) {
-  const td_type *rhs = &product->operands[1]->type;
-  return product->kind == TD_NODE_CONTRACT
-             ? (size_t)depth_of(product)
-             : td_type_elements(rhs) / (size_t)rhs->dims[rhs->rank - 1];
-}
-
-/* Padding the summed axis would shift a convolution's later groups. */
-bool td_can_group_terms(const td_node *product, int64_t count) {
-  return product->kind == TD_NODE_CONTRACT || product->convolution->groups == 1 ||
-         depth_of(product) % count == 0;
+const td_product_method *td_find_integer_method(const td_rewriter *rewriter, const td_node *product,
+                                                td_dtype inputs, td_dtype weights) {
+  td_product_form form = form_in(product, inputs, weights, TD_I32);
+  /* Padding the summed axis would shift a convolution's later groups. */
+  form.can_pad_depth = product->kind == TD_NODE_CONTRACT || product->convolution->groups == 1;
+  return td_choose_method(rewriter->kernels->product_methods, &form);
 }
 
 static td_node *pad_axis(td_graph *graph, td_node *x, int axes_from_end, int64_t zeros) {
@@ -32,13 +31,13 @@ static td_node *pad_axis(td_graph *graph, td_node *x, int axes_from_end, int64_t
 }
 
 td_node *td_build_narrow_product(td_graph *graph, const td_node *product, td_node *lhs,
-                                 td_node *rhs, td_dtype sums) {
+                                 td_node *rhs, const td_product_method *method) {
   if (!lhs || !rhs)
     return NULL;
-  size_t depth = (size_t)depth_of(product);
-  int64_t zeros = (int64_t)(td_round_up(depth, 4 / td_dtype_size(lhs->type.dtype)) - depth);
+  size_t depth = td_form_of_product(product).depth;
+  int64_t zeros = (int64_t)(td_round_up(depth, method->depth_step) - depth);
   td_node model = *product;
-  model.type.dtype = sums;
+  model.type.dtype = method->sums;
   td_node *operands[] = {pad_axis(graph, lhs, 1, zeros), pad_axis(graph, rhs, 2, zeros)};
   return td_build_copy(graph, &model, operands, NULL);
 }
@@ -54,10 +53,10 @@ static td_node *convert_operand(td_graph *graph, td_node *x, td_dtype dtype) {
   return td_build_view(graph, td_build_convert(graph, source, dtype), &x->type, &viewed.view);
 }
 
-static td_node *restate(td_graph *graph, const td_node *product, td_dtype operands, td_dtype sums) {
-  td_node *lhs = convert_operand(graph, product->operands[0], operands);
-  td_node *rhs = convert_operand(graph, product->operands[1], operands);
-  return td_build_convert(graph, td_build_narrow_product(graph, product, lhs, rhs, sums),
+static td_node *restate(td_graph *graph, const td_node *product, const td_product_method *method) {
+  td_node *lhs = convert_operand(graph, product->operands[0], method->inputs);
+  td_node *rhs = convert_operand(graph, product->operands[1], method->weights);
+  return td_build_convert(graph, td_build_narrow_product(graph, product, lhs, rhs, method),
                           product->type.dtype);
 }
 
@@ -71,8 +70,8 @@ static int magnitude_bits(const td_node *x, int search) {
     return 64;
   if (element) {
     int64_t value = td_load_integer(x->type.dtype, element);
-    return value == INT64_MIN ? 64
-                              : 64 - __builtin_clzll((uint64_t)(value < 0 ? -value : value) | 1);
+    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    return 64 - __builtin_clzll(magnitude | 1);
   }
   /* An unsigned type turns a negative value into a large one. */
   if (search == 0 || !td_dtype_is(x->type.dtype, TD_SIGNED) || x->operand_count == 0)
@@ -92,32 +91,42 @@ int td_magnitude_bits(const td_node *x) {
 
 td_node *td_narrow_integers(td_rewriter *rewriter, td_node *product) {
   td_graph *graph = rewriter->graph;
-  td_node *of_bytes =
-      td_find_multiply(rewriter->kernels, TD_U8) ? td_multiply_as_bytes(graph, product) : NULL;
+  td_node *of_bytes = td_multiply_as_bytes(rewriter, product);
   if (of_bytes)
     return of_bytes;
   int lhs_bits = td_magnitude_bits(product->operands[0]);
   int rhs_bits = td_magnitude_bits(product->operands[1]);
   /* Sums wrap, so a result of 16 bits or fewer depends on no more bits of the operands. */
-  if (td_can_group_terms(product, 2) &&
-      (td_dtypes[product->type.dtype].bits <= 16 || (lhs_bits < 16 && rhs_bits < 16)))
-    return restate(graph, product, TD_I16, TD_I32);
+  bool fits_i16 = td_dtypes[product->type.dtype].bits <= 16 || (lhs_bits < 16 && rhs_bits < 16);
+  const td_product_method *of_i16 = td_find_integer_method(rewriter, product, TD_I16, TD_I16);
+  if (fits_i16 && of_i16)
+    return restate(graph, product, of_i16);
   /* A depthwise sum is short enough to be exact in f32. */
   bool exact = product->type.dtype == TD_I32 && lhs_bits + rhs_bits <= F32_DIGITS &&
                td_terms_in(product) <= (size_t)1 << (F32_DIGITS - lhs_bits - rhs_bits);
-  return exact ? restate(graph, product, TD_F32, TD_F32) : NULL;
+  td_product_form in_f32 = form_in(product, TD_F32, TD_F32, TD_F32);
+  const td_product_method *of_f32 = td_choose_method(rewriter->kernels->product_methods, &in_f32);
+  return exact && of_f32 ? restate(graph, product, of_f32) : NULL;
 }
 
 /* ---- Floats ---------------------------------------------------------------------------------- */
 
-/* Converting a right side at run time pays only if many rows share it. */
-static bool should_pair_bf16(const td_rewriter *rewriter, const td_node *product) {
+static td_node *multiply_in_bf16(const td_rewriter *rewriter, const td_node *product) {
   bool was_bf16 = td_widened_from(product->operands[0]) == TD_BF16 &&
                   td_widened_from(product->operands[1]) == TD_BF16;
-  bool has_many_rows =
-      product->kind == TD_NODE_CONTRACT && product->type.dims[product->type.rank - 2] >= MANY_ROWS;
-  return (was_bf16 || rewriter->round_to_bf16) && td_find_multiply(rewriter->kernels, TD_BF16) &&
-         (td_is_constant(product->operands[1]) || has_many_rows) && depth_of(product) % 2 == 0;
+  if (!was_bf16 && !rewriter->round_to_bf16)
+    return NULL;
+  /* Converting a right side at run time pays only if many rows share it. */
+  td_product_form wide = td_form_of_product(product);
+  bool has_many_rows = product->kind == TD_NODE_CONTRACT && wide.rows >= MANY_ROWS;
+  if (!td_is_constant(product->operands[1]) && !has_many_rows)
+    return NULL;
+  const td_product_method *methods = rewriter->kernels->product_methods;
+  td_product_form narrow = form_in(product, TD_BF16, TD_BF16, TD_F32);
+  const td_product_method *of_bf16 = td_choose_method(methods, &narrow);
+  const td_product_method *of_f32 = td_choose_method(methods, &wide);
+  bool is_faster = of_bf16 && td_method_cost(of_bf16, &narrow) < td_method_cost(of_f32, &wide);
+  return is_faster ? restate(rewriter->graph, product, of_bf16) : NULL;
 }
 
 static td_node *narrow_product(td_rewriter *rewriter, td_node *node) {
@@ -129,9 +138,7 @@ static td_node *narrow_product(td_rewriter *rewriter, td_node *node) {
   if (dtype != TD_F32)
     return NULL;
   td_node *scaled = td_multiply_before_scaling(rewriter, node);
-  if (scaled || !should_pair_bf16(rewriter, node))
-    return scaled;
-  return restate(rewriter->graph, node, TD_BF16, TD_F32);
+  return scaled ? scaled : multiply_in_bf16(rewriter, node);
 }
 
 const td_rule td_narrow_rules[] = {

@@ -1,5 +1,5 @@
-/* The narrow pass gives products operands of 16 or 8 bits, which kernels multiply two or four at a
- * time. These are its parts. Each returns what replaces a product, or NULL.
+/* The narrow pass gives products operands of 16 or 8 bits, where a product method takes those.
+ * These are its parts.
  *
  * The nodes made here have operands narrower than their results, which only the runtime's product
  * step understands. So this pass comes last, and leaves alone what the reference evaluator may
@@ -8,26 +8,26 @@
 #ifndef TD_PASSES_NARROW_H
 #define TD_PASSES_NARROW_H
 
+#include "engine/graph/product_form.h"
 #include "engine/passes/rewrite.h"
 
 /* How many nodes back a search for a narrow value goes. */
 enum { TD_NARROW_SEARCH = 10 };
 
+/* Each returns what replaces a product, or NULL. */
 td_node *td_narrow_integers(td_rewriter *rewriter, td_node *product);
-td_node *td_multiply_as_bytes(td_graph *graph, const td_node *product);
+td_node *td_multiply_as_bytes(const td_rewriter *rewriter, const td_node *product);
 td_node *td_multiply_before_scaling(td_rewriter *rewriter, const td_node *product);
 
 /* A number of bits that holds the magnitude of every element. */
 int td_magnitude_bits(const td_node *x);
 
-/* The terms in each of a product's sums. */
-size_t td_terms_in(const td_node *product);
+/* The method that would run the product on operands of these types and sums in i32, or NULL. */
+const td_product_method *td_find_integer_method(const td_rewriter *rewriter, const td_node *product,
+                                                td_dtype inputs, td_dtype weights);
 
-/* Whether its summed axis is a multiple of count, or can be padded to one. */
-bool td_can_group_terms(const td_node *product, int64_t count);
-
-/* The product with other operands, whose summed axis it pads to fill whole words of four bytes. */
+/* The product with operands for a method. It pads their summed axis to the method's depth step. */
 td_node *td_build_narrow_product(td_graph *graph, const td_node *product, td_node *lhs,
-                                 td_node *rhs, td_dtype sums);
+                                 td_node *rhs, const td_product_method *method);
 
 #endif

@@ -1,5 +1,6 @@
-/* Products of bytes. The kernel takes u8 on the left and i8 on the right, so any zero point z goes
- * by the sum of (x - z) w = the sum of x w, less z times the sum of w. */
+/* Products of bytes. The method takes u8 on the left and i8 on the right, with no zero point. So a
+ * zero point z is taken off afterwards: sum((x - z) * w) = sum(x * w) - z * sum(w). The last term
+ * is called the excess. */
 #include "engine/graph/intern.h"
 #include "engine/graph/view.h"
 #include "engine/passes/narrow.h"
@@ -28,7 +29,7 @@ static td_node *as_byte_type(td_graph *graph, td_node *x, td_dtype dtype, int se
   return filler ? td_build_pad(graph, source, filler, x->padding) : NULL;
 }
 
-/* bytes - zero, both in u8, where zero is a scalar. */
+/* The value bytes - zero. Both are u8, and zero is a scalar. */
 typedef struct {
   td_node *bytes, *zero;
 } offset_bytes;
@@ -104,15 +105,17 @@ static td_node *build_excess(td_graph *graph, const td_node *product, td_node *z
   return td_build_broadcast(graph, td_build_reshape(graph, x, &sums), &product->type, NULL);
 }
 
-td_node *td_multiply_as_bytes(td_graph *graph, const td_node *product) {
-  if (product->type.dtype != TD_I32 || !td_can_group_terms(product, 4))
+td_node *td_multiply_as_bytes(const td_rewriter *rewriter, const td_node *product) {
+  td_graph *graph = rewriter->graph;
+  const td_product_method *method = td_find_integer_method(rewriter, product, TD_U8, TD_I8);
+  if (product->type.dtype != TD_I32 || !method)
     return NULL;
   td_node *weights = as_byte_type(graph, product->operands[1], TD_I8, TD_NARROW_SEARCH);
   offset_bytes x = as_offset_bytes(graph, product->operands[0], TD_NARROW_SEARCH);
   if (!weights || !x.bytes || !x.zero)
     return NULL;
   if (is_zero(x.zero))
-    return td_build_narrow_product(graph, product, x.bytes, weights, TD_I32);
+    return td_build_narrow_product(graph, product, x.bytes, weights, method);
   td_node padded = *product;
   td_convolution convolution;
   if (product->kind == TD_NODE_CONVOLVE) {
@@ -120,8 +123,9 @@ td_node *td_multiply_as_bytes(td_graph *graph, const td_node *product) {
     x.bytes = pad_in_memory(graph, x, &convolution);
     padded.convolution = &convolution;
   }
-  /* Fusion goes from the last node back. It must meet the product first, to start from it. */
+  /* Fusion visits the newest node first, and a group can start from only one product. Building the
+   * excess first lets the group of the subtraction start from these sums. */
   td_node *excess = build_excess(graph, product, x.zero, weights);
-  td_node *sums = td_build_narrow_product(graph, &padded, x.bytes, weights, TD_I32);
+  td_node *sums = td_build_narrow_product(graph, &padded, x.bytes, weights, method);
   return td_build_binary(graph, TD_OP_SUBTRACT, sums, excess);
 }

@@ -12,70 +12,76 @@ typedef struct {
   td_node *integers;
   td_node *scales[MAX_SCALES];
   size_t scale_count;
-} scaled;
+} scaled_integers;
 
-static scaled take_apart(td_graph *graph, td_node *x, int search);
+static scaled_integers take_apart(td_graph *graph, td_node *x, int search);
 
-static scaled from_view(td_graph *graph, const td_node *view, scaled parts) {
+static scaled_integers from_view(td_graph *graph, const td_node *view, scaled_integers parts) {
   parts.integers = td_build_view(graph, parts.integers, &view->type, view->view);
-  for (size_t i = 0; i < parts.scale_count; i++)
-    if (!(parts.scales[i] = td_build_view(graph, parts.scales[i], &view->type, view->view)))
-      return (scaled){0};
+  for (size_t i = 0; i < parts.scale_count; i++) {
+    parts.scales[i] = td_build_view(graph, parts.scales[i], &view->type, view->view);
+    if (!parts.scales[i])
+      return (scaled_integers){0};
+  }
   return parts;
 }
 
-static scaled from_pad(td_graph *graph, const td_node *pad, scaled parts) {
+static scaled_integers from_pad(td_graph *graph, const td_node *pad, scaled_integers parts) {
   double filler;
   if (!td_splat_value(pad->operands[1], &filler) || filler != 0)
-    return (scaled){0};
-  for (size_t i = 0; i < parts.scale_count; i++)
-    if (!td_is_uniform(parts.scales[i], -1) ||
-        !(parts.scales[i] = td_build_view(graph, parts.scales[i], &pad->type, &(td_view){0})))
-      return (scaled){0};
+    return (scaled_integers){0};
+  for (size_t i = 0; i < parts.scale_count; i++) {
+    if (!td_is_uniform(parts.scales[i], -1))
+      return (scaled_integers){0};
+    parts.scales[i] = td_build_view(graph, parts.scales[i], &pad->type, &(td_view){0});
+    if (!parts.scales[i])
+      return (scaled_integers){0};
+  }
   td_node *zero = td_build_integer(graph, &(td_type){.dtype = TD_I32}, 0);
   parts.integers = td_build_pad(graph, parts.integers, zero, pad->padding);
   return parts;
 }
 
-static scaled from_multiply(td_graph *graph, const td_node *product, int search) {
+static scaled_integers from_multiply(td_graph *graph, const td_node *product, int search) {
   for (size_t side = 0; side < 2; side++) {
-    scaled parts = take_apart(graph, product->operands[side], search);
+    scaled_integers parts = take_apart(graph, product->operands[side], search);
     if (parts.integers && parts.scale_count < MAX_SCALES) {
       parts.scales[parts.scale_count++] = product->operands[1 - side];
       return parts;
     }
   }
-  return (scaled){0};
+  return (scaled_integers){0};
 }
 
 /* A zero point that is taken off after converting. */
-static scaled from_subtract(td_graph *graph, const td_node *difference, int search) {
-  scaled left = take_apart(graph, difference->operands[0], search);
+static scaled_integers from_subtract(td_graph *graph, const td_node *difference, int search) {
+  scaled_integers left = take_apart(graph, difference->operands[0], search);
   if (!left.integers || left.scale_count)
-    return (scaled){0};
+    return (scaled_integers){0};
   double value;
-  scaled right = take_apart(graph, difference->operands[1], search);
+  scaled_integers right = take_apart(graph, difference->operands[1], search);
   if (td_splat_value(difference->operands[1], &value) && value == trunc(value) &&
       fabs(value) < 1 << SMALL_BITS)
-    right = (scaled){.integers = td_build_like(graph, left.integers, value)};
+    right = (scaled_integers){.integers = td_build_like(graph, left.integers, value)};
   if (!right.integers || right.scale_count)
-    return (scaled){0};
-  return (scaled){.integers =
-                      td_build_binary(graph, TD_OP_SUBTRACT, left.integers, right.integers)};
+    return (scaled_integers){0};
+  return (scaled_integers){
+      .integers = td_build_binary(graph, TD_OP_SUBTRACT, left.integers, right.integers)};
 }
 
-static scaled take_apart(td_graph *graph, td_node *x, int search) {
-  if (search-- == 0)
-    return (scaled){0};
+static scaled_integers take_apart(td_graph *graph, td_node *x, int search) {
+  if (search == 0)
+    return (scaled_integers){0};
+  search--;
   if (td_is_op(x, TD_OP_CONVERT) && td_magnitude_bits(x->operands[0]) <= SMALL_BITS)
-    return (scaled){.integers = td_build_convert(graph, x->operands[0], TD_I32)};
+    return (scaled_integers){.integers = td_build_convert(graph, x->operands[0], TD_I32)};
   if (td_is_op(x, TD_OP_MULTIPLY))
     return from_multiply(graph, x, search);
   if (td_is_op(x, TD_OP_SUBTRACT))
     return from_subtract(graph, x, search);
   if (x->kind != TD_NODE_VIEW && x->kind != TD_NODE_PAD)
-    return (scaled){0};
-  scaled parts = take_apart(graph, x->operands[0], search);
+    return (scaled_integers){0};
+  scaled_integers parts = take_apart(graph, x->operands[0], search);
   if (!parts.integers)
     return parts;
   return x->kind == TD_NODE_VIEW ? from_view(graph, x, parts) : from_pad(graph, x, parts);
@@ -95,7 +101,8 @@ static bool is_extreme(const td_node *scale) {
 }
 
 /* The product of all the scales, in the shape of the sums; NULL if one cannot be taken out. */
-static td_node *gather_scales(td_rewriter *rewriter, const td_node *product, const scaled *sides) {
+static td_node *gather_scales(td_rewriter *rewriter, const td_node *product,
+                              const scaled_integers *sides) {
   td_graph *graph = rewriter->graph;
   td_node *total = td_build_like(graph, product, 1);
   for (size_t side = 2; side-- > 0;) /* weights first, so that their scales fold */
@@ -112,12 +119,13 @@ static td_node *gather_scales(td_rewriter *rewriter, const td_node *product, con
 
 td_node *td_multiply_before_scaling(td_rewriter *rewriter, const td_node *product) {
   td_graph *graph = rewriter->graph;
-  scaled sides[2];
+  scaled_integers sides[2];
   td_node *integers[2];
   int bits = 0;
   for (size_t side = 2; side-- > 0;) {
     sides[side] = take_apart(graph, product->operands[side], TD_NARROW_SEARCH);
-    if (!(integers[side] = sides[side].integers))
+    integers[side] = sides[side].integers;
+    if (!integers[side])
       return NULL;
     bits += td_magnitude_bits(integers[side]);
   }

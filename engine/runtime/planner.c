@@ -265,18 +265,6 @@ td_place td_plan_read_rows(td_planner *planner, td_node *value) {
   return (td_place){read_copy(planner, value), td_view_in_order(&value->type)};
 }
 
-td_place td_plan_read_words(td_planner *planner, td_node *value) {
-  td_viewed viewed = td_as_view(value);
-  td_type words = value->type;
-  words.dims[words.rank - 1] /= (int64_t)(4 / td_dtype_size(words.dtype));
-  /* Only a whole buffer is sure to keep each request's words aligned. */
-  bool is_whole = td_view_is_dense(&value->type, &viewed.view) &&
-                  td_type_elements(&viewed.source->type) == td_type_elements(&value->type);
-  return (td_place){is_whole ? td_plan_read_source(planner, viewed.source)
-                             : read_copy(planner, value),
-                    td_view_in_order(&words)};
-}
-
 td_slot *td_plan_read_all(td_planner *planner, td_node *const *values, size_t count) {
   td_slot *slots = TD_NEW(planner->arena, td_slot, count, planner->err);
   for (size_t i = 0; slots && i < count; i++) {

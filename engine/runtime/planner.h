@@ -64,9 +64,6 @@ td_place td_plan_read(td_planner *planner, td_node *value);
 td_slot td_plan_read_dense(td_planner *planner, td_node *value);
 td_place td_plan_read_rows(td_planner *planner, td_node *value);
 
-/* A value of smaller elements, whose last axis fills whole words of four bytes, as dense words. */
-td_place td_plan_read_words(td_planner *planner, td_node *value);
-
 /* The buffer for one of a node's results. */
 td_buffer *td_plan_write(td_planner *planner, const td_node *node, size_t result);
 

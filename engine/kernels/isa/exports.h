@@ -1,4 +1,4 @@
-/* What the files of isa/ give to table.c. Each name gets the instruction set as a suffix. */
+/* What the files of isa/ give to its tables. Each name gets the instruction set as a suffix. */
 #ifndef TD_KERNELS_ISA_EXPORTS_H
 #define TD_KERNELS_ISA_EXPORTS_H
 
@@ -17,18 +17,27 @@ extern const td_block_kernel TD_PER_ISA(td_row_reductions)[];
 void TD_PER_ISA(td_scan_f32)(const td_running_sums *sums);
 void TD_PER_ISA(td_scan_f64)(const td_running_sums *sums);
 
-void TD_PER_ISA(td_multiply)(const td_panel *panel);
-void TD_PER_ISA(td_multiply_i16)(const td_panel *panel);
+extern const td_product_method TD_PER_ISA(td_product_methods)[];
+void TD_PER_ISA(td_multiply_f32)(const td_panel *panel);
+void TD_PER_ISA(td_multiply_f64)(const td_panel *panel);
 void TD_PER_ISA(td_multiply_bf16)(const td_panel *panel);
+void TD_PER_ISA(td_multiply_i16)(const td_panel *panel);
 void TD_PER_ISA(td_multiply_bytes)(const td_panel *panel);
+void TD_PER_ISA(td_pack_16)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_pack_32)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_pack_pairs)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_pack_bytes)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_carry_sums_f32)(void *totals, void *sums, size_t count, bool is_last);
+void TD_PER_ISA(td_carry_sums_f64)(void *totals, void *sums, size_t count, bool is_last);
+
 void TD_PER_ISA(td_depthwise)(const td_strip *shared);
 void TD_PER_ISA(td_measure_pixels)(const float *const *pixels, size_t count, const float *scales,
                                    size_t channels, float *magnitudes);
 void TD_PER_ISA(td_to_points)(size_t size, const float *const *pixels, size_t channels,
                               float *points);
 void TD_PER_ISA(td_from_points)(const td_square *square);
-void TD_PER_ISA(td_pack)(float *panel, const td_matrix *weights);
-void TD_PER_ISA(td_transpose)(float *out, ptrdiff_t out_stride, const td_matrix *in);
+void TD_PER_ISA(td_transpose)(void *out, ptrdiff_t out_stride, const td_matrix *in);
 
 void TD_PER_ISA(td_blend_rows)(const td_blend *blend);
 void TD_PER_ISA(td_find_cells)(int32_t *cells, const td_matrix *points, const td_grid *grid);

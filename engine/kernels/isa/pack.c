@@ -20,7 +20,11 @@ TD_INLINE void transpose_square(td_vec square[TD_LANES]) {
   }
 }
 
-TD_INLINE void transpose_corner(float *out, ptrdiff_t out_stride, const float *in,
+/* The vectors only carry the elements' bits, so these may be of any type of four bytes. */
+enum { LANE_BYTES = TD_VECTOR_BYTES / TD_LANES };
+
+/* Strides are in bytes. */
+TD_INLINE void transpose_corner(char *out, ptrdiff_t out_stride, const char *in,
                                 ptrdiff_t in_stride, size_t rows, size_t columns) {
   td_vec square[TD_LANES];
   TD_UNROLL
@@ -33,33 +37,106 @@ TD_INLINE void transpose_corner(float *out, ptrdiff_t out_stride, const float *i
       td_store_n(out + (ptrdiff_t)i * out_stride, square[i], columns);
 }
 
-void TD_PER_ISA(td_transpose)(float *out, ptrdiff_t out_stride, const td_matrix *in) {
-  for (size_t row = 0; row < in->rows; row += TD_LANES)
-    for (size_t column = 0; column < in->columns; column += TD_LANES)
-      transpose_corner(out + (ptrdiff_t)row * out_stride + column, out_stride,
-                       in->data + row + (ptrdiff_t)column * in->column_stride, in->column_stride,
-                       td_min(in->rows - row, TD_LANES), td_min(in->columns - column, TD_LANES));
+/* in_stride is the bytes from one column to the next, and out_stride from one row to the next. */
+static void transpose_lanes(char *out, ptrdiff_t out_stride, const char *in, ptrdiff_t in_stride,
+                            size_t rows, size_t columns) {
+  for (size_t row = 0; row < rows; row += TD_LANES)
+    for (size_t column = 0; column < columns; column += TD_LANES)
+      transpose_corner(out + (ptrdiff_t)row * out_stride + column * LANE_BYTES, out_stride,
+                       in + row * LANE_BYTES + (ptrdiff_t)column * in_stride, in_stride,
+                       td_min(rows - row, TD_LANES), td_min(columns - column, TD_LANES));
 }
 
-static void pack_row(float *out, const float *in, ptrdiff_t stride, size_t columns) {
-  if (stride == 1) {
-    for (size_t at = 0; at < columns; at += TD_LANES)
-      td_store(out + at, td_load_n(in + at, td_min(columns - at, TD_LANES)));
-    return;
-  }
-  for (size_t at = 0; at < td_round_up(columns, TD_LANES); at++)
-    out[at] = at < columns ? in[(ptrdiff_t)at * stride] : 0;
+void TD_PER_ISA(td_transpose)(void *out, ptrdiff_t out_stride, const td_matrix *in) {
+  transpose_lanes(out, out_stride * LANE_BYTES, in->data, in->column_stride * LANE_BYTES, in->rows,
+                  in->columns);
 }
 
-void TD_PER_ISA(td_pack)(float *panel, const td_matrix *weights) {
-  size_t width = td_round_up(weights->columns, TD_LANES);
-  if (weights->row_stride == 1 && weights->column_stride != 1) {
-    if (width > weights->columns)
-      memset(panel, 0, weights->rows * width * sizeof(float));
-    TD_PER_ISA(td_transpose)(panel, (ptrdiff_t)width, weights);
-    return;
+/* ---- Packing --------------------------------------------------------------------------------- */
+
+/* A panel is [row / depth_step][column][row % depth_step], so that the weights which one sum takes
+ * at once lie side by side. Both fields are constants wherever they are inlined. */
+typedef struct {
+  size_t element_size, depth_step;
+} panel_format;
+
+TD_INLINE const char *weight_at(panel_format format, const td_matrix *weights, size_t row,
+                                size_t column) {
+  ptrdiff_t offset =
+      (ptrdiff_t)row * weights->row_stride + (ptrdiff_t)column * weights->column_stride;
+  return (const char *)weights->data + offset * (ptrdiff_t)format.element_size;
+}
+
+/* Copies one column's weights for the step that starts at a row. */
+TD_INLINE void pack_step(panel_format format, char *restrict panel, size_t width,
+                         const td_matrix *weights, size_t row, size_t column) {
+  size_t size = format.element_size;
+  char *out = panel + (row * width + column * format.depth_step) * size;
+  TD_UNROLL
+  for (size_t i = 0; i < format.depth_step; i++)
+    memcpy(out + i * size, weight_at(format, weights, row + i, column), size);
+}
+
+/* Rows whose elements lie side by side need only be copied, or interleaved. */
+TD_INLINE void pack_dense_rows(panel_format format, char *panel, size_t width, td_matrix weights) {
+  size_t size = format.element_size;
+  bool copies_vectors = format.depth_step == 1 && size >= LANE_BYTES;
+  size_t lanes = weights.columns * size / LANE_BYTES;
+  weights.column_stride = 1; /* as it was, but the compiler can vectorise once it knows */
+  for (size_t row = 0; row < weights.rows; row += format.depth_step) {
+    if (copies_vectors) {
+      const char *in = weight_at(format, &weights, row, 0);
+      for (size_t at = 0; at < lanes; at += TD_LANES)
+        td_store(panel + row * width * size + at * LANE_BYTES,
+                 td_load_n(in + at * LANE_BYTES, td_min(lanes - at, TD_LANES)));
+    } else {
+      for (size_t column = 0; column < weights.columns; column++)
+        pack_step(format, panel, width, &weights, row, column);
+    }
   }
-  for (size_t row = 0; row < weights->rows; row++)
-    pack_row(panel + row * width, weights->data + (ptrdiff_t)row * weights->row_stride,
-             weights->column_stride, weights->columns);
+}
+
+/* It takes a few rows at a time, so that it uses whole cache lines whichever stride is small. */
+TD_INLINE void pack_strided(panel_format format, char *panel, size_t width, td_matrix weights) {
+  enum { ROWS_AT_ONCE = 32 };
+  for (size_t first = 0; first < weights.rows; first += ROWS_AT_ONCE) {
+    size_t end = td_min(first + ROWS_AT_ONCE, weights.rows);
+    for (size_t column = 0; column < weights.columns; column++)
+      for (size_t row = first; row < end; row += format.depth_step)
+        pack_step(format, panel, width, &weights, row, column);
+  }
+}
+
+TD_INLINE void pack(panel_format format, char *panel, size_t width, const td_matrix *weights) {
+  size_t size = format.element_size;
+  if (width > weights->columns)
+    memset(panel, 0, weights->rows * width * size);
+  if (weights->column_stride == 1)
+    pack_dense_rows(format, panel, width, *weights);
+  else if (weights->row_stride == 1 && size * format.depth_step == LANE_BYTES)
+    transpose_lanes(panel, (ptrdiff_t)(width * LANE_BYTES), weights->data,
+                    weights->column_stride * (ptrdiff_t)size, weights->rows / format.depth_step,
+                    weights->columns);
+  else
+    pack_strided(format, panel, width, *weights);
+}
+
+void TD_PER_ISA(td_pack_16)(void *panel, size_t width, const td_matrix *weights) {
+  pack((panel_format){sizeof(uint16_t), 1}, panel, width, weights);
+}
+
+void TD_PER_ISA(td_pack_32)(void *panel, size_t width, const td_matrix *weights) {
+  pack((panel_format){sizeof(uint32_t), 1}, panel, width, weights);
+}
+
+void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights) {
+  pack((panel_format){sizeof(uint64_t), 1}, panel, width, weights);
+}
+
+void TD_PER_ISA(td_pack_pairs)(void *panel, size_t width, const td_matrix *weights) {
+  pack((panel_format){sizeof(uint16_t), 2}, panel, width, weights);
+}
+
+void TD_PER_ISA(td_pack_bytes)(void *panel, size_t width, const td_matrix *weights) {
+  pack((panel_format){sizeof(uint8_t), 4}, panel, width, weights);
 }

@@ -51,12 +51,17 @@ static inline F16 round_to_f16(F32 x) {
   F32 size = fabsf(x);
   U32 subnormal = bits_of(size + 0.5F) - bits_of(0.5F); /* the sum's last place is 2^-24 */
   U32 finite = size < 0x1p-14F ? subnormal : round_off(bits_of(size) - F16_BIAS_GAP, 13);
-  U32 bits = size < 0x1p16F ? finite : isnan(x) ? 0x7e00 : F16_INFINITY;
+  U32 not_finite = isnan(x) ? 0x7e00 : F16_INFINITY;
+  U32 bits = size < 0x1p16F ? finite : not_finite;
   return (F16)(bits | (bits_of(x) >> 16 & 0x8000));
 }
 
 static inline I32 saturate_i32(F32 x) {
-  return x >= 0x1p31F ? INT32_MAX : x <= -0x1p31F ? INT32_MIN : isnan(x) ? 0 : (I32)x;
+  if (x >= 0x1p31F)
+    return INT32_MAX;
+  if (x <= -0x1p31F)
+    return INT32_MIN;
+  return isnan(x) ? 0 : (I32)x;
 }
 
 static inline F64 maximum_f64(F64 a, F64 b) {
@@ -64,11 +69,17 @@ static inline F64 maximum_f64(F64 a, F64 b) {
 }
 
 static inline I64 saturate_i64(F64 x) {
-  return x >= 0x1p63 ? INT64_MAX : x <= -0x1p63 ? INT64_MIN : isnan(x) ? 0 : (I64)x;
+  if (x >= 0x1p63)
+    return INT64_MAX;
+  if (x <= -0x1p63)
+    return INT64_MIN;
+  return isnan(x) ? 0 : (I64)x;
 }
 
 static inline U64 divide_i64(I64 a, I64 b) {
-  return b == 0 ? UINT64_MAX : b == -1 ? -(U64)a : (U64)(a / b);
+  if (b == 0)
+    return UINT64_MAX;
+  return b == -1 ? -(U64)a : (U64)(a / b);
 }
 
 /* op, operand type, result type, formula of a and b. kernels.c says which types stand in for
@@ -130,8 +141,13 @@ static inline U64 divide_i64(I64 a, I64 b) {
 #define SELECTS(X) X(U8) X(U16) X(U64)
 /* clang-format on */
 
+/* A splat has only a first column. */
+static inline size_t column_in(unsigned splats, size_t input, size_t column) {
+  return splats >> input & 1 ? 0 : column;
+}
+
 #define ELEMENT(type, input) \
-  ((const type *)td_input_row(&block, input, row))[splats >> (input)&1 ? 0 : column]
+  ((const type *)td_input_row(&block, input, row))[column_in(splats, input, column)]
 
 #define LOOP(which_are_splats, result, ...)                     \
   for (size_t row = 0; row < block.rows; row++)                 \

@@ -10,7 +10,8 @@
 #include <stdint.h>
 #include <string.h>
 
-/* A register tile is TD_TILE_ROWS by TD_PANEL_VECTORS, and must leave a few registers free. */
+/* A register tile is TD_REGISTER_ROWS by TD_PANEL_VECTORS, and must leave a few registers free. */
+enum { TD_REGISTER_ROWS = 6 };
 #if defined(TD_ISA_AVX512)
 #include <immintrin.h>
 enum { TD_LANES = 16, TD_PANEL_VECTORS = 4 };
@@ -24,15 +25,25 @@ enum { TD_LANES = 4, TD_PANEL_VECTORS = 4 };
 enum { TD_LANES = 4, TD_PANEL_VECTORS = 2 };
 #endif
 
+enum { TD_VECTOR_BYTES = TD_LANES * sizeof(float) };
+
 #define TD_INLINE static inline __attribute__((always_inline, unused))
 #define TD_UNROLL _Pragma("GCC unroll 16")
 
 /* Stops the compiler from giving an array registers that a hot loop needs. */
 #define TD_KEEP_IN_MEMORY(array) __asm__("" : "+m"(array))
 
-typedef float td_vec __attribute__((vector_size(4 * TD_LANES)));
-typedef uint32_t td_bits __attribute__((vector_size(4 * TD_LANES)));
-typedef int32_t td_mask __attribute__((vector_size(4 * TD_LANES))); /* what comparisons give */
+typedef float td_vec __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef uint32_t td_bits __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef int32_t td_mask __attribute__((vector_size(TD_VECTOR_BYTES))); /* what comparisons give */
+
+/* The operands of products in other types. */
+typedef uint16_t td_bf16_bits;
+typedef double td_f64_vec __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef td_bf16_bits td_bf16_vec __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef int16_t td_i16_vec __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef uint8_t td_u8_vec __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef int8_t td_i8_vec __attribute__((vector_size(TD_VECTOR_BYTES)));
 
 /* For every function with a count: 0 < count <= TD_LANES, and other lanes load as zero. */
 
@@ -201,8 +212,20 @@ TD_INLINE td_vec td_select(td_mask condition, td_vec if_true, td_vec if_false) {
   return (td_vec)((condition & (td_mask)if_true) | (~condition & (td_mask)if_false));
 }
 
-/* Each lane of a and b holds two i16, whose two products are added to the i32 in sum. */
-TD_INLINE td_vec td_add_i16_products(td_vec a, td_vec b, td_vec sum) {
+TD_INLINE td_f64_vec td_fma_f64(td_f64_vec a, td_f64_vec b, td_f64_vec c) {
+#if defined(TD_ISA_AVX512)
+  return _mm512_fmadd_pd(a, b, c);
+#elif defined(TD_ISA_AVX2)
+  return _mm256_fmadd_pd(a, b, c);
+#elif defined(TD_ISA_NEON)
+  return vfmaq_f64(c, a, b);
+#else
+  return a * b + c; /* rounded twice, as in td_fma */
+#endif
+}
+
+/* Adds the products of two neighbours in a and b to each 32-bit sum. */
+TD_INLINE td_bits td_add_i16_products(td_i16_vec a, td_i16_vec b, td_bits sum) {
 #if defined(TD_ISA_AVX512)
   td_bits products = (td_bits)_mm512_madd_epi16((__m512i)a, (__m512i)b);
 #elif defined(TD_ISA_AVX2)
@@ -215,30 +238,30 @@ TD_INLINE td_vec td_add_i16_products(td_vec a, td_vec b, td_vec sum) {
       (td_bits)(((td_mask)((td_bits)a << 16) >> 16) * ((td_mask)((td_bits)b << 16) >> 16));
   td_bits products = low + (td_bits)(((td_mask)a >> 16) * ((td_mask)b >> 16));
 #endif
-  return (td_vec)((td_bits)sum + products);
+  return sum + products;
 }
 
-/* The same for two bf16 and an f32 sum, and for four u8 in a and four i8 in b. Without an
+/* The same for two bf16, and for four bytes. Without an
  * instruction for bytes, AVX2 and NEON are quicker on operands that were widened to i16 before. */
 #if defined(TD_ISA_AVX512)
+#define TD_HAS_BF16_PRODUCTS
 #define TD_HAS_BYTE_PRODUCTS
 /* Not every AVX-512 CPU has these. They are written out, because enabling their intrinsics would
  * let the compiler use the extensions elsewhere too. */
-TD_INLINE td_vec td_add_bf16_products(td_vec a, td_vec b, td_vec sum) {
+TD_INLINE td_vec td_add_bf16_products(td_bf16_vec a, td_bf16_vec b, td_vec sum) {
   __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;
 }
-TD_INLINE td_vec td_add_byte_products(td_vec a, td_vec b, td_vec sum) {
+TD_INLINE td_bits td_add_byte_products(td_u8_vec a, td_i8_vec b, td_bits sum) {
   __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;
 }
 #elif !defined(TD_ISA_AVX2) && !defined(TD_ISA_NEON)
 #define TD_HAS_BYTE_PRODUCTS
-TD_INLINE td_vec td_add_byte_products(td_vec a, td_vec b, td_vec sum) {
-  td_bits total = (td_bits)sum;
+TD_INLINE td_bits td_add_byte_products(td_u8_vec a, td_i8_vec b, td_bits sum) {
   for (int shift = 0; shift < 32; shift += 8)
-    total += ((td_bits)a << shift >> 24) * (td_bits)((td_mask)((td_bits)b << shift) >> 24);
-  return (td_vec)total;
+    sum += ((td_bits)a << shift >> 24) * (td_bits)((td_mask)((td_bits)b << shift) >> 24);
+  return sum;
 }
 #endif
 

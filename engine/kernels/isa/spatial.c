@@ -36,13 +36,14 @@ void TD_PER_ISA(td_blend_rows)(const td_blend *blend) {
 }
 
 void TD_PER_ISA(td_find_cells)(int32_t *cells, const td_matrix *points, const td_grid *grid) {
+  const float *coordinates = points->data;
   for (size_t first = 0; first < points->rows; first += TD_LANES) {
     size_t lanes = td_min(points->rows - first, TD_LANES);
     td_mask cell = {0}, inside = ~cell;
     for (int axis = 2; axis >= 0; axis--) {
       td_vec x = {0};
       for (size_t lane = 0; lane < lanes; lane++)
-        x[lane] = points->data[(ptrdiff_t)(first + lane) * points->row_stride + axis];
+        x[lane] = coordinates[(ptrdiff_t)(first + lane) * points->row_stride + axis];
       td_vec place = (x - grid->low[axis]) / grid->cell_size[axis];
       inside &= (x > grid->low[axis]) & (x < grid->high[axis]) & (place < (float)grid->cells[axis]);
       cell = cell * grid->cells[axis] +

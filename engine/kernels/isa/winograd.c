@@ -114,7 +114,7 @@ TD_INLINE void square_from_points(size_t size, const td_square *square, size_t a
   td_vec line[MAX_SIDE];
   FOR_EACH(x, side) {
     FOR_EACH(y, side)
-    line[y] = td_load_n(square->points + (y * side + x) * TD_PANEL_VECTORS * TD_LANES + at, count);
+    line[y] = td_load_n(square->points + (y * side + x) * square->point_stride + at, count);
     line_from_points(size, line, columns[x]);
   }
   FOR_EACH(y, size) {

@@ -7,6 +7,7 @@
  * The second stage may also be a depthwise convolution. Its band is then whole lines of an image,
  * and the first stage makes the lines that their windows reach, a few of them twice.
  */
+#include "engine/graph/product_form.h"
 #include "engine/runtime/steps/product.h"
 #include "engine/runtime/steps/steps.h"
 
@@ -14,7 +15,7 @@ enum {
   LARGE_VALUE = 384 << 10,    /* in bytes; a smaller one stays in the cache anyway */
   CACHED_WEIGHTS = 768 << 10, /* for the whole chain, since every band goes through them all */
   BAND_BYTES = 96 << 10,
-  SHORTEST_BAND = 4 * TD_TILE_ROWS,
+  SHORTEST_BAND = 24, /* rows */
   MAX_STAGES = 6,
   LARGE_IMAGE = 1 << 20, /* in bytes; it must be this large to repay making lines twice */
   WINDOW_BAND_BYTES = 512 << 10,
@@ -28,25 +29,21 @@ static size_t row_length(const td_type *type) {
 
 /* A band cannot span two of a product's matrices. 0 for a map, which has no such bounds. */
 static size_t matrix_rows(const td_group *group) {
-  const td_node *product = group->product;
-  if (product && product->kind == TD_NODE_CONTRACT)
-    return (size_t)product->type.dims[product->type.rank - 2];
-  return product ? td_type_elements(&product->type) / row_length(&product->type) : 0;
+  return group->product ? td_form_of_product(group->product).rows : 0;
 }
 
 static bool can_run_in_bands(const td_group *group) {
   const td_node *product = group->product;
   if (!product)
     return group->has_rows && !td_is_per_row(group, group->root);
-  return product->kind == TD_NODE_CONTRACT || td_is_depthwise(product) ||
+  return product->kind == TD_NODE_CONTRACT || td_runs_as_depthwise(product) ||
          (product->convolution->groups == 1 && !td_choose_winograd(product));
 }
 
 /* The lines of results in a band of a convolution that is fed through its window. 0 if it cannot
  * be, or if more than a quarter would be added to the work of its producer. */
 static size_t lines_in_band(const td_node *product) {
-  if (!product || product->kind != TD_NODE_CONVOLVE || product->type.rank != 4 ||
-      !td_is_depthwise(product))
+  if (!product || !td_runs_as_depthwise(product) || product->type.rank != 4)
     return 0;
   const td_window_axis *down = &product->convolution->window[0];
   const int64_t *input = product->operands[0]->type.dims;
@@ -83,6 +80,11 @@ static bool reads_row_for_row(const td_group *reader, const td_group *source) {
          row_length(read) == row_length(source->shape);
 }
 
+static size_t constant_weight_bytes(const td_group *group) {
+  const td_node *weights = group->product ? group->product->operands[1] : NULL;
+  return weights && td_is_constant(weights) ? td_type_bytes(&weights->type) : 0;
+}
+
 /* Whether group, and the chain that ends in it, can go on into its reader with profit. */
 static bool should_feed(const td_group *group) {
   const td_group *reader = group->reader;
@@ -91,16 +93,15 @@ static bool should_feed(const td_group *group) {
       !(is_large || group->is_fed_through_window) || !can_run_in_bands(group) ||
       !can_run_in_bands(reader) || !reads_row_for_row(reader, group))
     return false;
-  size_t stages = 0;
-  size_t weights = 0;
-  size_t rows = 0;
-  for (const td_group *stage = reader; stage; stage = stage == reader ? group : stage->producer) {
+  size_t stages = 1;
+  size_t weights = constant_weight_bytes(reader);
+  size_t rows = matrix_rows(reader);
+  for (const td_group *stage = group; stage; stage = stage->producer) {
     size_t own_rows = feeds_window(stage) ? 0 : matrix_rows(stage);
     if (rows && own_rows && own_rows != rows)
       return false;
     rows = td_max(rows, own_rows);
-    if (stage->product && td_is_constant(stage->product->operands[1]))
-      weights += td_type_bytes(&stage->product->operands[1]->type);
+    weights += constant_weight_bytes(stage);
     stages++;
   }
   return rows >= 2 * SHORTEST_BAND && weights <= CACHED_WEIGHTS && stages <= MAX_STAGES;
@@ -123,16 +124,23 @@ void td_link_chains(const td_groups *groups) {
 typedef struct {
   const td_product *product; /* one of these two */
   const td_map *map;
-} stage;
+} chain_stage;
 
 /* Scratch holds two bands, which the stages take turns to write, and then the stages' own. */
 typedef struct {
   td_step step;
-  stage stages[MAX_STAGES];
+  chain_stage stages[MAX_STAGES];
   size_t stage_count;
   size_t matrices, rows; /* for each request, and for each matrix */
   size_t band_rows, band_size;
-  size_t line_rows; /* if the second stage is fed through its window; else 0 */
+  size_t band_unit; /* a band has a multiple of these rows: whole tiles, or whole lines */
+
+  /* If the second stage is fed through its window: that window down the image, and its images. */
+  bool has_window;
+  td_window_axis window;
+  struct {
+    int64_t height, width;
+  } input, output;
 } chain_step;
 
 typedef struct {
@@ -142,28 +150,29 @@ typedef struct {
 } chain_job;
 
 /* The rows of the first stage that the windows of a band of the second one reach. */
-static td_band reach_of(const td_product *convolution, td_band band) {
-  const td_patch_axis *down = &convolution->patches->axes[1];
-  const td_patch_axis *across = &convolution->patches->axes[2];
-  int64_t line = (int64_t)band.first_row / across->output_size;
-  int64_t top = line % down->output_size;
-  int64_t bottom = top + (int64_t)band.rows / across->output_size - 1;
-  int64_t first = td_clamp(td_tap_place(down, top, 0), down->input_size);
-  int64_t end = td_clamp(td_tap_place(down, bottom, down->window.size - 1) + 1, down->input_size);
-  band.first_row =
-      (size_t)((line / down->output_size * down->input_size + first) * across->input_size);
-  band.rows = (size_t)((end - first) * across->input_size);
+static td_band reach_of(const chain_step *chain, td_band band) {
+  const td_window_axis *window = &chain->window;
+  int64_t line = (int64_t)band.first_row / chain->output.width;
+  int64_t lines = (int64_t)band.rows / chain->output.width;
+  int64_t image = line / chain->output.height;
+  int64_t top = line % chain->output.height * window->stride - window->pad_low;
+  int64_t bottom = top + (lines - 1) * window->stride + (window->size - 1) * window->dilation;
+  int64_t first = td_clamp(top, chain->input.height);
+  int64_t end = td_clamp(bottom + 1, chain->input.height);
+  band.first_row = (size_t)((image * chain->input.height + first) * chain->input.width);
+  band.rows = (size_t)((end - first) * chain->input.width);
   return band;
 }
 
-static void run_stage(const stage *s, const td_frame *frame, td_band band, char *scratch) {
-  if (s->product)
-    (s->product->depthwise ? td_run_depthwise_band : td_run_product_band)(s->product, frame, band,
-                                                                          scratch);
+static void run_stage(const chain_stage *stage, const td_frame *frame, td_band band,
+                      char *scratch) {
+  if (stage->product)
+    stage->product->kind->run_band(stage->product, frame, band, scratch);
   else
-    td_run_map(s->map, frame,
-               (td_map_region){band.request, band.first_row, band.rows, 0, s->map->columns, NULL},
-               scratch);
+    td_run_map(
+        stage->map, frame,
+        (td_map_region){band.request, band.first_row, band.rows, 0, stage->map->columns, NULL},
+        scratch);
 }
 
 /* A product counts rows within each of its matrices, and a map within each request. */
@@ -179,8 +188,8 @@ static void run_band(void *context, size_t task, size_t thread_index) {
   frame.bands = td_scratch(&frame, thread_index);
   for (size_t i = 0; i < chain->stage_count; i++) {
     const td_product *product = chain->stages[i].product;
-    bool makes_lines = i == 0 && chain->line_rows;
-    td_band band = makes_lines ? reach_of(chain->stages[1].product, whole) : whole;
+    bool makes_lines = i == 0 && chain->has_window;
+    td_band band = makes_lines ? reach_of(chain, whole) : whole;
     size_t request_rows = makes_lines ? product->rows : chain->matrices * chain->rows;
     frame.band_rows[i % 2] = band.request * request_rows + band.first_row;
     if (product) {
@@ -197,37 +206,69 @@ static bool run_chain(const td_step *step, const td_frame *frame, td_error *err)
   size_t bands = td_divide_up(chain->rows, chain->band_rows);
   if (matrices == 1)
     bands = td_round_up(bands, td_pool_threads(frame->pool));
-  size_t unit = chain->line_rows ? chain->line_rows : TD_TILE_ROWS;
-  chain_job job = {chain, frame, td_round_up(td_divide_up(chain->rows, bands), unit), 0};
+  chain_job job = {chain, frame, td_round_up(td_divide_up(chain->rows, bands), chain->band_unit),
+                   0};
   job.bands = td_divide_up(chain->rows, job.band_rows);
   return td_run_tasks(step, frame, matrices * job.bands, run_band, &job, err);
 }
 
 /* ---- Planning -------------------------------------------------------------------------------- */
 
-static void size_bands(chain_step *chain, const td_group *last) {
-  size_t widest = 1;
+static size_t row_bytes(const td_group *group) {
+  return row_length(group->shape) * td_dtype_size(group->root->type.dtype);
+}
+
+/* Each image is then a matrix, and a band is whole lines of it. */
+static void fit_bands_to_window(chain_step *chain, const td_node *convolution) {
+  const td_type *input = &convolution->operands[0]->type;
+  chain->has_window = true;
+  chain->window = convolution->convolution->window[0];
+  chain->input.height = input->dims[1];
+  chain->input.width = input->dims[2];
+  chain->output.height = convolution->type.dims[1];
+  chain->output.width = convolution->type.dims[2];
+  chain->rows = (size_t)(chain->output.height * chain->output.width);
+  chain->band_unit = (size_t)chain->output.width;
+  chain->band_rows = lines_in_band(convolution) * chain->band_unit;
+}
+
+static bool fit_bands_to_tiles(td_planner *planner, chain_step *chain, const td_group *last,
+                               size_t widest_row) {
   chain->rows = 1;
-  const td_node *window = NULL;
-  size_t all_rows = td_type_elements(last->shape) / row_length(last->shape);
+  chain->band_unit = 1;
+  for (const td_group *group = last; group; group = group->producer) {
+    if (!group->product)
+      continue;
+    const td_product_method *method = td_plan_method(planner, group->product);
+    if (!method)
+      return false;
+    chain->rows = td_max(chain->rows, matrix_rows(group));
+    chain->band_unit = td_max(chain->band_unit, method->tile_rows);
+  }
+  size_t unit = chain->band_unit;
+  chain->band_rows =
+      td_max(BAND_BYTES / widest_row / unit * unit, td_round_up(SHORTEST_BAND, unit));
+  return true;
+}
+
+static bool size_bands(td_planner *planner, chain_step *chain, const td_group *last) {
+  size_t widest_row = 1; /* in bytes, of the values that go from stage to stage row for row */
+  const td_node *windowed = NULL;
   for (const td_group *group = last; group; group = group->producer) {
     chain->stage_count++;
-    if (window)
-      break;
-    window = group->is_fed_through_window ? group->product : NULL;
-    chain->rows = td_max(chain->rows, matrix_rows(group));
-    if (group != last)
-      widest = td_max(widest, row_length(group->shape) * td_dtype_size(group->root->type.dtype));
+    if (group->is_fed_through_window)
+      windowed = group->product;
+    if (group != last && !feeds_window(group))
+      widest_row = td_max(widest_row, row_bytes(group));
   }
-  chain->band_rows = td_max(BAND_BYTES / widest / TD_TILE_ROWS * TD_TILE_ROWS, SHORTEST_BAND);
-  if (window) { /* each image is a matrix */
-    chain->line_rows = (size_t)window->type.dims[2];
-    chain->rows = (size_t)window->type.dims[1] * chain->line_rows;
-    chain->band_rows = lines_in_band(window) * chain->line_rows;
-  }
-  chain->matrices = all_rows / chain->rows;
-  chain->band_size =
-      td_round_up(td_max(chain->band_rows * widest, window ? WINDOW_BAND_BYTES : 0), TD_ALIGNMENT);
+  if (windowed)
+    fit_bands_to_window(chain, windowed);
+  else if (!fit_bands_to_tiles(planner, chain, last, widest_row))
+    return false;
+  chain->matrices = td_type_elements(last->shape) / row_length(last->shape) / chain->rows;
+  size_t size = td_max(chain->band_rows * widest_row, windowed ? WINDOW_BAND_BYTES : 0);
+  chain->band_size = td_round_up(size, TD_ALIGNMENT);
+  return true;
 }
 
 static void add_costs(td_step *whole, const td_step *part) {
@@ -239,6 +280,31 @@ static void add_costs(td_step *whole, const td_step *part) {
   whole->flushes_subnormals |= part->flushes_subnormals;
 }
 
+static bool plan_product_stage(td_planner *planner, chain_step *chain, const td_group *group,
+                               td_buffer *out, chain_stage *stage) {
+  stage->product = td_prepare_product(planner, group, out);
+  if (!stage->product)
+    return false;
+  td_plan_scratch(planner, 2 * chain->band_size + td_product_scratch_size(stage->product));
+  add_costs(&chain->step, &stage->product->step);
+  return true;
+}
+
+static bool plan_map_stage(td_planner *planner, chain_step *chain, const td_group *group,
+                           td_buffer *out, chain_stage *stage) {
+  stage->map = td_compile_map(planner, group, &group->members, NULL, out);
+  if (!stage->map)
+    return false;
+  td_plan_scratch(planner, 2 * chain->band_size + stage->map->scratch_size);
+  add_costs(&chain->step, &(td_step){.origin = group->root->origin,
+                                     .is_reference = stage->map->uses_reference,
+                                     .flushes_subnormals = stage->map->flushes_subnormals,
+                                     .flops = stage->map->flops,
+                                     .bytes = stage->map->bytes});
+  return true;
+}
+
+/* Plans the stages before this one too. */
 static bool plan_stage(td_planner *planner, chain_step *chain, const td_group *group,
                        size_t index) {
   if (group->producer && !plan_stage(planner, chain, group->producer, index - 1))
@@ -249,24 +315,13 @@ static bool plan_stage(td_planner *planner, chain_step *chain, const td_group *g
     out->read_only = true;
     out->band = index % 2;
     out->life.offset = out->band * chain->band_size;
-    out->row_size = row_length(group->shape) * td_dtype_size(group->root->type.dtype);
-  }
-  stage *made = &chain->stages[index];
-  if (group->product && (made->product = td_prepare_product(planner, group, out))) {
-    td_plan_scratch(planner, 2 * chain->band_size + td_product_scratch_size(made->product));
-    add_costs(&chain->step, &made->product->step);
-  } else if (!group->product &&
-             (made->map = td_compile_map(planner, group, &group->members, NULL, out))) {
-    td_plan_scratch(planner, 2 * chain->band_size + made->map->scratch_size);
-    add_costs(&chain->step, &(td_step){.origin = group->root->origin,
-                                       .is_reference = made->map->uses_reference,
-                                       .flushes_subnormals = made->map->flushes_subnormals,
-                                       .flops = made->map->flops,
-                                       .bytes = made->map->bytes});
+    out->row_size = row_bytes(group);
   }
   if (group->producer) /* its band was counted as written and as read, but never leaves the cache */
     chain->step.bytes -= 2.0 * (double)td_type_bytes(&group->producer->root->type);
-  return made->product || made->map;
+  if (group->product)
+    return plan_product_stage(planner, chain, group, out, &chain->stages[index]);
+  return plan_map_stage(planner, chain, group, out, &chain->stages[index]);
 }
 
 bool td_plan_chain(td_planner *planner, const td_group *last) {
@@ -274,7 +329,7 @@ bool td_plan_chain(td_planner *planner, const td_group *last) {
   if (!chain)
     return false;
   chain->step = (td_step){.run = run_chain, .kernel = "chain"};
-  size_bands(chain, last);
-  return plan_stage(planner, chain, last, chain->stage_count - 1) &&
+  return size_bands(planner, chain, last) &&
+         plan_stage(planner, chain, last, chain->stage_count - 1) &&
          td_plan_add(planner, &chain->step);
 }

@@ -47,11 +47,12 @@ static td_block_input load(const block_run *run, const td_map_instruction *instr
   return (td_block_input){space, (ptrdiff_t)columns * size, instruction->per_row};
 }
 
-static td_block_input find_seed(const block_run *run) {
+static td_block_input find_seed(const block_run *run, size_t element_size) {
   const td_map_region *whole = run->whole;
   size_t first = (run->region.first_row - whole->first_row) * whole->columns +
                  run->region.first_column - whole->first_column;
-  return (td_block_input){whole->seed + first, (ptrdiff_t)(whole->columns * sizeof(float)), false};
+  return (td_block_input){(const char *)whole->seed + first * element_size,
+                          (ptrdiff_t)(whole->columns * element_size), false};
 }
 
 static void spread(const td_map *map, size_t size, const td_block_call *block) {
@@ -132,7 +133,8 @@ static void run_block(const block_run *run, char *registers) {
     char *space = registers + instruction->out_register * map->register_size;
     if (instruction->buffer) {
       bool is_brought = instruction->action == TD_MAP_SEED && run->whole->seed;
-      run->values[i] = is_brought ? find_seed(run) : load(run, instruction, space);
+      run->values[i] =
+          is_brought ? find_seed(run, instruction->element_size) : load(run, instruction, space);
       continue;
     }
     size_t width = instruction->per_row ? 1 : run->region.columns;

@@ -51,7 +51,7 @@ TD_NODISCARD bool td_join_instructions(td_map *map, td_arena *arena, td_error *e
 typedef struct {
   size_t request;
   size_t first_row, rows, first_column, columns;
-  const float *seed; /* its value for just this region, densely, if out does not hold that */
+  const void *seed; /* its value for just this region, densely, if out does not hold that */
 } td_map_region;
 
 /* scratch has the map's scratch_size. A program that reduces needs whole rows. */

@@ -4,13 +4,13 @@
 #include "engine/graph/view.h"
 #include "engine/runtime/steps/product.h"
 
-/* The members that a register tile can apply are peeled off the front of the group. */
+/* Ops that the kernel can apply in registers are taken from the front of the group, one by one. */
 typedef struct {
   td_planner *planner;
   const td_group *group;
-  td_nodes rest;
-  const td_node *value; /* what the tile stores */
-} peeler;
+  td_nodes rest;        /* the members that are not yet taken */
+  const td_node *value; /* the last that was, or the product: what the kernel stores */
+} epilogue_matcher;
 
 static bool is_member(const td_nodes *members, const td_node *node) {
   for (size_t i = 0; i < members->count; i++)
@@ -20,130 +20,142 @@ static bool is_member(const td_nodes *members, const td_node *node) {
 }
 
 /* The only user of value, if there is just one and it applies op. */
-static const td_node *find_user(const peeler *p, const td_node *value, td_scalar_op op) {
+static const td_node *find_user(const epilogue_matcher *m, const td_node *value, td_scalar_op op) {
   size_t uses = 0;
   const td_node *user = NULL;
-  for (size_t i = 0; i < p->rest.count; i++)
-    for (size_t j = 0; j < p->rest.items[i]->operand_count; j++)
-      if (td_as_view(p->rest.items[i]->operands[j]).source == value) {
+  for (size_t i = 0; i < m->rest.count; i++)
+    for (size_t j = 0; j < m->rest.items[i]->operand_count; j++)
+      if (td_as_view(m->rest.items[i]->operands[j]).source == value) {
         uses++;
-        user = p->rest.items[i];
+        user = m->rest.items[i];
       }
   return uses == 1 && user->op == op ? user : NULL;
 }
 
 /* The same for a user that applies op to value and something from outside, which it also finds. */
-static const td_node *find_pairing(const peeler *p, const td_node *value, td_scalar_op op,
+static const td_node *find_pairing(const epilogue_matcher *m, const td_node *value, td_scalar_op op,
                                    td_viewed *other) {
-  const td_node *user = find_user(p, value, op);
-  bool is_first = user && td_as_view(user->operands[0]).source == value;
-  bool fits = user && (is_first || op != TD_OP_SUBTRACT) &&
-              td_view_as(user->operands[is_first], p->group->shape, other) &&
-              !is_member(&p->rest, other->source);
-  return fits ? user : NULL;
+  const td_node *user = find_user(m, value, op);
+  if (!user)
+    return NULL;
+  bool is_first = td_as_view(user->operands[0]).source == value;
+  if (!is_first && op == TD_OP_SUBTRACT)
+    return NULL;
+  if (!td_view_as(user->operands[is_first ? 1 : 0], m->group->shape, other))
+    return NULL;
+  return is_member(&m->rest, other->source) ? NULL : user;
 }
 
 /* The same where that something is a constant with a value for each column. */
-static const td_node *find_columnwise(const peeler *p, const td_node *value, td_scalar_op op,
-                                      td_viewed *vector) {
-  const td_node *user = find_pairing(p, value, op, vector);
-  for (int axis = 0; user && axis < p->group->shape->rank - 1; axis++)
+static const td_node *find_columnwise(const epilogue_matcher *m, const td_node *value,
+                                      td_scalar_op op, td_viewed *vector) {
+  const td_node *user = find_pairing(m, value, op, vector);
+  for (int axis = 0; user && axis < m->group->shape->rank - 1; axis++)
     if (vector->view.strides[axis])
       return NULL;
-  return user && td_plan_is_folded(p->planner, vector->source) ? user : NULL;
+  return user && td_plan_is_folded(m->planner, vector->source) ? user : NULL;
 }
 
 /* Its elements, one after another. */
-static const void *read_columnwise(const peeler *p, const td_viewed *vector) {
-  int last = p->group->shape->rank - 1;
-  td_node *line = td_build_view(p->planner->graph, vector->source,
-                                &(td_type){.rank = 1, .dims = {p->group->shape->dims[last]}},
+static const void *read_columnwise(const epilogue_matcher *m, const td_viewed *vector) {
+  int last = m->group->shape->rank - 1;
+  td_node *line = td_build_view(m->planner->graph, vector->source,
+                                &(td_type){.rank = 1, .dims = {m->group->shape->dims[last]}},
                                 &(td_view){vector->view.offset, {vector->view.strides[last]}});
-  if (!td_graph_ok(p->planner->graph, p->planner->err))
+  if (!td_graph_ok(m->planner->graph, m->planner->err))
     return NULL;
-  td_slot slot = td_plan_read_dense(p->planner, line);
+  td_slot slot = td_plan_read_dense(m->planner, line);
   return slot.buffer ? (const char *)slot.buffer->constant + slot.offset : NULL;
 }
 
-static void peel(peeler *p, const td_node *user) {
+static void take(epilogue_matcher *m, const td_node *user) {
   size_t kept = 0;
-  for (size_t i = 0; i < p->rest.count; i++)
-    if (p->rest.items[i] != user)
-      p->rest.items[kept++] = p->rest.items[i];
-  p->rest.count = kept;
-  p->value = user;
+  for (size_t i = 0; i < m->rest.count; i++)
+    if (m->rest.items[i] != user)
+      m->rest.items[kept++] = m->rest.items[i];
+  m->rest.count = kept;
+  m->value = user;
 }
 
-static bool peel_dequantiser(peeler *p, td_dequantiser *dequantiser) {
+/* This and the next two return false only on an error. Finding no match is none. */
+static bool match_dequantiser(epilogue_matcher *m, td_dequantiser *dequantiser) {
   td_viewed excess, scale;
-  const td_node *difference = find_columnwise(p, p->value, TD_OP_SUBTRACT, &excess);
-  const td_node *converted = find_user(p, difference ? difference : p->value, TD_OP_CONVERT);
+  const td_node *difference = find_columnwise(m, m->value, TD_OP_SUBTRACT, &excess);
+  const td_node *converted = find_user(m, difference ? difference : m->value, TD_OP_CONVERT);
   const td_node *scaled = converted && converted->type.dtype == TD_F32
-                              ? find_columnwise(p, converted, TD_OP_MULTIPLY, &scale)
+                              ? find_columnwise(m, converted, TD_OP_MULTIPLY, &scale)
                               : NULL;
   if (!scaled)
     return true;
   if (difference)
-    peel(p, difference);
-  peel(p, converted);
-  peel(p, scaled);
-  return (!difference || (dequantiser->excess = read_columnwise(p, &excess))) &&
-         (dequantiser->scale = read_columnwise(p, &scale));
+    take(m, difference);
+  take(m, converted);
+  take(m, scaled);
+  if (difference) {
+    dequantiser->excess = read_columnwise(m, &excess);
+    if (!dequantiser->excess)
+      return false;
+  }
+  dequantiser->scale = read_columnwise(m, &scale);
+  return dequantiser->scale != NULL;
 }
 
-static bool peel_bias(peeler *p, td_product *product) {
+static bool match_bias(epilogue_matcher *m, td_product *product) {
   td_viewed bias;
-  const td_node *user = find_columnwise(p, p->value, TD_OP_ADD, &bias);
-  if (user)
-    peel(p, user);
-  return !user || (product->in_tile.bias = read_columnwise(p, &bias));
+  const td_node *user = find_columnwise(m, m->value, TD_OP_ADD, &bias);
+  if (!user)
+    return true;
+  take(m, user);
+  product->in_registers.bias = read_columnwise(m, &bias);
+  return product->in_registers.bias != NULL;
 }
 
-static bool peel_residual(peeler *p, td_product *product, td_buffer *out) {
+static bool match_residual(epilogue_matcher *m, td_product *product, td_buffer *out) {
   td_viewed residual;
-  const td_node *user = find_pairing(p, p->value, TD_OP_ADD, &residual);
+  const td_node *user = find_pairing(m, m->value, TD_OP_ADD, &residual);
   if (!user || td_is_constant(residual.source) ||
       td_type_bytes(&residual.source->type) != out->life.size ||
-      product->result_size != sizeof(float) || !td_view_is_dense(p->group->shape, &residual.view))
+      product->result_size != sizeof(float) || !td_view_is_dense(m->group->shape, &residual.view))
     return true;
-  td_buffer *buffer = td_plan_read_source(p->planner, residual.source);
+  td_buffer *buffer = td_plan_read_source(m->planner, residual.source);
   product->residual = buffer;
-  if (td_product_sums_at_once(product))
+  if (product->sums_at_once)
     out->in_place_input = buffer;
-  peel(p, user);
+  take(m, user);
   return buffer != NULL;
 }
 
-static void peel_bound(peeler *p, td_product *product, td_scalar_op op, float *bound) {
+static void match_bound(epilogue_matcher *m, td_product *product, td_scalar_op op, float *bound) {
   td_viewed other;
   double value;
-  const td_node *user = find_pairing(p, p->value, op, &other);
+  const td_node *user = find_pairing(m, m->value, op, &other);
   if (!user || !td_splat_value(other.source, &value) || isnan(value) ||
       (value == 0 && signbit(value)))
     return;
   *bound = (float)value;
-  product->in_tile.clamp = true;
-  peel(p, user);
+  product->in_registers.clamp = true;
+  take(m, user);
 }
 
 bool td_plan_epilogue(td_planner *planner, const td_group *group, td_product *product,
                       td_buffer *out) {
-  peeler p = {planner, group, .value = group->product};
+  epilogue_matcher m = {planner, group, .value = group->product};
   for (size_t i = 0; i < group->members.count; i++)
-    if (!TD_PUSH(&planner->temporary, &p.rest, group->members.items[i], planner->err))
+    if (!TD_PUSH(&planner->temporary, &m.rest, group->members.items[i], planner->err))
       return false;
-  if (p.value->type.dtype == TD_I32 && !peel_dequantiser(&p, &product->dequantiser))
+  if (m.value->type.dtype == TD_I32 && !match_dequantiser(&m, &product->dequantiser))
     return false;
-  if (p.value->type.dtype == TD_F32) {
-    if (!peel_bias(&p, product) || !peel_residual(&p, product, out))
+  if (m.value->type.dtype == TD_F32) {
+    if (!match_bias(&m, product) || !match_residual(&m, product, out))
       return false;
-    peel_bound(&p, product, TD_OP_MAX, &product->in_tile.low);
-    peel_bound(&p, product, TD_OP_MIN, &product->in_tile.high);
+    match_bound(&m, product, TD_OP_MAX, &product->in_registers.low);
+    match_bound(&m, product, TD_OP_MIN, &product->in_registers.high);
   }
-  if (p.rest.count == 0)
+  if (m.rest.count == 0)
     return true;
-  /* A tile lays its sums out like its residual. */
-  product->sums_in_scratch = !product->residual && !product->winograd && !product->depthwise;
-  product->epilogue = td_compile_map(planner, group, &p.rest, p.value, out);
+  /* The kernel has one stride for its sums and its residual, so with a residual the sums go to out.
+   */
+  product->sums_in_scratch = !product->residual && product->kind->can_sum_in_scratch;
+  product->epilogue = td_compile_map(planner, group, &m.rest, m.value, out);
   return product->epilogue != NULL;
 }

@@ -1,16 +1,19 @@
 /* Choosing Winograd's method for a convolution, and preparing its weights. */
 #include <math.h>
 
+#include "engine/graph/product_form.h"
 #include "engine/graph/view.h"
-#include "engine/runtime/steps/product.h"
+#include "engine/runtime/steps/gemm.h"
+#include "engine/runtime/steps/winograd.h"
 
 enum {
   FEWEST_CHANNELS = 32, /* below which the transforms cost more than they save */
-  MOST_CHANNELS = 4096, /* above which a sum is too long to be made in one stretch */
+  MOST_CHANNELS = 4096, /* above which a sum is too long to be made in one block */
   /* Fetching a weight takes as long as multiplying it with about this many rows. */
   ROWS_PER_FETCH = 11,
 };
 
+/* For squares of results with the given side, each of which takes so many products. */
 static size_t cost_of(const td_type *result, size_t size, size_t products) {
   size_t squares = (size_t)result->dims[0] * td_divide_up((size_t)result->dims[1], size) *
                    td_divide_up((size_t)result->dims[2], size);
@@ -19,8 +22,9 @@ static size_t cost_of(const td_type *result, size_t size, size_t products) {
 
 /* Not for narrow weights, whose transforms would have to be f32. */
 size_t td_choose_winograd(const td_node *node) {
-  if (node->type.rank != 4 || td_widened_from(node->operands[1]) != TD_F32 ||
-      node->convolution->is_highest_precision || node->convolution->groups != 1)
+  if (node->kind != TD_NODE_CONVOLVE || node->type.rank != 4 ||
+      td_widened_from(node->operands[1]) != TD_F32 || node->convolution->is_highest_precision ||
+      node->convolution->groups != 1)
     return 0;
   int64_t channels = node->operands[0]->type.dims[3];
   if (node->type.dims[3] < FEWEST_CHANNELS || channels < FEWEST_CHANNELS ||
@@ -68,7 +72,7 @@ static float as_scale(float weight) {
 }
 
 /* weights is [tap and channel, feature]. */
-static bool measure_weights(td_planner *planner, td_node *weights, td_product *product) {
+static bool measure_weights(td_planner *planner, td_node *weights, td_winograd *winograd) {
   td_graph *graph = planner->graph;
   size_t channels = (size_t)weights->type.dims[0] / TD_WINOGRAD_TAPS;
   td_node *magnitudes = td_build_unary(graph, TD_OP_ABS, weights);
@@ -84,29 +88,50 @@ static bool measure_weights(td_planner *planner, td_node *weights, td_product *p
     for (size_t channel = 0; channel < channels; channel++, largest++) {
       scales[channel] = fmaxf(scales[channel], as_scale(*largest));
       if (*largest != 0)
-        product->tap_mask[tap] = 1;
+        winograd->tap_mask[tap] = 1;
     }
-  product->channel_scales = scales;
+  winograd->channel_scales = scales;
   return true;
 }
 
-/* Direct squares need the weights as they are. Out of the transform they would not be exact. */
-static bool plan_direct_squares(td_planner *planner, td_node *weights, td_product *product) {
+/* Direct squares need the original weights. Undoing the transform would not give them exactly. */
+static bool plan_direct_squares(td_planner *planner, const td_product_method *method,
+                                td_node *weights, td_winograd *winograd) {
   const int64_t *dims = weights->type.dims;
   td_node *matrix =
       td_build_reshape(planner->graph, weights,
                        &(td_type){.rank = 2, .dims = {TD_WINOGRAD_TAPS * dims[2], dims[3]}});
-  product->direct_weights = td_plan_spare_weights(planner, product, matrix);
-  return product->direct_weights && measure_weights(planner, matrix, product);
+  winograd->direct_weights = td_plan_spare_weights(planner, method, matrix);
+  return winograd->direct_weights && measure_weights(planner, matrix, winograd);
 }
 
-bool td_describe_winograd(td_planner *planner, td_node *weights, td_product *product) {
-  if (!plan_direct_squares(planner, weights, product))
+static bool plan_winograd(td_planner *planner, const td_node *node, td_product *product) {
+  td_winograd *winograd = (td_winograd *)product;
+  const td_product_method *method = td_plan_method(planner, node);
+  if (!method)
     return false;
-  product->items = (product->winograd + 2) * (product->winograd + 2);
-  product->batch = (td_type){.rank = 1, .dims = {(int64_t)product->items}};
-  product->taps = 1;
-  product->depth = (size_t)weights->type.dims[2];
-  return td_plan_weights(planner, product,
-                         transform_weights(planner->graph, weights, product->winograd));
+  td_product_form form = td_form_of_product(node);
+  product->rows = form.rows;
+  product->sums_at_once = true;
+  winograd->kernels = planner->target->kernels;
+  winograd->size = td_choose_winograd(node);
+  winograd->points = (winograd->size + 2) * (winograd->size + 2);
+  winograd->channels = form.depth;
+  winograd->features = form.columns;
+  winograd->subtotal_terms = td_choose_subtotal(method, form.rows, form.columns, form.depth);
+  winograd->patches = td_plan_patches(planner, node, td_plan_read_rows(planner, node->operands[0]));
+  if (!winograd->patches || !plan_direct_squares(planner, method, node->operands[1], winograd))
+    return false;
+  td_node *transformed = transform_weights(planner->graph, node->operands[1], winograd->size);
+  return td_plan_weights(planner, method, transformed, 1, node->origin, &winograd->weights);
 }
+
+const td_product_kind td_winograd_kind = {
+    .name = "winograd",
+    .name_with_epilogue = "winograd+epilogue",
+    .name_with_map = "winograd+map",
+    .size = sizeof(td_winograd),
+    .plan = plan_winograd,
+    .lay_out_scratch = td_lay_out_winograd_scratch,
+    .run = td_run_winograd,
+};

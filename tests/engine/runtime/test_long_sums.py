@@ -106,6 +106,25 @@ def test_a_gram_matrix_of_a_million_rows(runner, dtype, is_uniform):
     assert_within(6, run_everywhere(runner, body, [a], expected.astype(dtype)), expected)
 
 
+@pytest.mark.parametrize("length", [100, 512, 700, 1500, 9000])
+def test_a_matrix_product_in_f64_of_equal_terms(runner, length):
+    left, right = np.random.default_rng(length).uniform(0.9, 1, (2, 40))
+    a, b = np.repeat(left[:, None], length, 1), np.repeat(right[None], length, 0)
+    expected = np.outer(left.astype(np.longdouble), right) * length
+    body = "%y = stablehlo.dot_general %x0, %x1, contracting_dims = [1] x [0] : (!x0, !x1) -> !y"
+    assert_within(4, run_everywhere(runner, body, [a, b], a @ b, "gemm"), expected)
+
+
+def test_a_long_matrix_product_in_f64_keeps_infinities_and_nans_in_place(runner):
+    a, b = np.ones((7, 3000)), np.ones((3000, 9))
+    a[1, 5], a[2, 2999], a[3, 700], a[3, 1900], b[1000, 8] = np.inf, -np.inf, np.inf, -np.inf, np.nan
+    expected = np.full((7, 9), 3000.0)
+    expected[1], expected[2], expected[3], expected[:, 8] = np.inf, -np.inf, np.nan, np.nan
+    body = "%y = stablehlo.dot_general %x0, %x1, contracting_dims = [1] x [0] : (!x0, !x1) -> !y"
+    for engine, actual in run_everywhere(runner, body, [a, b], expected, "gemm").items():
+        np.testing.assert_array_equal(actual, expected, err_msg=engine)
+
+
 def test_sums_that_share_a_reduction(runner):
     x, s = np.full(200_000, 0.1, np.float32), "tensor<f32>"
     body = f"""

@@ -1,4 +1,5 @@
-/* Matrix products, convolutions and pools of awkward sizes, against the reference evaluator. */
+/* Product methods, matrix products, convolutions and pools of awkward sizes, against the reference
+ * evaluator. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,9 +8,10 @@
 
 #include <cmocka.h>
 
+#include "engine/graph/evaluate.h"
 #include "tests/support/plans.h"
 
-/* Sizes on either side of the vector, tile, panel and stretch boundaries. */
+/* Sizes on either side of the vector, tile, panel and block boundaries. */
 static int64_t awkward_width(uint64_t *seed) {
   return RANDOM_CHOICE(seed, 1, 2, 3, 7, 8, 15, 16, 17, 31, 33, 48, 63, 64, 65, 130);
 }
@@ -23,7 +25,8 @@ static td_node *input_or_weights(td_graph *graph, const td_type *type, uint64_t 
 static td_node *add_epilogue(td_graph *graph, td_node *x, uint64_t *seed) {
   assert_non_null(x);
   int64_t parts = random_between(seed, 0, 31);
-  td_node *bias = random_weights(graph, F32_TYPE(x->type.dims[x->type.rank - 1]), seed);
+  td_type line = {x->type.dtype, 1, {x->type.dims[x->type.rank - 1]}};
+  td_node *bias = random_weights(graph, &line, seed);
   if (parts & 1)
     x = td_build_binary(graph, TD_OP_ADD, x, td_build_broadcast(graph, bias, &x->type, NULL));
   if (parts & 2)
@@ -38,20 +41,24 @@ static td_node *add_epilogue(td_graph *graph, td_node *x, uint64_t *seed) {
   return x;
 }
 
-static td_node *build_matrix_product(td_graph *graph, uint64_t *seed) {
+static td_node *build_matrix_product_in(td_graph *graph, uint64_t *seed, td_dtype dtype) {
   int64_t batch = RANDOM_CHOICE(seed, 1, 1, 3);
   int64_t rows = RANDOM_CHOICE(seed, 1, 2, 3, 4, 5, 6, 7, 13, 50, 270);
   int64_t depth = rows < 50 ? RANDOM_CHOICE(seed, 1, 5, 64, 641, 1300) : RANDOM_CHOICE(seed, 1, 9);
   int64_t columns = awkward_width(seed);
   int64_t lhs_summed = random_between(seed, 1, 2);
   int64_t rhs_summed = random_between(seed, 1, 2);
-  td_node *lhs = td_build_parameter(graph, lhs_summed == 2 ? F32_TYPE(batch, rows, depth)
-                                                           : F32_TYPE(batch, depth, rows));
-  td_node *rhs = input_or_weights(
-      graph, rhs_summed == 2 ? F32_TYPE(batch, columns, depth) : F32_TYPE(batch, depth, columns),
-      seed);
+  td_type lhs_type = {dtype, 3, {batch, rows, rows}};
+  td_type rhs_type = {dtype, 3, {batch, columns, columns}};
+  lhs_type.dims[lhs_summed] = rhs_type.dims[rhs_summed] = depth;
+  td_node *lhs = td_build_parameter(graph, &lhs_type);
+  td_node *rhs = input_or_weights(graph, &rhs_type, seed);
   td_dot_axes axes = {{1, {0}}, {1, {0}}, {1, {lhs_summed}}, {1, {rhs_summed}}};
   return add_epilogue(graph, td_build_dot(graph, lhs, rhs, &axes), seed);
+}
+
+static td_node *build_matrix_product(td_graph *graph, uint64_t *seed) {
+  return build_matrix_product_in(graph, seed, TD_F32);
 }
 
 /* The input is made large enough for at least one position. */
@@ -66,14 +73,15 @@ static td_window_axis random_window(uint64_t *seed, int64_t *input_size) {
   return window;
 }
 
-static td_node *build_convolution_with(td_graph *graph, uint64_t *seed, int64_t groups,
-                                       int64_t depth, int64_t width) {
+static td_node *build_convolution_with(td_graph *graph, uint64_t *seed, td_dtype dtype,
+                                       int64_t groups, int64_t depth, int64_t width) {
+  static const int64_t longest_axis[] = {[1] = 60, [2] = 6, [3] = 1}; /* by the spatial rank */
   int spatial_rank = (int)RANDOM_CHOICE(seed, 1, 2, 2, 3);
-  td_type input = {TD_F32, spatial_rank + 2, {random_between(seed, 1, 2)}};
+  td_type input = {dtype, spatial_rank + 2, {random_between(seed, 1, 2)}};
   td_type weights = input;
   td_convolution convolution = {.groups = groups};
   for (int axis = 0; axis < spatial_rank; axis++) {
-    input.dims[axis + 1] = spatial_rank == 1 ? 60 : spatial_rank == 2 ? 6 : 1;
+    input.dims[axis + 1] = longest_axis[spatial_rank];
     convolution.window[axis] = random_window(seed, &input.dims[axis + 1]);
     weights.dims[axis] = convolution.window[axis].size;
   }
@@ -85,11 +93,30 @@ static td_node *build_convolution_with(td_graph *graph, uint64_t *seed, int64_t 
   return add_epilogue(graph, td_build_convolve(graph, x, w, &convolution), seed);
 }
 
-static td_node *build_convolution(td_graph *graph, uint64_t *seed) {
+static td_node *build_convolution_in(td_graph *graph, uint64_t *seed, td_dtype dtype) {
   int64_t groups = RANDOM_CHOICE(seed, 1, 1, 2);
   int64_t depth = RANDOM_CHOICE(seed, 1, 3, 5, 17, 80);
-  return build_convolution_with(graph, seed, groups, depth,
+  return build_convolution_with(graph, seed, dtype, groups, depth,
                                 depth > 5 ? RANDOM_CHOICE(seed, 3, 9) : awkward_width(seed));
+}
+
+static td_node *build_convolution(td_graph *graph, uint64_t *seed) {
+  return build_convolution_in(graph, seed, TD_F32);
+}
+
+static td_node *build_product_in_f64(td_graph *graph, uint64_t *seed) {
+  int64_t kind = random_between(seed, 0, 6);
+  if (kind == 0)
+    return build_convolution_with(graph, seed, TD_F64, RANDOM_CHOICE(seed, 2, 9), 1, 1);
+  return kind % 2 ? build_matrix_product_in(graph, seed, TD_F64)
+                  : build_convolution_in(graph, seed, TD_F64);
+}
+
+static void products_in_f64_are_exact_on_tuned_kernels(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < 80; seed++)
+    assert_null(
+        strstr(check_against_reference(build_product_in_f64, seed, 0).kernels, "reference"));
 }
 
 /* Lines long enough for several strips and runs, with each window that the kernel slides. */
@@ -108,7 +135,7 @@ static td_node *build_wide_depthwise(td_graph *graph, uint64_t *seed) {
 }
 
 static td_node *build_depthwise(td_graph *graph, uint64_t *seed) {
-  return build_convolution_with(graph, seed, awkward_width(seed), 1, 1);
+  return build_convolution_with(graph, seed, TD_F32, awkward_width(seed), 1, 1);
 }
 
 /* x of a narrow type, at the scale of its whole range, widened as a quantised model would. */
@@ -217,6 +244,177 @@ static td_node *build_reduction(td_graph *graph, uint64_t *seed) {
   return td_build_reduce_with(graph, op, td_build_parameter(graph, &type), &axes);
 }
 
+/* ---- Each method on its own ------------------------------------------------------------------ */
+
+static td_error err;
+
+/* Floats are small whole numbers, whose sums are exact in any order. Integers take their whole
+ * range, and their sums wrap. */
+static td_tensor random_matrix(td_dtype dtype, size_t rows, size_t columns, uint64_t *seed) {
+  td_tensor matrix;
+  assert_true(
+      td_tensor_alloc(&matrix, &(td_type){dtype, 2, {(int64_t)rows, (int64_t)columns}}, &err));
+  for (size_t i = 0; i < rows * columns; i++) {
+    char *element = (char *)matrix.data + i * td_dtype_size(dtype);
+    if (td_dtype_is(dtype, TD_FLOAT))
+      td_store_float(dtype, element, (double)random_between(seed, -9, 9));
+    else
+      td_store_integer(
+          dtype, element,
+          random_between(seed, td_dtype_lowest(dtype), (int64_t)td_dtype_highest(dtype)));
+  }
+  return matrix;
+}
+
+enum { INPUTS, WEIGHTS, STORED_SUMS, OPERANDS };
+
+/* One call of a kernel. The weights are a strided view of their tensor. */
+typedef struct {
+  td_tensor operands[OPERANDS];
+  td_matrix weights;
+  td_panel panel;
+} method_case;
+
+static size_t random_size(uint64_t *seed, size_t most) {
+  return (size_t)random_between(seed, 1, (int64_t)most);
+}
+
+static method_case random_case(const td_product_method *method, uint64_t *seed) {
+  method_case c = {0};
+  td_panel *panel = &c.panel;
+  panel->rows = random_size(seed, 2 * method->tile_rows + 1);
+  panel->columns = random_size(seed, method->panel_width);
+  panel->taps = random_size(seed, 3);
+  panel->depth = method->depth_step * random_size(seed, 19);
+  panel->subtotal_terms = method->depth_step * random_size(seed, 12);
+  panel->resume = random_between(seed, 0, 1);
+  size_t terms = panel->taps * panel->depth;
+  ptrdiff_t spacing = (ptrdiff_t)RANDOM_CHOICE(seed, 1, 1, 2);
+  bool is_transposed = random_between(seed, 0, 1);
+  c.operands[INPUTS] = random_matrix(method->inputs, panel->rows, terms, seed);
+  c.operands[WEIGHTS] =
+      random_matrix(method->weights, terms * panel->columns, (size_t)spacing, seed);
+  c.operands[STORED_SUMS] = random_matrix(method->sums, panel->rows, panel->columns, seed);
+  c.weights = (td_matrix){.data = c.operands[WEIGHTS].data,
+                          .row_stride = spacing * (ptrdiff_t)(is_transposed ? 1 : panel->columns),
+                          .column_stride = spacing * (ptrdiff_t)(is_transposed ? terms : 1),
+                          .rows = terms,
+                          .columns = panel->columns};
+  return c;
+}
+
+static td_tensor multiply_by_reference(const td_product_method *method, const method_case *c) {
+  td_graph *graph = td_graph_create(&err);
+  assert_non_null(graph);
+  td_node *values[OPERANDS];
+  for (size_t i = 0; i < OPERANDS; i++)
+    values[i] =
+        td_build_convert(graph, td_build_parameter(graph, &c->operands[i].type), method->sums);
+  td_type shape = {.rank = 2, .dims = {(int64_t)c->weights.rows, (int64_t)c->weights.columns}};
+  td_view view = {.strides = {c->weights.row_stride, c->weights.column_stride}};
+  td_node *sums = td_build_contract(graph, values[INPUTS],
+                                    td_build_view(graph, values[WEIGHTS], &shape, &view));
+  if (c->panel.resume)
+    sums = td_build_binary(graph, TD_OP_ADD, sums, values[STORED_SUMS]);
+  td_graph_add_result(graph, sums);
+  td_tensor expected;
+  assert_true(td_graph_ok(graph, &err) &&
+              td_evaluate_graph(graph, c->operands, &expected, 0, &err));
+  td_graph_destroy(graph);
+  return expected;
+}
+
+/* Leaves the results in the stored sums. */
+static void multiply_by_method(const td_kernels *kernels, const td_product_method *method,
+                               const method_case *c) {
+  td_panel panel = c->panel;
+  size_t width = td_round_up(panel.columns, method->column_step);
+  size_t count = c->weights.rows * width;
+  size_t input_size = td_dtype_size(method->inputs);
+  void *packed = td_memory_alloc(count * td_dtype_size(method->weights), &err);
+  void *widened_weights = td_memory_alloc(count * input_size, &err);
+  const void **table = td_memory_alloc(panel.taps * panel.rows * sizeof *table, &err);
+  assert_true(packed && widened_weights && table);
+
+  method->pack(packed, width, &c->weights);
+  if (method->widens_weights)
+    td_find_elementwise(kernels, TD_OP_CONVERT, method->weights, method->inputs)(&(td_block_call){
+        .rows = 1, .columns = count, .out = widened_weights, .in = {{.data = packed}}});
+  for (size_t tap = 0; tap < panel.taps; tap++)
+    for (size_t row = 0; row < panel.rows; row++)
+      table[tap * panel.rows + row] =
+          (char *)c->operands[INPUTS].data + (row * panel.taps + tap) * panel.depth * input_size;
+  panel.inputs = table;
+  panel.tap_stride = panel.rows;
+  panel.weights = method->widens_weights ? widened_weights : packed;
+  panel.out = c->operands[STORED_SUMS].data;
+  panel.out_stride = panel.columns;
+  method->multiply(&panel);
+
+  td_memory_free(packed);
+  td_memory_free(widened_weights);
+  td_memory_free(table);
+}
+
+static void check_method(const td_kernels *kernels, const td_product_method *method,
+                         uint64_t seed) {
+  uint64_t state = seed;
+  method_case c = random_case(method, &state);
+  td_tensor expected = multiply_by_reference(method, &c);
+  multiply_by_method(kernels, method, &c);
+  size_t size = td_dtype_size(method->sums);
+  for (size_t at = 0; at < td_type_bytes(&expected.type); at += size) {
+    const char *got = (char *)c.operands[STORED_SUMS].data + at;
+    const char *wanted = (char *)expected.data + at;
+    bool is_equal = td_dtype_is(method->sums, TD_FLOAT)
+                        ? td_load_float(method->sums, got) == td_load_float(method->sums, wanted)
+                        : memcmp(got, wanted, size) == 0;
+    if (!is_equal)
+      fail_msg("seed %d: element %zu is wrong for \"%s\" on %s", (int)seed, at / size, method->name,
+               kernels->isa);
+  }
+  td_tensor_free(&expected);
+  for (size_t i = 0; i < OPERANDS; i++)
+    td_tensor_free(&c.operands[i]);
+}
+
+static void every_method_agrees_with_the_reference(void **state) {
+  (void)state;
+  for (size_t set = 0; td_usable_kernels(set); set++) {
+    const td_kernels *kernels = td_usable_kernels(set);
+    assert_non_null(kernels->product_methods->name);
+    for (const td_product_method *method = kernels->product_methods; method->name; method++)
+      for (uint64_t seed = 0; td_method_is_usable(method) && seed < 150; seed++)
+        check_method(kernels, method, seed);
+  }
+}
+
+static bool never(void) {
+  return false;
+}
+
+static void the_cheapest_method_that_fits_and_runs_is_chosen(void **state) {
+  (void)state;
+  static const td_product_method methods[] = {{"small tiles", TD_I8, TD_I8, TD_I32, .tile_rows = 1,
+                                               .column_step = 1, .depth_step = 1, .cost = 1},
+                                              {"large tiles", TD_I8, TD_I8, TD_I32, .tile_rows = 32,
+                                               .column_step = 1, .depth_step = 64, .cost = 0.1},
+                                              {"absent", TD_I8, TD_I8, TD_I32, .tile_rows = 1,
+                                               .column_step = 1, .depth_step = 1,
+                                               .is_usable = never},
+                                              {.name = NULL}};
+  td_product_form form = {TD_I8, TD_I8, TD_I32, .rows = 1, .taps = 1, .depth = 128, .columns = 8};
+  assert_string_equal(td_choose_method(methods, &form)->name, "small tiles");
+  form.rows = 30;
+  assert_string_equal(td_choose_method(methods, &form)->name, "large tiles");
+  form.depth = 100;
+  assert_string_equal(td_choose_method(methods, &form)->name, "small tiles");
+  form.can_pad_depth = true;
+  assert_string_equal(td_choose_method(methods, &form)->name, "large tiles");
+  form.weights = TD_U8;
+  assert_null(td_choose_method(methods, &form));
+}
+
 static void matches_exactly(void **state) {
   for (uint64_t seed = 0; seed < 80; seed++)
     check_against_reference(*(graph_builder **)*state, seed, 0);
@@ -230,13 +428,17 @@ static void matches_exactly(void **state) {
   }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {PROPERTY(build_matrix_product),
-                                     PROPERTY(build_convolution),
-                                     PROPERTY(build_depthwise),
-                                     PROPERTY(build_wide_depthwise),
-                                     PROPERTY(build_pool),
-                                     PROPERTY(build_reduction),
-                                     cmocka_unit_test(narrow_products_are_exact_on_tuned_kernels),
-                                     cmocka_unit_test(winograd_is_within_its_rounding)};
+  const struct CMUnitTest tests[] = {
+      PROPERTY(build_matrix_product),
+      PROPERTY(build_convolution),
+      PROPERTY(build_depthwise),
+      PROPERTY(build_wide_depthwise),
+      PROPERTY(build_pool),
+      PROPERTY(build_reduction),
+      cmocka_unit_test(every_method_agrees_with_the_reference),
+      cmocka_unit_test(the_cheapest_method_that_fits_and_runs_is_chosen),
+      cmocka_unit_test(products_in_f64_are_exact_on_tuned_kernels),
+      cmocka_unit_test(narrow_products_are_exact_on_tuned_kernels),
+      cmocka_unit_test(winograd_is_within_its_rounding)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,14 @@
+/* The top level of a product's long sums, as plain loops that the compiler vectorises. */
+#include "engine/base/sum.h"
+#include "engine/kernels/isa/exports.h"
+
+#define DEFINE_CARRY_SUMS(name, type, carry)                                    \
+  void TD_PER_ISA(name)(void *totals, void *sums, size_t count, bool is_last) { \
+    for (size_t i = 0; i < count; i++)                                          \
+      carry((type *)totals + i, (type *)sums + i);                              \
+    for (size_t i = 0; is_last && i < count; i++)                               \
+      ((type *)sums)[i] += ((type *)totals)[i];                                 \
+  }
+
+DEFINE_CARRY_SUMS(td_carry_sums_f32, float, td_carry_f32)
+DEFINE_CARRY_SUMS(td_carry_sums_f64, double, td_carry_f64)

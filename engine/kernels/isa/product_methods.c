@@ -1,0 +1,75 @@
+/* The table of product methods. */
+#include "engine/kernels/isa/exports.h"
+#include "engine/kernels/isa/simd.h"
+
+#ifdef TD_ISA_AVX512
+static bool has_bf16_products(void) {
+  return __builtin_cpu_supports("avx512bf16");
+}
+
+static bool has_byte_products(void) {
+  return __builtin_cpu_supports("avx512vnni");
+}
+#endif
+
+/* The geometry of the kernels that tile.h makes. */
+#define VECTOR_TILES(input_type, sum_type)                                \
+  .tile_rows = TD_REGISTER_ROWS,                                          \
+  .panel_width = TD_PANEL_VECTORS * (TD_VECTOR_BYTES / sizeof(sum_type)), \
+  .column_step = TD_VECTOR_BYTES / sizeof(sum_type),                      \
+  .depth_step = sizeof(sum_type) / sizeof(input_type)
+
+/* clang-format off */
+/* A depth step is one instruction, so the parts of these sums have as many steps for any type. */
+#define SUMS_IN_F32(step)                                               \
+  {.subtotal_terms = 128 * (step), .thin_subtotal_terms = 32 * (step),  \
+   .block_terms = 640 * (step), .blocks_per_carry = 16, .carry = TD_PER_ISA(td_carry_sums_f32)}
+
+/* A program asks for f64 to have the last digits too, so these are short, and soon carried. */
+#define SUMS_IN_F64                                 \
+  {.subtotal_terms = 16, .thin_subtotal_terms = 16, \
+   .block_terms = 512, .blocks_per_carry = 2, .carry = TD_PER_ISA(td_carry_sums_f64)}
+
+/* These are cut into blocks only for the cache's sake. */
+#define EXACT_SUMS(step) \
+  {.subtotal_terms = 640 * (step), .thin_subtotal_terms = 640 * (step), .block_terms = 640 * (step)}
+
+const td_product_method TD_PER_ISA(td_product_methods)[] = {
+    {"f32", TD_F32, TD_F32, TD_F32, VECTOR_TILES(float, float),
+     .summation = SUMS_IN_F32(1), .cost = 1,
+     .pack = TD_PER_ISA(td_pack_32), .multiply = TD_PER_ISA(td_multiply_f32)},
+
+    {"f32 on f16 weights", TD_F32, TD_F16, TD_F32, VECTOR_TILES(float, float),
+     .widens_weights = true, .summation = SUMS_IN_F32(1), .cost = 1,
+     .pack = TD_PER_ISA(td_pack_16), .multiply = TD_PER_ISA(td_multiply_f32)},
+
+    {"f32 on bf16 weights", TD_F32, TD_BF16, TD_F32, VECTOR_TILES(float, float),
+     .widens_weights = true, .summation = SUMS_IN_F32(1), .cost = 1,
+     .pack = TD_PER_ISA(td_pack_16), .multiply = TD_PER_ISA(td_multiply_f32)},
+
+    {"f64", TD_F64, TD_F64, TD_F64, VECTOR_TILES(double, double),
+     .summation = SUMS_IN_F64, .cost = 2,
+     .pack = TD_PER_ISA(td_pack_64), .multiply = TD_PER_ISA(td_multiply_f64)},
+
+#ifdef TD_HAS_BF16_PRODUCTS
+    {"bf16 pairs", TD_BF16, TD_BF16, TD_F32, VECTOR_TILES(td_bf16_bits, float),
+     .summation = SUMS_IN_F32(2), .is_usable = has_bf16_products, .cost = 0.5,
+     .pack = TD_PER_ISA(td_pack_pairs), .multiply = TD_PER_ISA(td_multiply_bf16)},
+#endif
+
+    {"i16 pairs", TD_I16, TD_I16, TD_I32, VECTOR_TILES(int16_t, int32_t),
+     .summation = EXACT_SUMS(2), .cost = 1,
+     .pack = TD_PER_ISA(td_pack_pairs), .multiply = TD_PER_ISA(td_multiply_i16)},
+
+#ifdef TD_HAS_BYTE_PRODUCTS
+    {"four bytes", TD_U8, TD_I8, TD_I32, VECTOR_TILES(uint8_t, int32_t),
+#ifdef TD_ISA_AVX512
+     .is_usable = has_byte_products,
+#endif
+     .summation = EXACT_SUMS(4), .cost = 0.25,
+     .pack = TD_PER_ISA(td_pack_bytes), .multiply = TD_PER_ISA(td_multiply_bytes)},
+#endif
+
+    {.name = NULL},
+};
+/* clang-format on */

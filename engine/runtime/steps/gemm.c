@@ -1,0 +1,299 @@
+/* Running an indirect matrix product. A task is a band of rows times a few panels. It takes the
+ * summed axis in blocks, so that the band's inputs and one block of one panel stay in the
+ * second-level cache. td_summation says how the blocks are added up. */
+#include "engine/runtime/steps/gemm.h"
+
+#include <string.h>
+
+enum { TASKS_PER_THREAD = 4 };
+
+typedef struct {
+  const td_gemm *gemm;
+  const td_frame *frame;
+  size_t item, first_row, rows; /* rows are counted on from one request into the next */
+  size_t first_column, end_column;
+  size_t first_channel; /* where the item's columns start in a row of out */
+  size_t first_result;  /* the offset in out of the band's first row, for this item */
+  const char *packed;
+  char *scratch;
+} gemm_task;
+
+/* Its taps are 0 past the end. */
+static td_depth_block next_block(const td_gemm *gemm, td_depth_block block) {
+  block.index++;
+  block.first_k += block.depth;
+  if (block.first_k == gemm->depth) {
+    block.first_k = 0;
+    block.first_tap += block.taps;
+  }
+  block.taps = td_min(gemm->first_block.taps, gemm->taps - block.first_tap);
+  block.depth = td_min(gemm->first_block.depth, gemm->depth - block.first_k);
+  return block;
+}
+
+/* ---- Operands -------------------------------------------------------------------------------- */
+
+static void point_at_matrix(const gemm_task *task, const void **table) {
+  const td_gemm *gemm = task->gemm;
+  const td_view *view = &gemm->input.view;
+  int64_t size = (int64_t)gemm->input_size;
+  int64_t start =
+      view->offset + td_offset_of(task->item, gemm->batch.rank, gemm->batch.dims, view->strides);
+  int64_t row_stride = view->strides[gemm->batch.rank] * size;
+  size_t request = td_quotient(task->first_row, gemm->product.rows);
+  size_t row = td_remainder(task->first_row, gemm->product.rows);
+  for (size_t i = 0; i < task->rows; request++, row = 0) {
+    const char *matrix = td_address(task->frame, gemm->input.buffer, request) + start * size;
+    for (; i < task->rows && row < gemm->product.rows; i++, row++)
+      table[i] = matrix + (int64_t)row * row_stride;
+  }
+}
+
+static void point_at_inputs(const gemm_task *task) {
+  const void **table = (const void **)task->scratch;
+  if (task->gemm->patches)
+    td_point_at_patches(task->gemm->patches, task->frame, task->first_row, task->rows, table);
+  else
+    point_at_matrix(task, table);
+}
+
+static const void *packed_at(const gemm_task *task, size_t column, td_depth_block block) {
+  const td_packed_weights *weights = &task->gemm->weights;
+  size_t term = block.first_tap * task->gemm->depth + block.first_k;
+  return task->packed + td_panel_offset(weights, task->item, column) +
+         term * td_padded_panel_columns(weights, column) * weights->element_size;
+}
+
+static const void *fetch_weights(const gemm_task *task, size_t column, td_depth_block block) {
+  const td_gemm *gemm = task->gemm;
+  const void *packed = packed_at(task, column, block);
+  if (!gemm->widen)
+    return packed;
+  void *wide = task->scratch + gemm->in_scratch.widened_weights;
+  size_t count = block.taps * block.depth * td_padded_panel_columns(&gemm->weights, column);
+  gemm->widen(&(td_block_call){.rows = 1, .columns = count, .out = wide, .in = {{.data = packed}}});
+  return wide;
+}
+
+/* The weights that this thread will most likely want after these. */
+static const void *guess_upcoming(const gemm_task *task, size_t column, td_depth_block block,
+                                  td_depth_block next) {
+  const td_gemm *gemm = task->gemm;
+  size_t width = gemm->weights.method->panel_width;
+  if (task->frame->is_odd_iteration)
+    return column ? packed_at(task, column - width, block) : NULL;
+  column += width;
+  if (column < task->end_column)
+    return packed_at(task, column, block);
+  if (next.taps)
+    return packed_at(task, task->first_column, next);
+  if (column < gemm->weights.columns)
+    return packed_at(task, column, gemm->first_block);
+  bool is_last_band = task->first_row + task->rows == task->frame->requests * gemm->product.rows;
+  return is_last_band ? gemm->weights.upcoming : packed_at(task, 0, gemm->first_block);
+}
+
+/* ---- Sums and results ------------------------------------------------------------------------ */
+
+/* Where a panel starts among the sums or totals that a task keeps between blocks, in bytes. */
+static size_t partial_sums_offset(const gemm_task *task, size_t column) {
+  return (column - task->first_column) * task->rows * task->gemm->sum_size;
+}
+
+static void place_sums(const gemm_task *task, size_t column, bool is_last, td_panel *panel) {
+  const td_product *product = &task->gemm->product;
+  size_t size = product->result_size;
+  char *results = td_address(task->frame, product->out, 0) + (task->first_result + column) * size;
+  if (product->sums_in_scratch) {
+    size_t offset = product->sums_at_once ? 0 : partial_sums_offset(task, column);
+    panel->out = task->scratch + task->gemm->in_scratch.sums + offset;
+    panel->out_stride = panel->columns;
+  } else {
+    panel->out = results;
+    panel->out_stride = product->out_stride;
+  }
+  panel->destination = is_last || !product->sums_in_scratch ? results : NULL;
+  panel->destination_stride = product->out_stride * size;
+}
+
+/* Comes before each block. Before the last one, the totals go back into the stored sums. */
+static void carry_sums(const gemm_task *task, size_t column, size_t blocks_done, bool is_last,
+                       const td_panel *panel) {
+  const td_gemm *gemm = task->gemm;
+  const td_summation *summation = &gemm->weights.method->summation;
+  size_t period = summation->blocks_per_carry;
+  if (blocks_done < period || (td_remainder(blocks_done, period) && !is_last))
+    return;
+  char *totals = task->scratch + gemm->in_scratch.totals + partial_sums_offset(task, column);
+  size_t row_bytes = panel->columns * gemm->sum_size;
+  if (blocks_done == period)
+    memset(totals, 0, panel->rows * row_bytes);
+  for (size_t row = 0; row < panel->rows; row++)
+    summation->carry(totals + row * row_bytes,
+                     (char *)panel->out + row * panel->out_stride * gemm->sum_size, panel->columns,
+                     is_last);
+}
+
+static td_dequantiser dequantiser_at(const td_product *product, size_t channel) {
+  const td_dequantiser *whole = &product->dequantiser;
+  return (td_dequantiser){whole->excess ? whole->excess + channel : NULL,
+                          whole->scale ? whole->scale + channel : NULL};
+}
+
+static void run_epilogue_program(const gemm_task *task, size_t column, const td_panel *panel) {
+  const td_gemm *gemm = task->gemm;
+  const td_product *product = &gemm->product;
+  td_map_region region = {.first_column = task->first_channel + column, .columns = panel->columns};
+  for (size_t done = 0; done < task->rows; done += region.rows) {
+    region.request = td_quotient(task->first_row + done, product->rows);
+    size_t row = task->first_row + done - region.request * product->rows;
+    region.first_row = gemm->patches ? row : task->item * product->rows + row;
+    region.rows = td_min(task->rows - done, product->rows - row);
+    if (product->sums_in_scratch)
+      region.seed = (const char *)panel->out + done * panel->columns * gemm->sum_size;
+    td_run_map(product->epilogue, task->frame, region, task->scratch + product->own_scratch_size);
+  }
+}
+
+/* ---- Tasks ----------------------------------------------------------------------------------- */
+
+static void run_panel(const gemm_task *task, size_t column, td_depth_block block,
+                      td_depth_block next) {
+  const td_gemm *gemm = task->gemm;
+  const td_product_method *method = gemm->weights.method;
+  bool is_last = next.taps == 0;
+  size_t group_start = gemm->patches ? task->item * gemm->depth : 0;
+  td_panel panel = {.rows = task->rows,
+                    .columns = td_panel_columns(&gemm->weights, column),
+                    .taps = block.taps,
+                    .depth = block.depth,
+                    .subtotal_terms = gemm->subtotal_terms,
+                    .inputs = (const void *const *)task->scratch + block.first_tap * task->rows,
+                    .tap_stride = task->rows,
+                    .input_offset = group_start + block.first_k,
+                    .weights = fetch_weights(task, column, block),
+                    .resume = block.index > 0,
+                    .upcoming = guess_upcoming(task, column, block, next)};
+  if (panel.upcoming)
+    panel.upcoming_size =
+        block.taps * block.depth * method->panel_width * gemm->weights.element_size;
+  place_sums(task, column, is_last, &panel);
+  if (gemm->has_totals)
+    carry_sums(task, column, block.index, is_last, &panel);
+  if (is_last) {
+    size_t channel = task->first_channel + column;
+    panel.dequantiser = dequantiser_at(&gemm->product, channel);
+    panel.epilogue =
+        td_epilogue_at(&gemm->product, task->frame, channel, task->first_result + column);
+  }
+  method->multiply(&panel);
+  if (is_last && gemm->product.epilogue)
+    run_epilogue_program(task, column, &panel);
+}
+
+static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
+                       size_t first_column, size_t columns, char *scratch) {
+  const td_product *product = &gemm->product;
+  const td_packed_weights *weights = &gemm->weights;
+  /* A convolution's groups lie side by side in out, and a contraction's items one after another. */
+  size_t matrix = gemm->patches ? band.request : band.request * weights->items + band.item;
+  size_t first_channel = gemm->patches ? band.item * weights->columns : 0;
+  gemm_task task = {.gemm = gemm,
+                    .frame = frame,
+                    .item = band.item,
+                    .first_row = band.request * product->rows + band.first_row,
+                    .rows = band.rows,
+                    .first_column = first_column,
+                    .end_column = td_min(first_column + columns, weights->columns),
+                    .first_channel = first_channel,
+                    .first_result =
+                        (matrix * product->rows + band.first_row) * product->out_stride +
+                        first_channel,
+                    .packed = td_address(frame, weights->buffer, band.request),
+                    .scratch = scratch};
+  point_at_inputs(&task);
+  size_t width = weights->method->panel_width;
+  size_t panels = td_divide_up(task.end_column - first_column, width);
+  for (td_depth_block block = gemm->first_block, next; block.taps; block = next) {
+    next = next_block(gemm, block);
+    /* The weights inside a loop may not all fit the cache. Every other iteration takes the panels
+     * in reverse, and so starts with those that are still there. */
+    for (size_t i = 0; i < panels; i++) {
+      size_t panel = frame->is_odd_iteration ? panels - 1 - i : i;
+      run_panel(&task, first_column + panel * width, block, next);
+    }
+  }
+}
+
+/* The most panels that a task with so many rows may take. */
+static size_t most_panels(const td_gemm *gemm, size_t rows) {
+  size_t width = gemm->weights.method->panel_width;
+  return gemm->product.sums_at_once ? td_divide_up(gemm->weights.columns, width)
+                                    : td_divide_up(gemm->most_partial_sums, rows * width);
+}
+
+void td_run_gemm_band(const td_product *product, const td_frame *frame, td_band band,
+                      char *scratch) {
+  const td_gemm *gemm = (const td_gemm *)product;
+  for (size_t end = band.first_row + band.rows; band.first_row < end; band.first_row += band.rows) {
+    band.rows = td_min(end - band.first_row, gemm->tallest_band);
+    size_t width = most_panels(gemm, band.rows) * gemm->weights.method->panel_width;
+    for (size_t column = 0; column < gemm->weights.columns; column += width)
+      run_panels(gemm, frame, band, column, width, scratch);
+  }
+}
+
+typedef struct {
+  const td_gemm *gemm;
+  const td_frame *frame;
+  size_t rows; /* of one matrix: those of all requests, if they share their weights and layout */
+  size_t band_rows, bands, panels_per_task, panel_groups;
+} gemm_job;
+
+static void run_task(void *context, size_t index, size_t thread_index) {
+  const gemm_job *job = context;
+  const td_packed_weights *weights = &job->gemm->weights;
+  size_t width = job->panels_per_task * weights->method->panel_width;
+  size_t matrix = index / job->panel_groups / job->bands;
+  size_t row = index / job->panel_groups % job->bands * job->band_rows;
+  td_band band = {.request = matrix / weights->items,
+                  .item = matrix % weights->items,
+                  .first_row = row,
+                  .rows = td_min(job->rows - row, job->band_rows)};
+  run_panels(job->gemm, job->frame, band, index % job->panel_groups * width, width,
+             td_scratch(job->frame, thread_index));
+}
+
+/* Threads divide the panels if the weights are large, so that each fetches only its share of them,
+ * and else the rows. */
+static void divide_work(gemm_job *job, size_t matrices, size_t threads) {
+  const td_gemm *gemm = job->gemm;
+  const td_product_method *method = gemm->weights.method;
+  size_t panels = td_divide_up(gemm->weights.columns, method->panel_width);
+  size_t wanted = td_divide_up(threads > 1 ? TASKS_PER_THREAD * threads : 1, matrices);
+  size_t bands = td_divide_up(job->rows, gemm->tallest_band);
+  if (gemm->has_short_bands && job->rows >= wanted * 2 * method->tile_rows)
+    bands = td_max(bands, wanted);
+  else if (bands * panels < threads)
+    bands = td_divide_up(threads, panels);
+  job->band_rows = td_round_up(td_divide_up(job->rows, bands), method->tile_rows);
+  job->bands = td_divide_up(job->rows, job->band_rows);
+
+  job->panels_per_task = td_max(panels / td_divide_up(wanted, job->bands), 1);
+  job->panels_per_task = td_min(job->panels_per_task, most_panels(gemm, job->band_rows));
+  job->panels_per_task = td_even_part(panels, job->panels_per_task);
+  job->panel_groups = td_divide_up(panels, job->panels_per_task);
+}
+
+bool td_run_gemm(const td_step *step, const td_frame *frame, td_error *err) {
+  const td_gemm *gemm = (const td_gemm *)step;
+  const td_packed_weights *weights = &gemm->weights;
+  bool requests_share =
+      weights->buffer->storage == TD_IN_CONSTANT && (gemm->patches || weights->items == 1);
+  size_t matrices = weights->items * (requests_share ? 1 : frame->requests);
+  gemm_job job = {.gemm = gemm,
+                  .frame = frame,
+                  .rows = gemm->product.rows * (requests_share ? frame->requests : 1)};
+  divide_work(&job, matrices, td_pool_threads(td_pool_for_step(step, frame)));
+  return td_run_tasks(step, frame, matrices * job.bands * job.panel_groups, run_task, &job, err);
+}
