@@ -3,6 +3,7 @@
 #include "engine/passes/fuse.h"
 
 #include "engine/base/error.h"
+#include "engine/graph/product_form.h"
 
 /* What the users of a node ask of it. */
 typedef struct {
@@ -97,8 +98,13 @@ static bool has_narrow_operands(const td_node *product) {
 }
 
 static bool is_product(const td_node *node) {
-  return (node->kind == TD_NODE_CONTRACT || node->kind == TD_NODE_CONVOLVE) &&
-         (node->type.dtype == TD_F32 || node->type.dtype == TD_F64 || has_narrow_operands(node));
+  if (node->kind != TD_NODE_CONTRACT && node->kind != TD_NODE_CONVOLVE)
+    return false;
+  if (node->type.dtype != TD_F64)
+    return node->type.dtype == TD_F32 || has_narrow_operands(node);
+  /* For one row times one column, packing alone takes longer than the reference evaluator does. */
+  td_product_form form = td_form_of_product(node);
+  return node->kind == TD_NODE_CONVOLVE || form.rows > 1 || form.columns > 1;
 }
 
 /* Winograd, which only f32 operands get, leaves its sums in the root's memory. */

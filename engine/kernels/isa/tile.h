@@ -102,9 +102,11 @@ TD_INLINE void add_products(tile *t, const td_panel *panel, term_cursor *next, s
     for (size_t row = 0; row < t->rows; row++)
       in[row] = next->inputs[row];
     size_t end = td_min(next->k + terms, end_of_tap);
-    /* With fewer turns the CPU foresees the loop's end, which comes once for each subtotal. */
+    /* With fewer turns the CPU foresees the loop's end, which comes once for each subtotal.
+     * The loop's form matters to gcc: with `k < end` it copies narrow types' sums from register to
+     * register, and if the body steps the weights it loads a single row's out of order. */
 #pragma GCC unroll 4
-    for (size_t k = next->k; k < end; k += DEPTH_STEP, weights += weights_per_step) {
+    for (size_t k = next->k; k != end; k += DEPTH_STEP, weights += weights_per_step) {
       weight_vector w[TD_PANEL_VECTORS];
       TD_UNROLL
       for (size_t vector = 0; vector < t->vectors; vector++)

@@ -252,6 +252,7 @@ static bool fit_bands_to_tiles(td_planner *planner, chain_step *chain, const td_
 }
 
 static bool size_bands(td_planner *planner, chain_step *chain, const td_group *last) {
+  size_t all_rows = td_type_elements(last->shape) / row_length(last->shape);
   size_t widest_row = 1; /* in bytes, of the values that go from stage to stage row for row */
   const td_node *windowed = NULL;
   for (const td_group *group = last; group; group = group->producer) {
@@ -265,7 +266,7 @@ static bool size_bands(td_planner *planner, chain_step *chain, const td_group *l
     fit_bands_to_window(chain, windowed);
   else if (!fit_bands_to_tiles(planner, chain, last, widest_row))
     return false;
-  chain->matrices = td_type_elements(last->shape) / row_length(last->shape) / chain->rows;
+  chain->matrices = all_rows / chain->rows;
   size_t size = td_max(chain->band_rows * widest_row, windowed ? WINDOW_BAND_BYTES : 0);
   chain->band_size = td_round_up(size, TD_ALIGNMENT);
   return true;

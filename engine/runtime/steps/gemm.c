@@ -121,8 +121,8 @@ static void carry_sums(const gemm_task *task, size_t column, size_t blocks_done,
                        const td_panel *panel) {
   const td_gemm *gemm = task->gemm;
   const td_summation *summation = &gemm->weights.method->summation;
-  size_t period = summation->blocks_per_carry;
-  if (blocks_done < period || (td_remainder(blocks_done, period) && !is_last))
+  size_t period = gemm->blocks_per_carry;
+  if (period == 0 || blocks_done < period || (blocks_done % period != 0 && !is_last))
     return;
   char *totals = task->scratch + gemm->in_scratch.totals + partial_sums_offset(task, column);
   size_t row_bytes = panel->columns * gemm->sum_size;
@@ -178,8 +178,7 @@ static void run_panel(const gemm_task *task, size_t column, td_depth_block block
     panel.upcoming_size =
         block.taps * block.depth * method->panel_width * gemm->weights.element_size;
   place_sums(task, column, is_last, &panel);
-  if (gemm->has_totals)
-    carry_sums(task, column, block.index, is_last, &panel);
+  carry_sums(task, column, block.index, is_last, &panel);
   if (is_last) {
     size_t channel = task->first_channel + column;
     panel.dequantiser = dequantiser_at(&gemm->product, channel);

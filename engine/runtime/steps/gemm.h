@@ -30,7 +30,7 @@ typedef struct {
   /* These fix the order of each sum, so they depend only on the shape of one request. */
   td_depth_block first_block; /* no other is larger */
   size_t subtotal_terms;
-  bool has_totals; /* there are so many blocks that the stored sums are carried */
+  size_t blocks_per_carry; /* 0 if the blocks are too few to need totals */
 
   size_t tallest_band; /* in rows */
   bool has_short_bands;

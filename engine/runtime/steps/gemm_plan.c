@@ -41,7 +41,8 @@ static void cut_sums(td_gemm *gemm) {
   gemm->first_block = block;
   gemm->subtotal_terms =
       td_choose_subtotal(method, gemm->product.rows, gemm->weights.columns, block.depth);
-  gemm->has_totals = method->summation.carry && blocks > method->summation.blocks_per_carry;
+  if (method->summation.carry && blocks > method->summation.blocks_per_carry)
+    gemm->blocks_per_carry = method->summation.blocks_per_carry;
   gemm->product.sums_at_once = blocks == 1;
   gemm->most_partial_sums = blocks == 1 ? 0 : PARTIAL_SUM_BYTES / gemm->sum_size;
 }
@@ -67,7 +68,7 @@ static size_t lay_out_scratch(td_product *product) {
   gemm->in_scratch.widened_weights = pointers;
   gemm->in_scratch.sums = pointers + (gemm->widen ? block : 0);
   gemm->in_scratch.totals = gemm->in_scratch.sums + (product->sums_in_scratch ? sums : 0);
-  return gemm->in_scratch.totals + (gemm->has_totals ? sums : 0);
+  return gemm->in_scratch.totals + (gemm->blocks_per_carry ? sums : 0);
 }
 
 /* ---- Operands -------------------------------------------------------------------------------- */
