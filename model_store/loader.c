@@ -39,6 +39,8 @@ static bool start(td_loader *loader, td_error *err) {
     settings->kinds = td_servable_kinds;
   if (!settings->max_program_size)
     settings->max_program_size = (size_t)8 << 30;
+  if (!settings->max_queue_size)
+    settings->max_queue_size = 1024;
   if (settings->compile_timeout_secs == 0)
     settings->compile_timeout_secs = 60;
   if (settings->memory_budget)

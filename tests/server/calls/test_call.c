@@ -84,7 +84,7 @@ static int start_server(void **state) {
   td_error err;
   setenv("TENSORD_API_KEYS", user.key, true);
   assert_true(td_access_load(&server.access, &server.access_settings, &err));
-  server.loader = td_loader_create(&(td_loader_settings){.threads = 1, .max_queue_size = 8}, &err);
+  server.loader = td_loader_create(&(td_loader_settings){.threads = 1}, &err);
   assert_non_null(server.loader);
   assert_int_equal(uv_loop_init(&server.loop), 0);
   assert_true(td_dispatcher_init(&server.dispatcher, &server.loop, 60, &err));
