@@ -32,7 +32,7 @@ static td_found_version describe_version(td_version_source source, td_scan_optio
   td_inventory inventory;
   td_error problem;
   if (td_inventory_take(&inventory, &source, options, &arena, &problem)) {
-    version.is_empty = inventory.recognition == TD_NOT_RECOGNISED;
+    version.is_empty = inventory.recognition < TD_LOOKS_MEANT;
     version.stamp = inventory.stamp;
     version.downloads = td_stamp_downloads(&source, &inventory.kind_files, &inventory.config);
   } else {

@@ -1,5 +1,4 @@
-/* Finds the models and versions that a repository or another path holds. Callable from any thread.
- */
+/* Finds the models and versions in a repository or at another path. Callable from any thread. */
 #ifndef TD_MODEL_STORE_DISK_SCAN_H
 #define TD_MODEL_STORE_DISK_SCAN_H
 
@@ -7,7 +6,7 @@
 
 typedef struct {
   td_version_source source;
-  bool is_empty;            /* no kind recognises anything in the folder */
+  bool is_empty;            /* no kind recognises a file in the folder */
   td_fingerprint stamp;     /* see td_inventory */
   td_fingerprint downloads; /* of the signs that files are still being downloaded */
   td_fingerprint identity;  /* of its folder */

@@ -31,6 +31,7 @@ typedef struct {
 /* From the worst to the best. */
 typedef enum {
   TD_NOT_RECOGNISED,
+  TD_NOTHING_YET, /* there is no file to load, but a subfolder is named like a model */
   TD_LOOKS_MEANT, /* it cannot load, but is worth the load that tells the user why */
   TD_RECOGNISED,
 } td_recognition;

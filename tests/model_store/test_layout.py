@@ -44,6 +44,20 @@ def test_a_repository_as_people_leave_it(serve, repository, tmp_path):
     assert "2/model.mlir:1" in index(server, "fallback")[2]["reason"]
 
 
+def test_a_subfolder_named_like_a_model_makes_a_model_with_no_version(serve, repository):
+    for folder in ("flat/net.onnx", "numbered/1/net.onnx", "other/net"):
+        (repository / folder).mkdir(parents=True)
+    server = serve(f"--model-repository={repository}")
+
+    def load_error(name):
+        return server.post(f"/v2/repository/models/{name}/load").json()["error"]
+
+    assert server.post("/v2/repository/index").json() == []
+    assert load_error("flat") == "model 'flat' has no version on disk"
+    assert load_error("numbered") == "model 'numbered' has no version on disk"
+    assert load_error("other") == "unknown model 'other'"
+
+
 def test_version_policies(serve, repository):
     policies = {
         "default": (None, [4]),

@@ -31,11 +31,13 @@ static const struct {
     {"config.pbtxt", "a Triton config"},
 };
 
-static const td_entry *find_model_like(const td_entries *entries, const char **description) {
+/* Looks either among the folders, or among all the other entries. */
+static const td_entry *find_model_like(const td_entries *entries, bool wants_folder,
+                                       const char **description) {
   for (size_t row = 0; row < TD_COUNT_OF(model_like_files); row++)
     for (size_t i = 0; i < entries->count; i++) {
       const td_entry *file = &entries->items[i];
-      if (file->kind != TD_ENTRY_FOLDER &&
+      if ((file->kind == TD_ENTRY_FOLDER) == wants_folder &&
           fnmatch(model_like_files[row].pattern, file->name, FNM_CASEFOLD | FNM_PATHNAME) == 0 &&
           !td_is_leftover(file->name)) {
         *description = model_like_files[row].description;
@@ -54,14 +56,16 @@ td_recognition td_recognise_program(const td_version_source *source, const td_en
     if (td_find_file(entries, *name))
       return TD_RECOGNISED;
   const char *description;
-  return find_model_like(entries, &description) ? TD_LOOKS_MEANT : TD_NOT_RECOGNISED;
+  if (find_model_like(entries, false, &description))
+    return TD_LOOKS_MEANT;
+  return find_model_like(entries, true, &description) ? TD_NOTHING_YET : TD_NOT_RECOGNISED;
 }
 
 static void explain_absence(const char *folder, const td_entries *files, td_error *err) {
   td_error_set(err, TD_INVALID, (td_location){0}, "%s holds no %s", folder,
                td_kind_main_names(&td_program_kind).text);
   const char *description;
-  const td_entry *other = find_model_like(files, &description);
+  const td_entry *other = find_model_like(files, false, &description);
   if (!other)
     return;
   if (other->kind == TD_ENTRY_OTHER)
