@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
+#include "model_store/setting_flags.h"
 #include "model_store/state.h"
 
 static const uint64_t retry_delay_ns = UINT64_C(10000000000);
@@ -92,7 +93,7 @@ static bool check_unchanged(version_owner *owner) {
   bool is_listed = td_inventory_take(&now, &owner->source, options, &arena, &problem);
   td_arena_free(&arena);
   if (!is_listed) /* a load that failed keeps its own reason */
-    return !owner->loaded || td_fail(&owner->error, TD_IO, "%s", problem.message);
+    return !owner->loaded || td_fail(&owner->error, TD_IO, "%s", td_with_flag(&problem).message);
   return td_fingerprint_equal(now.stamp, owner->disk_stamp) ||
          td_fail(&owner->error, TD_CANCELLED, "its files changed while it was loading");
 }
@@ -112,21 +113,22 @@ static void run_load(td_work *work) {
 }
 
 static void note_failure(td_model_record *model, td_version_record *version, td_fingerprint stamp,
-                         const td_error *err) {
+                         const td_error *cause) {
+  td_error err = td_with_flag(cause);
   bool is_news =
-      version->failure.status != err->status || strcmp(version->failure.message, err->message) != 0;
+      version->failure.status != err.status || strcmp(version->failure.message, err.message) != 0;
   /* A load is also cancelled when the look at its files afterwards fails, which may be a passing
    * fault. */
   bool is_transient =
-      err->status == TD_IO || err->status == TD_NO_MEMORY || err->status == TD_CANCELLED;
-  version->failure = *err;
+      err.status == TD_IO || err.status == TD_NO_MEMORY || err.status == TD_CANCELLED;
+  version->failure = err;
   version->failed_stamp = stamp;
   version->retry_at_ns = is_transient ? td_now_ns() + retry_delay_ns : 0;
   model->store->status.load_failures++;
   if (is_news)
-    td_store_log(model->store, err->status == TD_CANCELLED ? TD_STORE_WARNING : TD_STORE_ERROR,
+    td_store_log(model->store, err.status == TD_CANCELLED ? TD_STORE_WARNING : TD_STORE_ERROR,
                  "failed to load model '%s' version %" PRId64 ": %s", model->name, version->number,
-                 err->message);
+                 err.message);
 }
 
 static shared_statistics *make_statistics(const td_store_options *options,

@@ -29,6 +29,7 @@ typedef struct {
 } toy;
 
 static atomic_int loaded_toys;
+static atomic_bool toys_fill_the_budget; /* while one is loaded, listing files fails */
 
 static td_recognition recognise_toy(const td_version_source *source, const td_entries *entries,
                                     const td_config *config) {
@@ -39,6 +40,8 @@ static td_recognition recognise_toy(const td_version_source *source, const td_en
 static bool list_toy_files(const td_version_source *source, const td_config *config,
                            td_arena *arena, td_kind_files *files, td_error *err) {
   (void)source, (void)config;
+  if (toys_fill_the_budget && loaded_toys > 0)
+    return td_fail_over(err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY, "there is no room");
   return TD_PUSH(arena, files, ((td_kind_file){.name = OFFSET_FILE}), err);
 }
 
@@ -156,6 +159,7 @@ static int enter_folder(void **state) {
   assert_int_equal(chdir(f->folder), 0);
   assert_int_equal(mkdir("models", 0700), 0);
   assert_int_equal(uv_loop_init(&f->loop), 0);
+  toys_fill_the_budget = false;
   *state = f;
   return 0;
 }
@@ -369,6 +373,14 @@ static void a_newer_version_of_any_kind_takes_over_unless_it_is_broken(void **st
   assert_int_equal(answer(f, "m"), 60);
 }
 
+static void a_failed_look_after_the_load_names_its_flag(void **state) {
+  store_fixture *f = *state;
+  write_text("models/m/1/model.toy", "3");
+  toys_fill_the_budget = true;
+  open_store(f, on_request, NULL);
+  assert_refused(f, "there is no room (--memory-budget)");
+}
+
 static void a_config_alone_makes_a_version(void **state) {
   store_fixture *f = *state;
   write_text("models/bare/config.json", NEGATION_CONFIG);
@@ -495,6 +507,7 @@ int main(void) {
       STORE_TEST(polling_swaps_in_a_changed_file),
       STORE_TEST(only_the_files_that_a_kind_lists_cause_a_reload),
       STORE_TEST(a_newer_version_of_any_kind_takes_over_unless_it_is_broken),
+      STORE_TEST(a_failed_look_after_the_load_names_its_flag),
       STORE_TEST(a_config_alone_makes_a_version),
       STORE_TEST(an_unfinished_download_holds_a_toy_back),
       STORE_TEST(a_toy_must_pass_its_samples),
