@@ -83,8 +83,4 @@ void td_statistics_total(const td_statistics *statistics, td_traffic *traffic);
 /* The last 50 to 60 seconds, or the time since creation if that is less. Returns how long it is. */
 uint64_t td_statistics_recent(td_statistics *statistics, uint64_t now_ns, td_traffic *traffic);
 
-/* Adds the members of a profile, in the vocabulary of hrt_model_exec's profiler.log. */
-void td_traffic_to_profile(const td_traffic *traffic, const char *model_name, size_t threads,
-                           uint64_t duration_ns, cJSON *profile);
-
 #endif

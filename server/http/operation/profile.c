@@ -1,12 +1,62 @@
-/* A version's profile, in the vocabulary of hrt_model_exec. GET gives that of its traffic, and POST
- * runs a benchmark. */
+/* A version's profile. GET gives that of its traffic, and POST runs a benchmark.
+ *
+ * The JSON has the keys of hrt_model_exec's profiler.log, where a request or a run is a "frame" and
+ * the accelerator is the "BPU". This file translates, so the server's other code needs neither. */
+#include "server/http/operation/profile.h"
+
 #include <math.h>
 
 #include "server/calls/benchmark.h"
 #include "server/http/routes.h"
 
-enum { DEFAULT_FRAME_COUNT = 200 };
+enum { DEFAULT_RUNS = 200 };
 static const double default_seconds = 2;
+
+/* ---- Encoding -------------------------------------------------------------------------------- */
+
+static void add_latencies(const td_traffic *traffic, const char *model_name, cJSON *profile) {
+  const td_durations *compute = &traffic->phases[TD_COMPUTE];
+  td_durations_to_json(compute, cJSON_AddObjectToObject(profile, "model_latency"), model_name);
+  cJSON *processor = cJSON_AddObjectToObject(profile, "processor_latency");
+  td_durations_to_json(&(td_durations){0}, processor, "BPU_inference_time_cost");
+  td_durations_to_json(compute, processor, "CPU_inference_time_cost");
+  cJSON *task = cJSON_AddObjectToObject(profile, "task_latency");
+  td_durations_to_json(&traffic->phases[TD_QUEUE], task, "TaskPendingTime");
+  td_durations_to_json(&traffic->latency.durations, task, "TaskRunningTime");
+  td_latency_to_json(&traffic->latency, profile);
+  cJSON *phases = cJSON_AddObjectToObject(profile, "phases");
+  for (td_phase phase = 0; phase < TD_PHASE_COUNT; phase++)
+    td_durations_to_json(&traffic->phases[phase], phases, td_phase_names[phase]);
+}
+
+static void add_batch_sizes(const td_traffic *traffic, cJSON *profile) {
+  cJSON *batches = cJSON_AddArrayToObject(profile, "batch_sizes");
+  for (size_t i = 0; i < TD_BATCH_SIZES; i++) {
+    if (traffic->batches[i].count == 0)
+      continue;
+    cJSON *batch = td_json_append(batches, cJSON_CreateObject());
+    td_json_add_count(batch, "batch_size", td_batch_size_at(i));
+    td_json_add_count(batch, "count", traffic->batches[i].count);
+  }
+}
+
+void td_traffic_to_profile(const td_traffic *traffic, const char *model_name, size_t threads,
+                           uint64_t duration_ns, cJSON *profile) {
+  const td_durations *requests = &traffic->latency.durations;
+  cJSON *condition = cJSON_AddObjectToObject(profile, "running_condition");
+  cJSON_AddStringToObject(condition, "core_id", "0");
+  td_json_add_count(condition, "frame_count", requests->count);
+  cJSON_AddStringToObject(condition, "model_name", model_name);
+  cJSON_AddNumberToObject(condition, "run_time", (double)duration_ns / 1e6);
+  td_json_add_count(condition, "thread_num", threads);
+  cJSON *result = cJSON_AddObjectToObject(profile, "perf_result");
+  cJSON_AddNumberToObject(result, "FPS",
+                          (double)requests->count * 1e9 / (double)td_max(duration_ns, 1));
+  cJSON_AddNumberToObject(result, "average_latency", td_durations_average_ms(requests));
+  add_latencies(traffic, model_name, profile);
+  td_json_add_count(profile, "failure_count", traffic->failed.count);
+  add_batch_sizes(traffic, profile);
+}
 
 static void add_traffic(cJSON *profile, const td_http_request *request, const td_traffic *traffic,
                         uint64_t duration_ns) {
@@ -71,10 +121,10 @@ static bool read_shapes(const cJSON *shapes, const td_signature *signature, td_t
 
 static bool read_options(const td_http_request *request, const cJSON *body, td_benchmark *benchmark,
                          td_error *err) {
-  const cJSON *frames;
+  const cJSON *runs;
   const cJSON *seconds;
   const cJSON *shapes;
-  if (!td_json_optional(body, "frame_count", TD_JSON_COUNT, &frames, err) ||
+  if (!td_json_optional(body, "frame_count", TD_JSON_COUNT, &runs, err) ||
       !td_json_optional(body, "max_seconds", TD_JSON_ANY, &seconds, err) ||
       !td_json_optional(body, "shapes", TD_JSON_OBJECT, &shapes, err))
     return false;
@@ -84,7 +134,7 @@ static bool read_options(const td_http_request *request, const cJSON *body, td_b
     return td_fail(err, TD_INVALID,
                    "\"max_seconds\" must be above 0, and at most %g (--max-profile-secs)", limit);
   benchmark->max_duration_ns = (uint64_t)(fmin(wanted, 1e9) * 1e9);
-  benchmark->max_runs = td_json_count(frames) ? td_json_count(frames) : DEFAULT_FRAME_COUNT;
+  benchmark->max_runs = td_json_count(runs) ? td_json_count(runs) : DEFAULT_RUNS;
   return read_shapes(shapes, &request->version->signature, benchmark->inputs, err);
 }
 

@@ -8,6 +8,7 @@
 
 #include "engine/profile/step_table.h"
 #include "server/calls/statistics.h"
+#include "server/http/operation/profile.h"
 
 static const uint64_t millisecond = 1000000;
 static const uint64_t second = 1000000000;
