@@ -26,21 +26,23 @@ int td_pk_parse_private(mbedtls_pk_context *key, const unsigned char *pem, size_
 
 /* A public key is a sequence of its algorithm and its point, whose first byte gives the form. */
 static bool has_uncompressed_point(unsigned char *der, size_t size) {
-  enum { UNCOMPRESSED = 4 };
+  enum { SEQUENCE = MBEDTLS_ASN1_CONSTRUCTED | MBEDTLS_ASN1_SEQUENCE, UNCOMPRESSED = 4 };
   const unsigned char *end = der + size;
   mbedtls_asn1_buf algorithm, parameters;
-  return mbedtls_asn1_get_tag(&der, end, &size, MBEDTLS_ASN1_CONSTRUCTED | MBEDTLS_ASN1_SEQUENCE) ==
-             0 &&
+  return mbedtls_asn1_get_tag(&der, end, &size, SEQUENCE) == 0 &&
          mbedtls_asn1_get_alg(&der, end, &algorithm, &parameters) == 0 &&
          mbedtls_asn1_get_bitstring_null(&der, end, &size) == 0 && size > 0 && *der == UNCOMPRESSED;
 }
 
-/* 2.28 cannot read a compressed point. Refusing it here too means that a key which works on one
- * machine works on all. */
+/* 2.28 can read neither a compressed point nor an X25519 or X448 key. Refusing them here in the
+ * same way means that every machine judges a key alike. */
 int td_pk_parse_public(mbedtls_pk_context *key, const unsigned char *pem, size_t size) {
   int result = mbedtls_pk_parse_public_key(key, pem, size);
   if (result != 0 || mbedtls_pk_get_type(key) != MBEDTLS_PK_ECKEY)
     return result;
+  mbedtls_ecp_group_id curve = td_pk_curve(key);
+  if (curve == MBEDTLS_ECP_DP_CURVE25519 || curve == MBEDTLS_ECP_DP_CURVE448)
+    return MBEDTLS_ERR_PK_UNKNOWN_PK_ALG;
   mbedtls_pem_context decoded;
   mbedtls_pem_init(&decoded);
   result = mbedtls_pem_read_buffer(&decoded, "-----BEGIN PUBLIC KEY-----",

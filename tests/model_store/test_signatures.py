@@ -187,6 +187,14 @@ def test_the_wrong_kind_of_key_is_named(tensorctl, verify, version, tmp_path, ke
     assert "several keys" in verify({}, f"--trusted-key={unusual}", fails=True)
 
 
+@pytest.mark.parametrize("algorithm", ["x25519", "x448"])
+def test_a_key_that_only_mbedtls_3_can_read_is_refused_for_its_curve(verify, tmp_path, algorithm):
+    private, public = tmp_path / "other.pem", tmp_path / "other.pub"
+    run(OPENSSL, "genpkey", "-algorithm", algorithm, "-out", private)
+    run(OPENSSL, "pkey", "-in", private, "-pubout", "-out", public)
+    assert "must be ECDSA" in verify({}, f"--trusted-key={public}", fails=True)
+
+
 def test_a_signed_version_may_be_overwritten_in_place(tensorctl, serve, version, key):
     """Unsigned, the new weights would serve with the old program in between."""
     server = serve(version.parent, f"--trusted-key={key.public}")
