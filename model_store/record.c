@@ -221,7 +221,8 @@ static void start_loads(td_model_record *model) {
                          td_policy_allows(&model->policy, version->number);
     if (version->is_wanted)
       load_if_needed(model, version);
-    room -= version->is_wanted && (version->serving || version->is_loading);
+    if (version->is_wanted && (version->serving || version->is_loading))
+      room--;
   }
 }
 
@@ -243,20 +244,20 @@ static void retire_versions(td_model_record *model) {
     any_arriving |= version->is_wanted && !version->serving && version->is_loading;
     any_serving |= version->is_wanted && version->serving;
   }
-  bool is_covered = any_serving && !any_arriving;
+  bool has_successor = any_serving && !any_arriving;
   size_t room = version_limit(model);
   for (td_version_record *version = model->versions; version; version = version->next) {
     if (is_deleted(model, version)) {
       /* The only version's empty folder is more likely being refilled than given up. */
-      if (is_covered || (!any_wanted && !version->found))
+      if (has_successor || (!any_wanted && !version->found))
         retire_deleted(model, version);
     } else if (!td_policy_allows(&model->policy, version->number)) {
-      if (is_covered)
+      if (has_successor)
         td_version_record_retire(model, version, "the version policy does not list it");
     } else if (room == 0) {
       td_version_record_retire(model, version, "a later version has replaced it");
-    } else {
-      room -= version->serving != NULL;
+    } else if (version->serving) {
+      room--;
     }
   }
 }

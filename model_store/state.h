@@ -2,8 +2,7 @@
  *
  * store.c scans the disk and takes commands. record.c keeps what is known of each model, and
  * decides which versions to load and to retire. swap.c carries a version from its load to its end.
- * storage.c notices lost mounts, and trust.c revoked keys. index.c answers questions about all
- * that.
+ * storage.c notices lost mounts, and trust.c revoked keys. index.c answers questions about it all.
  */
 #ifndef TD_MODEL_STORE_STATE_H
 #define TD_MODEL_STORE_STATE_H
@@ -126,8 +125,7 @@ void td_model_record_reconcile(td_model_record *model);
 /* The next time at which waiting for quiet ends, or UINT64_MAX. */
 uint64_t td_model_record_next_quiet_ns(const td_model_record *model);
 
-/* Takes over a load command, which does not wait for the files to be quiet. Reconcile afterwards.
- */
+/* Takes over a load command, which does not wait for quiet. Reconcile afterwards. */
 void td_model_record_load(td_model_record *model, const td_found_model *found, td_command *command);
 void td_model_record_unload(td_model_record *model, const char *why);
 

@@ -11,8 +11,7 @@
 #include "model_store/state.h"
 
 enum {
-  LOAD_THREADS = 2, /* so that one slow model does not hold up all the others */
-
+  LOAD_THREADS = 2,    /* so that one slow model does not hold up all the others */
   EVENT_DELAY_MS = 40, /* a copy sends thousands of events, which one scan can answer together */
 };
 
@@ -333,7 +332,10 @@ static bool check_path(const td_store_options *options, td_error *err) {
   if (!options->repository)
     return td_entry_at(options->model_path, &entry, err);
   DIR *folder = opendir(options->repository);
-  return folder ? closedir(folder) == 0 : td_file_fail(err, options->repository);
+  if (!folder)
+    return td_file_fail(err, options->repository);
+  closedir(folder);
+  return true;
 }
 
 static bool start_workers(td_store *store, uv_loop_t *loop, td_error *err) {

@@ -8,8 +8,7 @@
 typedef struct {
   const char *model_name;
   int64_t number;
-  td_signature
-      signature; /* the servable's tensors, in its order, under the names that are served */
+  td_signature signature;       /* the servable's tensors, in its order, under their served names */
   const td_string_list *labels; /* one list for each output, empty if it has no labels */
   size_t max_batch_size;        /* to report: 0 unless every tensor's first axis is dynamic */
   td_batching_config batching;

@@ -265,7 +265,9 @@ bool td_reader_flag(td_config_reader *reader, const cJSON *value, void *field) {
 }
 
 bool td_reader_ignored(td_config_reader *reader, const cJSON *value, void *field) {
-  (void)reader, (void)value, (void)field;
+  (void)reader;
+  (void)value;
+  (void)field;
   return true;
 }
 

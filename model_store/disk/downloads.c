@@ -326,8 +326,8 @@ static bool find_other_half(sign_search *s, td_file_role role, td_entry *found) 
   return find_by_role(s, role == TD_ROLE_MAIN ? TD_ROLE_WEIGHTS : TD_ROLE_MAIN, found);
 }
 
-/* Whether file is older than both its replacement and the other half of its pair. The
- * second to spare is for folders that were copied whole, leftovers and all. */
+/* Whether file is older than both its replacement and the other half of its pair. It must be so by
+ * more than a second, since a folder may have been copied whole, leftovers and all. */
 static bool is_half_replaced(const td_entry *file, const td_entry *replacement,
                              const td_entry *other_half) {
   return replacement->written_secs > file->placed_secs + 1 &&

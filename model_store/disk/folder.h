@@ -38,8 +38,7 @@ TD_NODISCARD bool td_folder_expand(td_entries *entries, td_folder_filter *enter,
 /* Describes one path. */
 TD_NODISCARD bool td_entry_at(const char *path, td_entry *entry, td_error *err);
 
-/* Describes an entry of a folder, which may be NULL. Returns whether it is there and can be seen.
- */
+/* Describes an entry of a folder, which may be NULL. Returns false if none can be seen. */
 bool td_entry_in(const char *folder, const char *name, td_arena *arena, td_entry *entry);
 
 bool td_is_broken_link(const td_entry *entry);

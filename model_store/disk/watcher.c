@@ -12,7 +12,9 @@ typedef struct td_watch {
 } watch;
 
 static void on_event(uv_fs_event_t *handle, const char *name, int events, int status) {
-  (void)name, (void)events, (void)status;
+  (void)name;
+  (void)events;
+  (void)status;
   td_watcher *watcher = ((watch *)handle->data)->watcher;
   watcher->changed(watcher->context);
 }

@@ -16,8 +16,8 @@ struct td_servable_kind {
   /* ---- Files ---- */
 
   /* The names that the main file may have, ending with NULL. A kind that needs only a config has
-   * none. A path to such a file stands for its folder, and a model's folder that holds one is
-   * version 1 of that model. */
+   * just that NULL. A path to such a file stands for its folder, and a model's folder that holds
+   * one is version 1 of that model. */
   const char *const *main_names;
 
   /* Whether a version is of this kind. entries is what lies in its folder, without what subfolders

@@ -5,8 +5,8 @@
 #include "model_store/load/holdback.h"
 #include "model_store/load/loading.h"
 
-/* Loads options.older[index] only to judge others by, and unloads its servable. NULL if it fails.
- */
+/* Loads options.older[index] only to judge others by, and unloads its servable. Returns NULL if
+ * that fails. */
 static td_loaded_version *load_older(const td_loader *loader, td_load_options options, size_t index,
                                      const td_loaded_version *would_replace) {
   td_error ignored; /* it is reported if that version is ever wanted */
@@ -19,8 +19,8 @@ static td_loaded_version *load_older(const td_loader *loader, td_load_options op
   return NULL;
 }
 
-/* The older version that would be serving had they arrived in order, or NULL. This goes down to one
- * that nothing could have held back, and from there up again. */
+/* The older version that would be serving had they arrived in order, or NULL. The first loop finds
+ * the highest one that nothing could have held back. The second replays the arrival of the rest. */
 static td_loaded_version *find_predecessor(const td_loader *loader,
                                            const td_load_options *options) {
   td_loaded_version *serving = NULL;

@@ -9,8 +9,7 @@
 typedef struct {
   const char *path; /* of a file with a key on each line; may be NULL */
   const char *variable;
-  /* Only the keys' digests are kept: they are all of one length, and so compare in constant time.
-   */
+  /* Only the keys' digests are kept: being of one length, they compare in constant time. */
   TD_LIST(td_digest) digests;
   td_arena arena;
 } td_keys;

@@ -18,8 +18,7 @@
 #define NEVER UINT64_MAX
 
 static const double linger_secs = 10;
-/* How long a connection that should close may take to bring a request that is already on its way.
- */
+/* How long a connection that should close waits for a request that may be on its way. */
 static const double last_request_secs = 0.5;
 
 /* ---- Deadlines ------------------------------------------------------------------------------- */

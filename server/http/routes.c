@@ -201,8 +201,7 @@ void td_routes_end(td_exchange *exchange) {
 
 /* ---- For handlers ---------------------------------------------------------------------------- */
 
-/* The other reasons to interrupt, a deadline and the server's exit, reach a call by its dispatcher.
- */
+/* A deadline and the server's exit also interrupt, but the dispatcher sees to those. */
 static void cancel_if_client_gone(td_exchange *exchange, const td_error *reason) {
   (void)reason;
   td_http_request *request = exchange->context;

@@ -100,8 +100,9 @@ static bool has_same_program(const td_loaded_version *version, const td_version_
   return td_fingerprint_equal(contents, servable->program_state.contents);
 }
 
-/* An argument loses its weight if the tensor is left out, or if either is renamed, which leaves a
- * tensor unused. Versions that differ only in their training cost no second look. */
+/* An argument loses its weight in two ways. The tensor is left out, so that the file has fewer than
+ * the older one. Or the argument or the tensor is renamed, so that the file has an unused one.
+ * Versions that differ only in their weights' values show neither, and need no second load. */
 static bool might_lack_weights(const td_loaded_version *version, const td_version_source *older,
                                td_arena *arena) {
   const td_program_servable *servable = version->servable;

@@ -5,7 +5,8 @@
 
 static bool list_files(const td_version_source *source, const td_config *config, td_arena *arena,
                        td_kind_files *files, td_error *err) {
-  (void)source, (void)config;
+  (void)source;
+  (void)config;
   return TD_PUSH(arena, files, ((td_kind_file){TD_WEIGHTS_FILE, TD_ROLE_WEIGHTS}), err);
 }
 

@@ -1,5 +1,4 @@
-/* The kind of servable that is one tensor program, with its weights in it or in a file beside it.
- */
+/* The kind of servable that is one tensor program, with its weights in it or beside it. */
 #ifndef TD_MODEL_STORE_KINDS_PROGRAM_PROGRAM_H
 #define TD_MODEL_STORE_KINDS_PROGRAM_PROGRAM_H
 
