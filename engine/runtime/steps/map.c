@@ -132,9 +132,9 @@ static void run_block(const block_run *run, char *registers) {
     const td_map_instruction *instruction = &map->program.items[i];
     char *space = registers + instruction->out_register * map->register_size;
     if (instruction->buffer) {
-      bool is_brought = instruction->action == TD_MAP_SEED && run->whole->seed;
+      bool is_in_region = instruction->action == TD_MAP_SEED && run->whole->seed;
       run->values[i] =
-          is_brought ? find_seed(run, instruction->element_size) : load(run, instruction, space);
+          is_in_region ? find_seed(run, instruction->element_size) : load(run, instruction, space);
       continue;
     }
     size_t width = instruction->per_row ? 1 : run->region.columns;
