@@ -71,8 +71,8 @@ def wide_window(source):
 
 
 def plain_product(source):
-    """In f64, so on the reference evaluator."""
-    narrow, matrix = "tensor<3000x3000xf32>", "tensor<3000x3000xf64>"
+    """In i64, so on the reference evaluator."""
+    narrow, matrix = "tensor<3000x3000xf32>", "tensor<3000x3000xi64>"
     return f"""
       {spread(source, narrow)}
       %exact = stablehlo.convert %wide : ({narrow}) -> {matrix}
