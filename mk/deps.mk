@@ -5,7 +5,7 @@ DEBIAN_build += gcc libc6-dev pkg-config libcjson-dev libuv1-dev libmicrohttpd-d
                 libmbedtls-dev liblapack-dev liblapacke-dev zlib1g-dev libcurl4-openssl-dev libstb-dev \
                 ca-certificates curl
 DEBIAN_test += $(DEBIAN_build) libcmocka-dev python3-venv openssl
-DEBIAN_lint += $(DEBIAN_test) clang-format clang-tidy
+DEBIAN_lint += $(DEBIAN_test) clang-format clang-tidy clang-tools
 DEBIAN_bench += $(DEBIAN_test)
 
 .PHONY: deps

@@ -115,7 +115,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max_size, uns
   for (token each = {text, 0}; each.start + each.length < text + size;) {
     each = token_at(each.start + each.length, text + size, each);
     bool is_same = each.length == old.length && memcmp(each.start, old.start, old.length) == 0;
-    token output = (everywhere ? is_same : each.start == old.start) ? new : each;
+    bool is_replaced = everywhere ? is_same : each.start == old.start;
+    token output = is_replaced ? new : each;
     size_t length = td_min(output.length, max_size - written);
     memcpy(bytes + written, output.start, length);
     written += length;

@@ -83,7 +83,9 @@ static void try_program(const uint8_t *bytes, size_t size) {
   td_memory_set_budget(MEMORY_BUDGET);
   td_error err = {0};
   static td_engine *engine;
-  if (!engine && !(engine = td_engine_create(&(td_engine_options){.threads = 1}, &err)))
+  if (!engine)
+    engine = td_engine_create(&(td_engine_options){.threads = 1}, &err);
+  if (!engine)
     abort();
   size_t in_use = td_memory_in_use();
   td_program *program =

@@ -219,9 +219,10 @@ static bool same_block(comparison *c, const td_block *a, const td_block *b, td_l
 bool same_tree(const td_module *a, const td_module *b, td_error *err) {
   comparison c = {calloc(a->value_count + 1, sizeof *c.twins), err};
   bool are_wrapped = td_top_level(a) != &a->top && td_top_level(b) != &b->top;
-  bool ok = c.twins ? same_block(&c, are_wrapped ? &a->top : td_top_level(a),
-                                 are_wrapped ? &b->top : td_top_level(b), (td_location){0})
-                    : td_out_of_memory(err);
+  if (!c.twins)
+    return td_out_of_memory(err);
+  bool ok = same_block(&c, are_wrapped ? &a->top : td_top_level(a),
+                       are_wrapped ? &b->top : td_top_level(b), (td_location){0});
   free(c.twins);
   return ok;
 }

@@ -65,7 +65,7 @@ static td_node *build_index(td_site *site, const td_subscript *subscript) {
   if (bare >= 0)
     return nest->indices[bare];
   td_type corner = td_shape_without(&nest->shape, ~subscript->loops);
-  td_node *indices[TD_MAX_RANK];
+  td_node *indices[TD_MAX_RANK] = {0};
   for (int loop = 0; loop < corner.rank; loop++)
     if (td_has_loop(subscript->loops, loop))
       indices[loop] = td_cut_corner(site->graph, nest->indices[loop], &corner);
@@ -95,7 +95,7 @@ static bool check_bounds(const td_structured *op, td_site *within) {
 
 static td_node *read_elements(const td_structured *op, td_site *within, size_t operand,
                               td_node *tensor) {
-  td_node *indices[TD_MAX_RANK];
+  td_node *indices[TD_MAX_RANK] = {0};
   for (int axis = 0; axis < tensor->type.rank; axis++)
     indices[axis] = build_index(within, &op->subscripts[operand][axis]);
   return td_read_element(within, tensor, indices, true);

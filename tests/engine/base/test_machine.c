@@ -16,7 +16,10 @@
 /* Each test lays out a cgroup file system in a folder of its own. */
 static int enter_folder(void **state) {
   char folder[] = "/tmp/tensord-cgroup-XXXXXX";
-  return !mkdtemp(folder) || chdir(folder) || !(*state = getcwd(NULL, 0));
+  if (!mkdtemp(folder) || chdir(folder) != 0)
+    return -1;
+  *state = getcwd(NULL, 0);
+  return *state ? 0 : -1;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {

@@ -146,10 +146,10 @@ static void dialect_attributes_are_read_as_far_as_they_are_regular(void **state)
 
 /* Of positive values only, for which C's division will do. */
 static int64_t evaluate(const td_affine *term, const int64_t *dimensions, int64_t symbol) {
+  if (term->kind == TD_AFFINE_CONSTANT)
+    return term->value;
   if (!term->left)
-    return term->kind == TD_AFFINE_CONSTANT ? term->value
-           : term->kind == TD_AFFINE_SYMBOL ? symbol
-                                            : dimensions[term->value];
+    return term->kind == TD_AFFINE_SYMBOL ? symbol : dimensions[term->value];
   int64_t a = evaluate(term->left, dimensions, symbol),
           b = evaluate(term->right, dimensions, symbol);
   int64_t results[] = {[TD_AFFINE_ADD] = a + b,
