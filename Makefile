@@ -17,7 +17,7 @@ LIBS_store = $(shell pkg-config --libs $(PACKAGES_store)) -lmbedcrypto $(LIBS_en
 LIBS_server = $(shell pkg-config --libs $(PACKAGES_server)) $(LIBS_store)
 LIBS_client = $(shell pkg-config --libs $(PACKAGES_client)) $(LIBS_store)
 
-CFLAGS ?= -O2 -g1
+CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g1
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 # No contraction: an answer's bits must not depend on where the compiler saw a chance for an FMA.
@@ -79,7 +79,8 @@ $(BUILD)/obj/%.o: %.c
 	@$(COMPILE) -c $< -o $@
 
 # gcc keeps a register tile in registers only at -O3.
-ISA_LEVEL ?= $(if $(SANITIZE),-O1,-O3)
+ISA_COMPACT := -O1 -DTD_COMPACT_KERNELS
+ISA_LEVEL ?= $(if $(SANITIZE),$(ISA_COMPACT),-O3)
 define isa_rule
 $$(BUILD)/obj/%.$(1).o: %.c
 	@mkdir -p $$(@D) && echo "CC $$< ($(1))"

@@ -10,13 +10,12 @@ COUNTED_PROGRAMS = $(patsubst $(BUILD)/%,$(COVERAGE)/%,$(PROGRAMS) $(UNIT_PROGRA
 llvm_cov = llvm-cov $(1) -instr-profile=$(COVERAGE)/all.profdata $(firstword $(COUNTED_PROGRAMS)) \
            $(addprefix -object=,$(COUNTED_PROGRAMS)) -show-region-summary=false -show-branch-summary=false
 
-# Clang would take many minutes to unroll kernels that count their lines.
 .PHONY: coverage coverage-report
 coverage: deps-coverage
 	@rm -rf $(COVERAGE)/counts
 	@set -e; for job in test $(if $(CORPUS),conformance); do \
 	  $(MAKE) --no-print-directory CC=clang BUILD=$(COVERAGE) LDFLAGS=$(COUNT_LINES) \
-	    CFLAGS="-O1 $(COUNT_LINES) -fcoverage-mapping" ISA_LEVEL=-O0 $$job; done
+	    CFLAGS="-O1 $(COUNT_LINES) -fcoverage-mapping" ISA_LEVEL="$(ISA_COMPACT)" $$job; done
 	@$(MAKE) --no-print-directory coverage-report
 
 coverage-report:

@@ -16,9 +16,9 @@ FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 fuzz_seeds = $(wildcard tests/fuzz/seeds/$(1)) $(FUZZ_SEEDS_$(1))
 fuzz_build = $(MAKE) $(SUBMAKE_FLAGS) CC=clang BUILD=$(1) $(2) $(1)/fuzz_$(3)
 
-# Clang takes many minutes to instrument the unrolled kernels, so fuzzers leave them plain.
+# No branch of a kernel is worth steering towards, and counting them would slow every input.
 ifneq ($(findstring fuzzer,$(SANITIZE)),)
-$(ISA_OBJECTS): CPPFLAGS += -fno-sanitize=all -w
+$(ISA_OBJECTS): CPPFLAGS += -fno-sanitize=fuzzer-no-link
 endif
 
 .PHONY: fuzz test-fuzzers $(FUZZERS:%=fuzz-%) $(FUZZERS:%=fuzz-coverage-%)
@@ -31,7 +31,7 @@ $(FUZZERS:%=$(BUILD)/fuzz_%): $(BUILD)/%: $(BUILD)/obj/tests/fuzz/%.o $(ARCHIVES
 	@$(LINK) -fsanitize=fuzzer $^ $(LIBS_server) $(LIBS_client) -o $@
 
 $(FUZZERS:%=fuzz-%): fuzz-%: deps-fuzz
-	+@$(call fuzz_build,build/fuzz,SANITIZE=fuzzer-no-link$(comma)address$(comma)undefined CFLAGS="-O1 -g1",$*)
+	+@$(call fuzz_build,build/fuzz,SANITIZE=fuzzer-no-link$(comma)address$(comma)undefined,$*)
 	@mkdir -p build/fuzz/$*/corpus
 	build/fuzz/fuzz_$* $(FUZZ_FLAGS) -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/fuzz/$*/ \
 	  $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) build/fuzz/$*/corpus $(call fuzz_seeds,$*)
@@ -39,7 +39,7 @@ $(FUZZERS:%=fuzz-%): fuzz-%: deps-fuzz
 COVERED := build/fuzz-coverage
 $(FUZZERS:%=fuzz-coverage-%): fuzz-coverage-%: deps-fuzz
 	+@$(call fuzz_build,$(COVERED),CFLAGS="-O0 -fprofile-instr-generate -fcoverage-mapping" \
-	  LDFLAGS=-fprofile-instr-generate ISA_LEVEL=-O0 SANITIZE=,$*)
+	  LDFLAGS=-fprofile-instr-generate ISA_LEVEL="$(ISA_COMPACT)" SANITIZE=,$*)
 	@LLVM_PROFILE_FILE=$(COVERED)/$*.profraw $(COVERED)/fuzz_$* -runs=0 \
 	  $(wildcard build/fuzz/$*/corpus) $(call fuzz_seeds,$*) 2>$(COVERED)/$*.log
 	@llvm-profdata merge $(COVERED)/$*.profraw -o $(COVERED)/$*.profdata

@@ -27,8 +27,15 @@ enum { TD_LANES = 4, TD_PANEL_VECTORS = 2 };
 
 enum { TD_VECTOR_BYTES = TD_LANES * sizeof(float) };
 
+/* A build with sanitizers or coverage keeps one copy of each kernel. Instrumenting every inlined and
+ * unrolled copy would take minutes. */
+#ifdef TD_COMPACT_KERNELS
+#define TD_INLINE static inline __attribute__((unused))
+#define TD_UNROLL
+#else
 #define TD_INLINE static inline __attribute__((always_inline, unused))
 #define TD_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 /* Stops the compiler from giving an array registers that a hot loop needs. */
 #define TD_KEEP_IN_MEMORY(array) __asm__("" : "+m"(array))
