@@ -11,6 +11,7 @@ $(SAME_TREE): $(BUILD)/obj/tests/conformance/same_tree.o $(BUILD)/libsupport.a $
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBS_engine) -o $@
 
+test-programs: $(SAME_TREE)
 same-tree: deps-test
 	@$(MAKE) $(SUBMAKE_FLAGS) $(SAME_TREE)
 

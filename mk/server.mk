@@ -26,7 +26,7 @@ $(BUILD)/tests/server/failing_allocations: $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)
 test-interop: deps-interop venv-interop venv-perf_analyzer $(PROMTOOL)
 	@$(MAKE) $(SUBMAKE_FLAGS) all
 	@PERF_ANALYZER_VENV=$(VENV_perf_analyzer) PROMTOOL=$(PROMTOOL) \
-	  $(PYTHON_interop) -m pytest tests/interop $(PYTEST_FLAGS)
+	  $(PYTHON_interop) $(PYTEST) tests/interop $(PYTEST_FLAGS)
 
 test-threads:
 	@$(MAKE) --no-print-directory python-test SANITIZE=thread PYTEST_FLAGS='tests/server tests/model_store/test_reload.py tests/model_store/test_control.py tests/model_store/test_holdback.py $(PYTEST_FLAGS)'

@@ -6,7 +6,7 @@ $(eval $(call python_environment,signing))
 .PHONY: test-signing bench-reload
 test-signing: venv-signing
 	@$(MAKE) $(SUBMAKE_FLAGS) all
-	@$(PYTHON_signing) -m pytest tests/signing $(PYTEST_FLAGS)
+	@$(PYTHON_signing) $(PYTEST) tests/signing $(PYTEST_FLAGS)
 
 DEBIAN_test += aria2
 DEBIAN_bench += rsync

@@ -11,6 +11,9 @@ $(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBS_server) $(LIBS_client) $(shell pkg-config --libs cmocka) -o $@
 
-.PHONY: unit-test
-unit-test: $(UNIT_PROGRAMS)
-	@set -e; for program in $^; do echo "$$program"; $$program; done
+.PHONY: unit-test $(UNIT_PROGRAMS:=.run)
+test-programs: $(UNIT_PROGRAMS)
+unit-test: $(UNIT_PROGRAMS:=.run)
+
+$(UNIT_PROGRAMS:=.run): %.run: %
+	@echo $< && $<

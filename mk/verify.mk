@@ -21,7 +21,8 @@ $(DIFFERENTIAL_RUNNER): $(BUILD)/obj/tests/differential/runner.o $(BUILD)/libten
 	@$(LINK) $^ $(LIBS_engine) -o $@
 
 # The quick shares are Python tests.
-test python-test test-frameworks: | differential-runner
+test-programs: $(DIFFERENTIAL_RUNNER)
+python-test test-frameworks: | differential-runner
 
 differential-runner: deps-test
 	@$(MAKE) $(SUBMAKE_FLAGS) $(DIFFERENTIAL_RUNNER)

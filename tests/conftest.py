@@ -6,6 +6,22 @@ import pytest
 from tests.support import programs
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the slow repetitions")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.option.long:
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+@pytest.fixture(scope="session")
+def is_long(pytestconfig):
+    """Whether a test is to make all of its repetitions, rather than a quick share of them."""
+    return pytestconfig.option.long
+
+
 @pytest.fixture(scope="session")
 def tensorctl():
     """tensorctl("infer", ...) runs the client. It must succeed, unless check=False."""

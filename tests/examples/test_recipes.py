@@ -15,6 +15,7 @@ from examples.digits import train
 from tests.networks import cache, samples, torch_networks
 from tests.support import client
 from tests.support.programs import ROOT
+from tests.support.repetitions import mostly_long
 
 FLAGS = [
     [],
@@ -48,7 +49,7 @@ def test_jax_recipe(check_recipe, flags):
     check_recipe(export_jax, flags, images, np.asarray(logits))
 
 
-@pytest.mark.parametrize("flags", FLAGS, ids=" ".join)
+@pytest.mark.parametrize("flags", mostly_long(FLAGS, quick=FLAGS[1:3]), ids=" ".join)
 def test_pytorch_recipe(check_recipe, flags):
     name = "resnet18.a1_in1k"
     images = np.concatenate([samples.photograph(name) for name in samples.PHOTOGRAPHS])
@@ -56,7 +57,9 @@ def test_pytorch_recipe(check_recipe, flags):
     check_recipe(export_pytorch, [*flags, f"--model={name}"], images, logits)
 
 
-@pytest.mark.parametrize("flags", [[], ["--any-batch"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "flags", [pytest.param([], marks=pytest.mark.long), ["--any-batch"]], ids=" ".join
+)
 def test_torch_mlir_recipe(monkeypatch, serve, repository, flags):
     name = "resnet18.a1_in1k"
     monkeypatch.setattr(

@@ -135,11 +135,11 @@ def compile_for_some_shapes(text, size):
 
 
 @pytest.mark.parametrize("path", DYNAMIC, ids=lambda path: path.stem)
-def test_symbolic_shapes_agree_with_xla(path, tensorctl, tmp_path):
+def test_symbolic_shapes_agree_with_xla(path, tensorctl, tmp_path, is_long):
     if path.stem in REFUSED:
         assert_refused(tensorctl, path)
         return
-    for size in (4, 7):
+    for size in (4, 7) if is_long else (7,):
         variables, static_types, on_xla = compile_for_some_shapes(path.read_text(), size)
         rng = np.random.default_rng(size)
         tensors = [seeded(type_, rng) for type_ in static_types]

@@ -261,19 +261,24 @@ NETWORKS: dict[str, Callable[..., None]] = {
 }
 
 
+def export(name: str, folder: Path) -> None:
+    """Writes FOLDER/NAME/."""
+    # Renamed when whole, so that an interrupted export is never taken for a finished one.
+    unfinished = folder / f".{name}"
+    row, _, batch = name.partition("_batch")
+    NETWORKS[row](unfinished, **({"batch": int(batch)} if batch else {}))
+    unfinished.rename(folder / name)
+
+
 def main() -> None:
-    cache, *names = sys.argv[1:]
+    folder, *names = sys.argv[1:]
     if unknown := {name.partition("_batch")[0] for name in names} - set(NETWORKS):
         sys.exit(f"no network {', '.join(sorted(unknown))}; there are {', '.join(NETWORKS)}")
     transformers.logging.set_verbosity_error()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     warnings.simplefilter("ignore", FutureWarning)
     for name in names:
-        # Renamed when whole, so that an interrupted export is never taken for a finished one.
-        unfinished = Path(cache, f".{name}")
-        row, _, batch = name.partition("_batch")
-        NETWORKS[row](unfinished, **({"batch": int(batch)} if batch else {}))
-        unfinished.rename(Path(cache, name))
+        export(name, Path(folder))
 
 
 if __name__ == "__main__":

@@ -7,9 +7,20 @@ import numpy as np
 import pytest
 import torch
 
-from tests.networks import cache, samples, torch_networks
-from tests.networks.catalogue import NETWORKS
+from tests.networks import cache, catalogue, samples, torch_networks
 from tests.support import client, forms, steps
+from tests.support.repetitions import mostly_long
+
+# A convolutional network and a transformer, from each exporter and with open shapes.
+QUICK = ("resnet50", "resnet50_linalg", "minilm", "minilm_any_shape")
+NETWORKS = mostly_long(catalogue.NETWORKS, QUICK)
+
+
+def load(name):
+    """Exports in this process, which has already spent its time on importing the frameworks."""
+    if not (cache.CACHE / name).exists():
+        catalogue.export(name, cache.CACHE)
+    return cache.load(name)
 
 
 def answer(server, network, inputs):
@@ -32,14 +43,14 @@ def encoder():
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_network_answers_its_sample(name):
-    network = cache.load(name)
+    network = load(name)
     with cache.serving([network]) as server:
         assert_close(answer(server, network, network.inputs), network.expected, network.tolerance)
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_kind_of_file_gives_the_same_bits(name, repository, serve):
-    network = cache.load(name)
+    network = load(name)
     models = forms.write_models(repository, forms.binary_files_of(network.program.read_text()))
     for model, weights in itertools.product(models, network.folder.glob("weights.safetensors")):
         (repository / model / weights.name).symlink_to(weights)
@@ -51,9 +62,9 @@ def test_every_kind_of_file_gives_the_same_bits(name, repository, serve):
         assert actual.tobytes() == expected.tobytes(), model
 
 
-@pytest.mark.parametrize("name", ["resnet50", "vit_base", "distilbert"])
+@pytest.mark.parametrize("name", mostly_long(["resnet50", "vit_base", "distilbert"], QUICK))
 def test_linalg_gets_the_products_of_stablehlo_and_only_tuned_steps(name):
-    ours, twins = (steps.count_kernels(cache.load(own).program) for own in (f"{name}_linalg", name))
+    ours, twins = (steps.count_kernels(load(own).program) for own in (f"{name}_linalg", name))
     assert not {steps.REFERENCE, "while"} & set(ours)
     for kernel in ("gemm+epilogue", "gemm+map", "conv+epilogue", "winograd+epilogue", "chain"):
         assert ours[kernel] == twins[kernel], kernel
@@ -63,14 +74,14 @@ def test_linalg_gets_the_products_of_stablehlo_and_only_tuned_steps(name):
 
 def test_resnet50_sees_a_palace_in_the_photograph_of_one():
     palace = 698  # of ImageNet's classes
-    network = cache.load("resnet50")
+    network = load("resnet50")
     with cache.serving([network]) as server:
         logits = answer(server, network, {"images": samples.photograph("china.jpg")})
     assert logits.argmax() == palace
 
 
 def test_resnet50_matches_on_a_photograph_that_it_was_not_exported_with():
-    network = cache.load("resnet50")
+    network = load("resnet50")
     model = torch_networks.pretrained_classifier("resnet50.a1_in1k")
     inputs = {"images": samples.photograph("flower.jpg")}
     with cache.serving([network]) as server:
@@ -78,7 +89,7 @@ def test_resnet50_matches_on_a_photograph_that_it_was_not_exported_with():
 
 
 def test_minilm_embeds_padded_sentences(encoder):
-    network = cache.load("minilm")
+    network = load("minilm")
     embeddings = []
     with cache.serving([network]) as server:
         for sentence in samples.SENTENCES:
@@ -89,8 +100,9 @@ def test_minilm_embeds_padded_sentences(encoder):
     assert guitar @ music > guitar @ bank
 
 
+@pytest.mark.long
 def test_weights_as_arguments_give_the_same_bits_as_constants():
-    constants, arguments = cache.load("minilm"), cache.load("minilm_separate_weights")
+    constants, arguments = load("minilm"), load("minilm_separate_weights")
     with cache.serving([constants, arguments]) as server:
         metadata = server.get(f"/v2/models/{arguments.name}").json()
         assert [tensor["name"] for tensor in metadata["inputs"]] == ["input_ids", "attention_mask"]
@@ -103,7 +115,7 @@ class TestAnyShape:
     @pytest.fixture(scope="class")
     @classmethod
     def network(cls):
-        return cache.load("minilm_any_shape")
+        return load("minilm_any_shape")
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -116,9 +128,9 @@ class TestAnyShape:
         assert [tensor["shape"] for tensor in metadata["inputs"]] == [[-1, -1], [-1, -1]]
         assert [tensor["shape"] for tensor in metadata["outputs"]] == [[-1, 384]]
 
-    def test_every_length_matches(self, server, network, encoder):
+    def test_every_length_matches(self, server, network, encoder, is_long):
         torch.set_num_threads(1)  # idle PyTorch threads spin, and would starve the server
-        for length in range(1, 513):
+        for length in range(1, 513, 1 if is_long else 73):
             inputs = encoder.tokenize([samples.PARAGRAPH * 4], length)
             expected = torch_networks.evaluate(encoder, inputs)
             error = cache.relative_error(answer(server, network, inputs), expected)

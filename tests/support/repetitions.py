@@ -1,0 +1,13 @@
+"""Slow repetitions of a check run only under `make test-long`, which gives pytest --long."""
+
+from collections.abc import Collection, Iterable
+from typing import TypeVar
+
+import pytest
+
+T = TypeVar("T")
+
+
+def mostly_long(cases: Iterable[T], quick: Collection[T]) -> list[object]:
+    """For parametrize: all the cases, of which only the quick ones run by default."""
+    return [pytest.param(case, marks=() if case in quick else pytest.mark.long) for case in cases]
