@@ -4,15 +4,18 @@
 COMPILERS ?= build/compilers/bin
 build/compilers/bin:
 	@echo "Installing gcc 15 and clang 21 from conda-forge into $(@D), with micromamba"
-	@micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge gcc=15 clang=21
+	@micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge \
+	  gcc_impl_linux-64=15 clang=21
 
-SYSTEM_LIBRARIES = /usr/lib/$(shell gcc -print-multiarch)
-NEW_gcc = $(abspath $(COMPILERS))/gcc --sysroot=/ -isystem /usr/include/$(shell gcc -print-multiarch) \
-          -B/usr/bin -B$(SYSTEM_LIBRARIES)
-NEW_clang = $(abspath $(COMPILERS))/clang --no-default-config --target=$(MACHINE) --sysroot=/ -B/usr/bin
+MULTIARCH = $(shell gcc -print-multiarch)
+NEW_gcc = $(abspath $(COMPILERS))/x86_64-conda-linux-gnu-gcc --sysroot=/ \
+          -isystem /usr/include/$(MULTIARCH)
+NEW_clang = $(abspath $(COMPILERS))/clang --no-default-config --target=$(MULTIARCH) --sysroot=/
+SYSTEM_LINKER = -B/usr/bin -B/usr/lib/$(MULTIARCH)
 
 .PHONY: test-compilers
 test-compilers: test-compiler-gcc test-compiler-clang
 
 test-compiler-%: deps-test $(COMPILERS)
-	@$(MAKE) $(SUBMAKE_FLAGS) CC="$(NEW_$*)" BUILD=build/new-$* WERROR=1 test-programs unit-test
+	@$(MAKE) $(SUBMAKE_FLAGS) CC="$(NEW_$*)" LDFLAGS="$(SYSTEM_LINKER)" BUILD=build/new-$* \
+	  WERROR=1 --output-sync test-programs unit-test

@@ -31,9 +31,18 @@ enum { TD_VECTOR_BYTES = TD_LANES * sizeof(float) };
  * unrolled copy would take minutes. */
 #ifdef TD_COMPACT_KERNELS
 #define TD_INLINE static inline __attribute__((unused))
-#define TD_UNROLL
 #else
 #define TD_INLINE static inline __attribute__((always_inline, unused))
+#endif
+
+/* For a loop whose count is a small constant once it is inlined. Clang would take gcc's pragma as
+ * an order to make 16 copies even of a loop with fewer turns, which multiply in a nest. */
+#if defined(TD_COMPACT_KERNELS)
+#define TD_UNROLL
+#elif defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed" /* it reports copies that are never run */
+#define TD_UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define TD_UNROLL _Pragma("GCC unroll 16")
 #endif
 

@@ -77,10 +77,11 @@ uint64_t td_take_varint(td_decoder *in) {
   unsigned first = td_take_byte(in);
   size_t further = first ? (size_t)__builtin_ctz(first) : sizeof(uint64_t);
   const unsigned char *bytes = td_take_bytes(in, further);
-  uint64_t high = 0;
   if (!bytes)
     return 0;
-  memcpy(&high, bytes, further);
+  uint64_t high = 0;
+  for (size_t i = 0; i < further; i++)
+    high |= (uint64_t)bytes[i] << 8 * i;
   return first ? high << (7 - further) | first >> (further + 1) : high;
 }
 
