@@ -10,6 +10,7 @@
 
 /* Below this size, malloc's reuse of freed memory saves more page faults than mapping is worth. */
 enum { MAP_THRESHOLD = 2 << 20 };
+enum { HUGE_PAGE_SIZE = 2 << 20 };
 enum { ROUNDING_THRESHOLD = 32 << 10, ROUNDING = 256 };
 
 /* Stands just before the memory that the caller sees. */
@@ -52,11 +53,20 @@ static bool charge(size_t size, td_error *err) {
   return true;
 }
 
+/* The mapping starts on a huge page's boundary. Otherwise only luck decides whether a few megabytes
+ * get huge pages, and without them the page faults can cost a fifth of a run. */
 static void *map_pages(size_t size) {
-  void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED)
+  size_t length = td_round_up(size, (size_t)sysconf(_SC_PAGESIZE));
+  char *area = mmap(NULL, length + HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (area == MAP_FAILED)
     return NULL;
-  madvise(pages, size, MADV_HUGEPAGE); /* only a hint: fewer faults now, fewer TLB misses later */
+  size_t before = -(uintptr_t)area % HUGE_PAGE_SIZE;
+  char *pages = area + before;
+  if (before > 0)
+    munmap(area, before);
+  munmap(pages + length, HUGE_PAGE_SIZE - before);
+  madvise(pages, length, MADV_HUGEPAGE); /* only a hint: fewer faults now, fewer TLB misses later */
   return pages;
 }
 

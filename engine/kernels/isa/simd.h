@@ -40,7 +40,7 @@ enum { TD_VECTOR_BYTES = TD_LANES * sizeof(float) };
 #if defined(TD_COMPACT_KERNELS)
 #define TD_UNROLL
 #elif defined(__clang__)
-#pragma clang diagnostic ignored "-Wpass-failed" /* it reports copies that are never run */
+#pragma clang diagnostic ignored "-Wpass-failed" /* for each copy that it leaves rolled */
 #define TD_UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define TD_UNROLL _Pragma("GCC unroll 16")
