@@ -73,7 +73,7 @@ struct td_pool {
 
   alignas(TD_ALIGNMENT) _Atomic loop_set open_loops; /* those that may have unclaimed tasks */
   /* Owners that are not workers. As many workers, from number 0 up, stay out of all loops, so that
-   * no more threads compute than were asked for. */
+   * a loop has no more threads than the pool. */
   atomic_size_t outside_owners;
 };
 

@@ -35,7 +35,7 @@ typedef void td_task_fn(void *context, size_t index, size_t thread_index);
  * all if no thread is idle, if pool is NULL, or if the loop is begun from a task of another.
  *
  * Threads: callable from any number of threads at once. A caller that is not one of the pool's
- * threads takes the place of one, so that no more compute than the pool has. */
+ * threads keeps one of them from helping with loops. That one still runs jobs. */
 void td_pool_for(td_pool *pool, size_t count, td_task_fn *task, void *context);
 
 /* From when a thread began its first task to when it finished its last. */

@@ -62,7 +62,7 @@ typedef struct {
   /* Weights for a later call, which this one fetches into the cache as it goes. */
   const void *upcoming;
   size_t upcoming_size; /* in bytes */
-} td_panel;
+} td_panel_call;
 
 /* A long sum is made in three levels, so that its rounding error does not grow with its length. The
  * kernel adds up one block of the summed axis from subtotals. Each block is added to the stored
@@ -96,7 +96,7 @@ typedef struct {
   /* Fills a panel, whose padded width is given. The rows from any multiple of depth_step on start
    * that many times width elements into it; the order within those steps is the method's own. */
   void (*pack)(void *panel, size_t width, const td_matrix *weights);
-  void (*multiply)(const td_panel *panel);
+  void (*multiply)(const td_panel_call *panel);
 } td_product_method;
 
 /* What a method is chosen by. The shape is that of one matrix of one request, so that neither the

@@ -102,12 +102,15 @@ static bool is_product(const td_node *node) {
     return false;
   if (node->type.dtype != TD_F64)
     return node->type.dtype == TD_F32 || has_narrow_operands(node);
-  /* For one row times one column, packing alone takes longer than the reference evaluator does. */
+  /* A lone column is padded to a vector's width. Unless several rows share it, packing it takes
+   * longer than the reference evaluator does, and more memory than the operands. */
+  enum { FEWEST_ROWS = 8 };
   td_product_form form = td_form_of_product(node);
-  return node->kind == TD_NODE_CONVOLVE || form.rows > 1 || form.columns > 1;
+  return node->kind == TD_NODE_CONVOLVE || form.rows >= FEWEST_ROWS || form.columns > 1;
 }
 
-/* Winograd, which only f32 operands get, leaves its sums in the root's memory. */
+/* A step may keep its sums in the root's buffer, whose elements must then be of the sums' size.
+ * Products with narrow operands can sum in scratch instead. */
 static bool can_start_from(const td_group *group, const td_node *product) {
   return !group->product && !group->has_rows && td_same_shape(&group->root->type, &product->type) &&
          (has_narrow_operands(product) ||

@@ -101,7 +101,8 @@ td_node *td_narrow_integers(td_rewriter *rewriter, td_node *product) {
   const td_product_method *of_i16 = td_find_integer_method(rewriter, product, TD_I16, TD_I16);
   if (fits_i16 && of_i16)
     return restate(graph, product, of_i16);
-  /* A depthwise sum is short enough to be exact in f32. */
+  /* No integer method takes it, as with a depthwise convolution. f32 is still exact if every sum
+   * fits in its 24 bits. */
   bool exact = product->type.dtype == TD_I32 && lhs_bits + rhs_bits <= F32_DIGITS &&
                td_terms_in(product) <= (size_t)1 << (F32_DIGITS - lhs_bits - rhs_bits);
   td_product_form in_f32 = form_in(product, TD_F32, TD_F32, TD_F32);

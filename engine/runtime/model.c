@@ -4,7 +4,7 @@
 #include "engine/runtime/engine.h"
 
 /* About what it costs to wake a thread and to hear back from it. */
-enum { HAND_OVER_NS = 10000 };
+enum { TINY_RUN_NS = 10000 };
 
 struct td_model {
   td_compiler *compiler;
@@ -108,7 +108,7 @@ bool td_model_withdraw(td_model *model, td_request *request) {
 static bool is_tiny(const td_compiled *compiled) {
   uint64_t typical_ns = compiled->typical_ns;
   bool has_fixed_time = !compiled->plan->has_loops && !compiled->plan->has_branches;
-  return has_fixed_time && typical_ns > 0 && typical_ns < HAND_OVER_NS;
+  return has_fixed_time && typical_ns > 0 && typical_ns < TINY_RUN_NS;
 }
 
 bool td_model_run_if_tiny(td_model *model, td_request *request) {

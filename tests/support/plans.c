@@ -122,6 +122,11 @@ static plan_summary summarise(const td_plan *plan) {
 }
 
 plan_summary check_against_reference(graph_builder *build, uint64_t seed, double tolerance) {
+  return check_on_kernels(td_usable_kernels, build, seed, tolerance);
+}
+
+plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64_t seed,
+                              double tolerance) {
   td_graph *plain = make_graph(build, seed);
   request requests[1 + BATCH] = {0}; /* whole numbers, then fractions */
   uint64_t input_seed = ~seed;
@@ -134,9 +139,9 @@ plan_summary check_against_reference(graph_builder *build, uint64_t seed, double
 
   plan_summary summary = {0};
   td_pool *pool = td_pool_create(3, &err);
-  for (size_t set = 0; td_usable_kernels(set); set++) {
+  for (size_t set = 0; kernels(set); set++) {
     td_constants constants = {0};
-    td_target target = {.kernels = td_usable_kernels(set), .pool = pool, .constants = &constants};
+    td_target target = {.kernels = kernels(set), .pool = pool, .constants = &constants};
     td_graph *graph = make_graph(build, seed);
     td_graph *owner = td_graph_create(&err);
     assert_ok(td_optimise(graph, target.kernels, false, &err));

@@ -3,6 +3,7 @@
 #define TD_TESTS_SUPPORT_PLANS_H
 
 #include "engine/graph/build.h"
+#include "engine/kernels/kernels.h"
 #include "tests/support/seeded.h"
 
 #define F32_TYPE(...) \
@@ -24,5 +25,10 @@ typedef struct {
  * the plan is within tolerance (a share of the largest result) of the reference. With fractions as
  * inputs, it gives the same bits alone on one thread as in a batch on three. */
 plan_summary check_against_reference(graph_builder *build, uint64_t seed, double tolerance);
+
+/* The same on other kernels, which are listed as td_usable_kernels lists its own. */
+typedef const td_kernels *kernel_sets(size_t set);
+plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64_t seed,
+                              double tolerance);
 
 #endif

@@ -18,11 +18,11 @@ void TD_PER_ISA(td_scan_f32)(const td_running_sums *sums);
 void TD_PER_ISA(td_scan_f64)(const td_running_sums *sums);
 
 extern const td_product_method TD_PER_ISA(td_product_methods)[];
-void TD_PER_ISA(td_multiply_f32)(const td_panel *panel);
-void TD_PER_ISA(td_multiply_f64)(const td_panel *panel);
-void TD_PER_ISA(td_multiply_bf16)(const td_panel *panel);
-void TD_PER_ISA(td_multiply_i16)(const td_panel *panel);
-void TD_PER_ISA(td_multiply_bytes)(const td_panel *panel);
+void TD_PER_ISA(td_multiply_f32)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_f64)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_bf16)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_i16)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_bytes)(const td_panel_call *panel);
 void TD_PER_ISA(td_pack_16)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_32)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights);

@@ -8,7 +8,7 @@ typedef float sum_type;
 #define MULTIPLY_ADD td_add_bf16_products
 #include "engine/kernels/isa/tile.h"
 
-void TD_PER_ISA(td_multiply_bf16)(const td_panel *panel) {
+void TD_PER_ISA(td_multiply_bf16)(const td_panel_call *panel) {
   multiply_panel(panel);
 }
 #endif

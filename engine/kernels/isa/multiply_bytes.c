@@ -8,7 +8,7 @@ typedef uint32_t sum_type;
 #define MULTIPLY_ADD td_add_byte_products
 #include "engine/kernels/isa/tile.h"
 
-void TD_PER_ISA(td_multiply_bytes)(const td_panel *panel) {
+void TD_PER_ISA(td_multiply_bytes)(const td_panel_call *panel) {
   multiply_panel(panel);
 }
 #endif

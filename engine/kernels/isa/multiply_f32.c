@@ -7,6 +7,6 @@ typedef float sum_type;
 #define MULTIPLY_ADD td_fma
 #include "engine/kernels/isa/tile.h"
 
-void TD_PER_ISA(td_multiply_f32)(const td_panel *panel) {
+void TD_PER_ISA(td_multiply_f32)(const td_panel_call *panel) {
   multiply_panel(panel);
 }

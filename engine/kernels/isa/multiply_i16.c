@@ -7,6 +7,6 @@ typedef uint32_t sum_type;
 #define MULTIPLY_ADD td_add_i16_products
 #include "engine/kernels/isa/tile.h"
 
-void TD_PER_ISA(td_multiply_i16)(const td_panel *panel) {
+void TD_PER_ISA(td_multiply_i16)(const td_panel_call *panel) {
   multiply_panel(panel);
 }

@@ -54,10 +54,10 @@ void TD_PER_ISA(td_transpose)(void *out, ptrdiff_t out_stride, const td_matrix *
 
 /* ---- Packing --------------------------------------------------------------------------------- */
 
-/* A panel is [row / depth_step][column][row % depth_step], so that the weights which one sum takes
+/* A panel is [row / interleave][column][row % interleave], so that the weights which one sum takes
  * at once lie side by side. Both fields are constants wherever they are inlined. */
 typedef struct {
-  size_t element_size, depth_step;
+  size_t element_size, interleave;
 } panel_format;
 
 TD_INLINE const char *weight_at(panel_format format, const td_matrix *weights, size_t row,
@@ -71,19 +71,19 @@ TD_INLINE const char *weight_at(panel_format format, const td_matrix *weights, s
 TD_INLINE void pack_step(panel_format format, char *restrict panel, size_t width,
                          const td_matrix *weights, size_t row, size_t column) {
   size_t size = format.element_size;
-  char *out = panel + (row * width + column * format.depth_step) * size;
+  char *out = panel + (row * width + column * format.interleave) * size;
   TD_UNROLL
-  for (size_t i = 0; i < format.depth_step; i++)
+  for (size_t i = 0; i < format.interleave; i++)
     memcpy(out + i * size, weight_at(format, weights, row + i, column), size);
 }
 
 /* Rows whose elements lie side by side need only be copied, or interleaved. */
 TD_INLINE void pack_dense_rows(panel_format format, char *panel, size_t width, td_matrix weights) {
   size_t size = format.element_size;
-  bool copies_vectors = format.depth_step == 1 && size >= LANE_BYTES;
+  bool copies_vectors = format.interleave == 1 && size >= LANE_BYTES;
   size_t lanes = weights.columns * size / LANE_BYTES;
   weights.column_stride = 1; /* as it was, but the compiler can vectorise once it knows */
-  for (size_t row = 0; row < weights.rows; row += format.depth_step) {
+  for (size_t row = 0; row < weights.rows; row += format.interleave) {
     if (copies_vectors) {
       const char *in = weight_at(format, &weights, row, 0);
       for (size_t at = 0; at < lanes; at += TD_LANES)
@@ -102,7 +102,7 @@ TD_INLINE void pack_strided(panel_format format, char *panel, size_t width, td_m
   for (size_t first = 0; first < weights.rows; first += ROWS_AT_ONCE) {
     size_t end = td_min(first + ROWS_AT_ONCE, weights.rows);
     for (size_t column = 0; column < weights.columns; column++)
-      for (size_t row = first; row < end; row += format.depth_step)
+      for (size_t row = first; row < end; row += format.interleave)
         pack_step(format, panel, width, &weights, row, column);
   }
 }
@@ -113,9 +113,9 @@ TD_INLINE void pack(panel_format format, char *panel, size_t width, const td_mat
     memset(panel, 0, weights->rows * width * size);
   if (weights->column_stride == 1)
     pack_dense_rows(format, panel, width, *weights);
-  else if (weights->row_stride == 1 && size * format.depth_step == LANE_BYTES)
+  else if (weights->row_stride == 1 && size * format.interleave == LANE_BYTES)
     transpose_lanes(panel, (ptrdiff_t)(width * LANE_BYTES), weights->data,
-                    weights->column_stride * (ptrdiff_t)size, weights->rows / format.depth_step,
+                    weights->column_stride * (ptrdiff_t)size, weights->rows / format.interleave,
                     weights->columns);
   else
     pack_strided(format, panel, width, *weights);

@@ -89,7 +89,7 @@ TD_INLINE input_vector repeat_inputs(const input_type *inputs) {
   return *inputs - (input_vector){0}; /* as in td_splat */
 }
 
-TD_INLINE void add_products(tile *t, const td_panel *panel, term_cursor *next, size_t terms,
+TD_INLINE void add_products(tile *t, const td_panel_call *panel, term_cursor *next, size_t terms,
                             prefetcher *ahead) {
   enum { WEIGHTS_PER_VECTOR = TD_VECTOR_BYTES / sizeof(weight_type) };
   size_t weights_per_step = t->vectors * WEIGHTS_PER_VECTOR;
@@ -102,7 +102,7 @@ TD_INLINE void add_products(tile *t, const td_panel *panel, term_cursor *next, s
     for (size_t row = 0; row < t->rows; row++)
       in[row] = next->inputs[row];
     size_t end = td_min(next->k + terms, end_of_tap);
-    /* With fewer turns the CPU foresees the loop's end, which comes once for each subtotal.
+    /* Unrolling leaves so few iterations that the CPU learns to predict each subtotal's end.
      * The loop's form matters to gcc: with `k < end` it copies narrow types' sums from register to
      * register, and if the body steps the weights it loads a single row's out of order. */
 #pragma GCC unroll 4
@@ -156,7 +156,7 @@ TD_INLINE size_t add_earlier_subtotals(tile *t, waiting_sums earlier, size_t cou
 
 /* The registers hold one subtotal at a time, and the earlier ones wait on the stack. Integers are
  * exact, and need no subtotals. */
-TD_INLINE void add_subtotals(tile *t, const td_panel *panel, prefetcher *ahead) {
+TD_INLINE void add_subtotals(tile *t, const td_panel_call *panel, prefetcher *ahead) {
   waiting_sums earlier;
   term_cursor next = {panel->inputs + t->first_row, panel->input_offset, panel->weights};
   size_t terms = panel->taps * panel->depth;
@@ -173,7 +173,7 @@ TD_INLINE void add_subtotals(tile *t, const td_panel *panel, prefetcher *ahead) 
   }
 }
 
-TD_INLINE void add_stored_sums(tile *t, const td_panel *panel) {
+TD_INLINE void add_stored_sums(tile *t, const td_panel_call *panel) {
   const sum_type *stored = (const sum_type *)panel->out + t->offset;
   FOR_EACH_SUM(t)
   t->sums[row][vector] += (sum_vector)load_part(t, stored + row * panel->out_stride, vector);
@@ -191,7 +191,7 @@ TD_INLINE void dequantise_sums(const tile *t, const td_dequantiser *by, f32_tile
   }
 }
 
-TD_INLINE void store_with_epilogue(const tile *t, const td_panel *panel, f32_tile results) {
+TD_INLINE void store_with_epilogue(const tile *t, const td_panel_call *panel, f32_tile results) {
   const td_epilogue *epilogue = &panel->epilogue;
   size_t stride = panel->out_stride;
   if (epilogue->bias) {
@@ -210,7 +210,7 @@ TD_INLINE void store_with_epilogue(const tile *t, const td_panel *panel, f32_til
   FOR_EACH_SUM(t) store_part(t, out + row * stride, vector, results[row][vector]);
 }
 
-TD_INLINE void finish_tile(const tile *t, const td_panel *panel) {
+TD_INLINE void finish_tile(const tile *t, const td_panel_call *panel) {
   f32_tile results;
   if (SUMS_ARE_F32) {
     FOR_EACH_SUM(t) results[row][vector] = (td_vec)t->sums[row][vector];
@@ -227,7 +227,7 @@ TD_INLINE void finish_tile(const tile *t, const td_panel *panel) {
 
 /* ---- Whole panels ---------------------------------------------------------------------------- */
 
-TD_INLINE void run_tile(const td_panel *panel, size_t first_row, size_t rows, size_t vectors,
+TD_INLINE void run_tile(const td_panel_call *panel, size_t first_row, size_t rows, size_t vectors,
                         prefetcher *ahead) {
   tile t;
   t.rows = rows;
@@ -247,7 +247,7 @@ TD_INLINE void run_tile(const td_panel *panel, size_t first_row, size_t rows, si
   finish_tile(&t, panel);
 }
 
-TD_INLINE void run_tiles(const td_panel *panel, size_t vectors, prefetcher *ahead) {
+TD_INLINE void run_tiles(const td_panel_call *panel, size_t vectors, prefetcher *ahead) {
   size_t left_over = panel->rows % TD_REGISTER_ROWS;
   size_t in_whole_tiles = panel->rows - left_over;
   for (size_t row = 0; row < in_whole_tiles; row += TD_REGISTER_ROWS)
@@ -258,7 +258,7 @@ TD_INLINE void run_tiles(const td_panel *panel, size_t vectors, prefetcher *ahea
       run_tile(panel, in_whole_tiles, rows, vectors, ahead);
 }
 
-TD_INLINE void multiply_panel(const td_panel *panel) {
+TD_INLINE void multiply_panel(const td_panel_call *panel) {
   size_t tiles = td_divide_up(panel->rows, TD_REGISTER_ROWS);
   size_t steps = tiles * panel->taps * (panel->depth / DEPTH_STEP);
   prefetcher ahead = {(uintptr_t)(panel->upcoming ? panel->upcoming : panel->weights),

@@ -75,8 +75,8 @@ static void convolve_run(const depthwise_step *depthwise, const td_frame *frame,
     strip.epilogue = td_epilogue_at(product, frame, 0, first);
     depthwise->kernels->depthwise(&strip);
   }
-  if (product->epilogue)
-    td_run_map(product->epilogue, frame,
+  if (product->map)
+    td_run_map(product->map, frame,
                (td_map_region){run.request, run.first_row, run.rows, 0, depthwise->channels, NULL},
                scratch + product->own_scratch_size);
 }

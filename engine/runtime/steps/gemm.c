@@ -100,7 +100,7 @@ static size_t partial_sums_offset(const gemm_task *task, size_t column) {
   return (column - task->first_column) * task->rows * task->gemm->sum_size;
 }
 
-static void place_sums(const gemm_task *task, size_t column, bool is_last, td_panel *panel) {
+static void place_sums(const gemm_task *task, size_t column, bool is_last, td_panel_call *panel) {
   const td_product *product = &task->gemm->product;
   size_t size = product->result_size;
   char *results = td_address(task->frame, product->out, 0) + (task->first_result + column) * size;
@@ -118,7 +118,7 @@ static void place_sums(const gemm_task *task, size_t column, bool is_last, td_pa
 
 /* Comes before each block. Before the last one, the totals go back into the stored sums. */
 static void carry_sums(const gemm_task *task, size_t column, size_t blocks_done, bool is_last,
-                       const td_panel *panel) {
+                       const td_panel_call *panel) {
   const td_gemm *gemm = task->gemm;
   const td_summation *summation = &gemm->weights.method->summation;
   size_t period = gemm->blocks_per_carry;
@@ -140,7 +140,7 @@ static td_dequantiser dequantiser_at(const td_product *product, size_t channel) 
                           whole->scale ? whole->scale + channel : NULL};
 }
 
-static void run_epilogue_program(const gemm_task *task, size_t column, const td_panel *panel) {
+static void run_epilogue_program(const gemm_task *task, size_t column, const td_panel_call *panel) {
   const td_gemm *gemm = task->gemm;
   const td_product *product = &gemm->product;
   td_map_region region = {.first_column = task->first_channel + column, .columns = panel->columns};
@@ -151,7 +151,7 @@ static void run_epilogue_program(const gemm_task *task, size_t column, const td_
     region.rows = td_min(task->rows - done, product->rows - row);
     if (product->sums_in_scratch)
       region.seed = (const char *)panel->out + done * panel->columns * gemm->sum_size;
-    td_run_map(product->epilogue, task->frame, region, task->scratch + product->own_scratch_size);
+    td_run_map(product->map, task->frame, region, task->scratch + product->own_scratch_size);
   }
 }
 
@@ -163,17 +163,18 @@ static void run_panel(const gemm_task *task, size_t column, td_depth_block block
   const td_product_method *method = gemm->weights.method;
   bool is_last = next.taps == 0;
   size_t group_start = gemm->patches ? task->item * gemm->depth : 0;
-  td_panel panel = {.rows = task->rows,
-                    .columns = td_panel_columns(&gemm->weights, column),
-                    .taps = block.taps,
-                    .depth = block.depth,
-                    .subtotal_terms = gemm->subtotal_terms,
-                    .inputs = (const void *const *)task->scratch + block.first_tap * task->rows,
-                    .tap_stride = task->rows,
-                    .input_offset = group_start + block.first_k,
-                    .weights = fetch_weights(task, column, block),
-                    .resume = block.index > 0,
-                    .upcoming = guess_upcoming(task, column, block, next)};
+  td_panel_call panel = {.rows = task->rows,
+                         .columns = td_panel_columns(&gemm->weights, column),
+                         .taps = block.taps,
+                         .depth = block.depth,
+                         .subtotal_terms = gemm->subtotal_terms,
+                         .inputs =
+                             (const void *const *)task->scratch + block.first_tap * task->rows,
+                         .tap_stride = task->rows,
+                         .input_offset = group_start + block.first_k,
+                         .weights = fetch_weights(task, column, block),
+                         .resume = block.index > 0,
+                         .upcoming = guess_upcoming(task, column, block, next)};
   if (panel.upcoming)
     panel.upcoming_size =
         block.taps * block.depth * method->panel_width * gemm->weights.element_size;
@@ -186,7 +187,7 @@ static void run_panel(const gemm_task *task, size_t column, td_depth_block block
         td_epilogue_at(&gemm->product, task->frame, channel, task->first_result + column);
   }
   method->multiply(&panel);
-  if (is_last && gemm->product.epilogue)
+  if (is_last && gemm->product.map)
     run_epilogue_program(task, column, &panel);
 }
 

@@ -31,7 +31,7 @@ static const td_product_kind *choose_kind(const td_planner *planner, const td_no
 }
 
 static const char *step_name(const td_product *product) {
-  if (product->epilogue)
+  if (product->map)
     return product->kind->name_with_map;
   bool has_epilogue = product->dequantiser.scale || product->in_registers.bias ||
                       product->residual || product->in_registers.clamp;
@@ -47,7 +47,7 @@ static td_step describe_step(const td_product *product, const td_node *node) {
                    .kernel = step_name(product),
                    .origin = node->origin,
                    .flushes_subnormals = true,
-                   .is_reference = product->epilogue && product->epilogue->uses_reference,
+                   .is_reference = product->map && product->map->uses_reference,
                    .flops = 2 * (double)td_type_elements(&node->type) * (double)td_terms_in(node),
                    .bytes = (double)operand_bytes + sum_bytes + residual_bytes};
 }
@@ -71,7 +71,7 @@ td_product *td_prepare_product(td_planner *planner, const td_group *group, td_bu
 }
 
 size_t td_product_scratch_size(const td_product *product) {
-  return product->own_scratch_size + (product->epilogue ? product->epilogue->scratch_size : 0);
+  return product->own_scratch_size + (product->map ? product->map->scratch_size : 0);
 }
 
 bool td_plan_product(td_planner *planner, const td_group *group) {

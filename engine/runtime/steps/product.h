@@ -27,10 +27,10 @@ typedef struct {
   td_epilogue in_registers;  /* its residual is not set, */
   const td_buffer *residual; /* because each run has its own */
 
-  const td_map *epilogue; /* the ops that are left after those, or NULL */
-  bool sums_in_scratch;   /* the epilogue reads the sums there, rather than in out */
+  const td_map *map;    /* the ops that are left after those, or NULL */
+  bool sums_in_scratch; /* the map reads the sums there, rather than in out */
 
-  /* The bytes of a thread's scratch that the kind uses. The epilogue's scratch comes after them. */
+  /* The bytes of a thread's scratch that the kind uses. The map's scratch comes after them. */
   size_t own_scratch_size;
 } td_product;
 

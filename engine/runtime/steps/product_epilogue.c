@@ -156,6 +156,6 @@ bool td_plan_epilogue(td_planner *planner, const td_group *group, td_product *pr
   /* The kernel has one stride for its sums and its residual, so with a residual the sums go to out.
    */
   product->sums_in_scratch = !product->residual && product->kind->can_sum_in_scratch;
-  product->epilogue = td_compile_map(planner, group, &m.rest, m.value, out);
-  return product->epilogue != NULL;
+  product->map = td_compile_map(planner, group, &m.rest, m.value, out);
+  return product->map != NULL;
 }

@@ -133,12 +133,14 @@ static td_blob *pack_constant(td_planner *planner, const td_packed_weights *pack
   return out;
 }
 
-/* Plans for other shapes share the packed weights, if they choose the same method. */
+/* Plans for other shapes share the packed weights, if their methods pack alike. */
 static const void *keep_packed(td_planner *planner, const td_packed_weights *packed,
                                td_node *weights) {
   td_fingerprint key = weights->fingerprint;
   td_fingerprint_add(&key, packed->items);
-  td_fingerprint_add(&key, (size_t)(packed->method - planner->target->kernels->product_methods));
+  td_fingerprint_add(&key, (uintptr_t)packed->method->pack);
+  td_fingerprint_add(&key, packed->method->panel_width);
+  td_fingerprint_add(&key, packed->method->column_step);
   td_blob *known = td_constants_find(planner->target->constants, key, packed_size(packed));
   return td_plan_keep(planner, key,
                       known ? td_blob_retain(known) : pack_constant(planner, packed, weights));

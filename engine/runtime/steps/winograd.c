@@ -90,17 +90,17 @@ static void convolve_directly(const winograd_job *job, square_corner at, size_t 
   find_pixels(job, at, pixels);
   td_square square = place_square(job, at, column);
   const void *inputs[TD_WINOGRAD_TAPS * TD_LARGEST_SQUARE];
-  td_panel line = {.rows = square.width,
-                   .columns = square.channels,
-                   .taps = TD_WINOGRAD_TAPS,
-                   .depth = winograd->channels,
-                   .subtotal_terms = winograd->subtotal_terms,
-                   .inputs = inputs,
-                   .tap_stride = square.width,
-                   .weights =
-                       winograd->direct_weights + column * TD_WINOGRAD_TAPS * winograd->channels,
-                   .out_stride = square.pixel_stride,
-                   .epilogue = square.epilogue};
+  td_panel_call line = {.rows = square.width,
+                        .columns = square.channels,
+                        .taps = TD_WINOGRAD_TAPS,
+                        .depth = winograd->channels,
+                        .subtotal_terms = winograd->subtotal_terms,
+                        .inputs = inputs,
+                        .tap_stride = square.width,
+                        .weights = winograd->direct_weights +
+                                   column * TD_WINOGRAD_TAPS * winograd->channels,
+                        .out_stride = square.pixel_stride,
+                        .epilogue = square.epilogue};
   for (size_t y = 0; y < square.height; y++) {
     for (size_t tap = 0; tap < TD_WINOGRAD_TAPS; tap++)
       for (size_t x = 0; x < square.width; x++)
@@ -123,7 +123,7 @@ static void finish_squares(const winograd_job *job, size_t first, size_t end, si
     count = td_min(end - square, job->across - square % job->across);
     for (size_t y = at.y; y < td_min(at.y + winograd->size, height); y++) {
       size_t row = (at.image * height + y) * width + at.x;
-      td_run_map(winograd->product.epilogue, job->frame,
+      td_run_map(winograd->product.map, job->frame,
                  (td_map_region){row / winograd->product.rows, row % winograd->product.rows,
                                  td_min(count * winograd->size, width - at.x), column,
                                  td_panel_columns(&winograd->weights, column), NULL},
@@ -132,7 +132,7 @@ static void finish_squares(const winograd_job *job, size_t first, size_t end, si
   }
 }
 
-static void multiply_points(const td_winograd *winograd, td_panel *panel, size_t column,
+static void multiply_points(const td_winograd *winograd, td_panel_call *panel, size_t column,
                             float *sums) {
   size_t width = winograd->weights.method->panel_width;
   const char *packed = winograd->weights.buffer->constant;
@@ -200,21 +200,21 @@ static void run_task(void *context, size_t task, size_t thread_index) {
   band_of_squares band = {.first = task / job->panel_groups * job->band_squares};
   band.count = td_min(job->squares - band.first, job->band_squares);
   transform_inputs(job, &band, points);
-  td_panel panel = {.rows = band.input_count,
-                    .taps = 1,
-                    .depth = winograd->channels,
-                    .subtotal_terms = winograd->subtotal_terms,
-                    .inputs = band.inputs,
-                    .out_stride = winograd->sums_stride,
-                    .destination_stride = winograd->sums_stride * sizeof(float),
-                    .upcoming_size = winograd->channels * width * sizeof(float)};
+  td_panel_call panel = {.rows = band.input_count,
+                         .taps = 1,
+                         .depth = winograd->channels,
+                         .subtotal_terms = winograd->subtotal_terms,
+                         .inputs = band.inputs,
+                         .out_stride = winograd->sums_stride,
+                         .destination_stride = winograd->sums_stride * sizeof(float),
+                         .upcoming_size = winograd->channels * width * sizeof(float)};
   size_t column = task % job->panel_groups * job->panels_per_task * width;
   for (size_t end = td_min(column + job->panels_per_task * width, winograd->features); column < end;
        column += width) {
     if (panel.rows)
       multiply_points(winograd, &panel, column, sums);
     write_results(job, &band, column, sums);
-    if (winograd->product.epilogue)
+    if (winograd->product.map)
       finish_squares(job, band.first, band.first + band.count, column,
                      scratch + winograd->product.own_scratch_size);
   }

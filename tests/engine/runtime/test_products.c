@@ -1,7 +1,9 @@
 /* Product methods, matrix products, convolutions and pools of awkward sizes, against the reference
  * evaluator. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -46,8 +48,8 @@ static td_node *build_matrix_product_in(td_graph *graph, uint64_t *seed, td_dtyp
   int64_t rows = RANDOM_CHOICE(seed, 1, 2, 3, 4, 5, 6, 7, 13, 50, 270);
   int64_t depth = rows < 50 ? RANDOM_CHOICE(seed, 1, 5, 64, 641, 1300) : RANDOM_CHOICE(seed, 1, 9);
   int64_t columns = awkward_width(seed);
-  if (dtype == TD_F64 && rows * columns == 1)
-    columns = 2; /* one row times one column is left to the reference evaluator */
+  if (dtype == TD_F64 && rows < 8 && columns == 1)
+    columns = 2; /* a few rows times one column is left to the reference evaluator */
   int64_t lhs_summed = random_between(seed, 1, 2);
   int64_t rhs_summed = random_between(seed, 1, 2);
   td_type lhs_type = {dtype, 3, {batch, rows, rows}};
@@ -275,7 +277,7 @@ enum { INPUTS, WEIGHTS, STORED_SUMS, OPERANDS };
 typedef struct {
   td_tensor operands[OPERANDS];
   td_matrix weights;
-  td_panel panel;
+  td_panel_call panel;
 } method_case;
 
 static size_t random_size(uint64_t *seed, size_t most) {
@@ -284,7 +286,7 @@ static size_t random_size(uint64_t *seed, size_t most) {
 
 static method_case random_case(const td_product_method *method, uint64_t *seed) {
   method_case c = {0};
-  td_panel *panel = &c.panel;
+  td_panel_call *panel = &c.panel;
   panel->rows = random_size(seed, 2 * method->tile_rows + 1);
   panel->columns = random_size(seed, method->panel_width);
   panel->taps = random_size(seed, 3);
@@ -330,7 +332,7 @@ static td_tensor multiply_by_reference(const td_product_method *method, const me
 /* Leaves the results in the stored sums. */
 static void multiply_by_method(const td_kernels *kernels, const td_product_method *method,
                                const method_case *c) {
-  td_panel panel = c->panel;
+  td_panel_call panel = c->panel;
   size_t width = td_round_up(panel.columns, method->column_step);
   size_t count = c->weights.rows * width;
   size_t input_size = td_dtype_size(method->inputs);
@@ -419,6 +421,88 @@ static void the_cheapest_method_that_fits_and_runs_is_chosen(void **state) {
   assert_null(td_choose_method(methods, &form));
 }
 
+/* ---- A method of another shape --------------------------------------------------------------- */
+
+/* As a matrix unit has: tall tiles, deep steps, and its own order within a step. */
+enum { TALL_TILE_ROWS = 32, DEEP_STEP = 16 };
+
+static atomic_size_t tall_tile_calls;
+
+static size_t place_in_panel(size_t width, size_t row, size_t column) {
+  return (row / DEEP_STEP * width + column) * DEEP_STEP + row % DEEP_STEP;
+}
+
+static void pack_deep_steps(void *panel, size_t width, const td_matrix *weights) {
+  const float *from = weights->data;
+  for (size_t row = 0; row < weights->rows; row++)
+    for (size_t column = 0; column < weights->columns; column++)
+      ((float *)panel)[place_in_panel(width, row, column)] =
+          from[(ptrdiff_t)row * weights->row_stride + (ptrdiff_t)column * weights->column_stride];
+}
+
+static float sum_of_terms(const td_panel_call *call, size_t row, size_t column) {
+  const float *weights = call->weights;
+  size_t width = td_round_up(call->columns, DEEP_STEP);
+  float sum = 0;
+  for (size_t tap = 0; tap < call->taps; tap++) {
+    const float *inputs = call->inputs[tap * call->tap_stride + row];
+    for (size_t k = 0; k < call->depth; k++)
+      sum += inputs[call->input_offset + k] *
+             weights[place_in_panel(width, tap * call->depth + k, column)];
+  }
+  return sum;
+}
+
+static void multiply_tall_tiles(const td_panel_call *call) {
+  const td_epilogue *epilogue = &call->epilogue;
+  float *out = call->out;
+  tall_tile_calls++;
+  for (size_t row = 0; row < call->rows; row++)
+    for (size_t column = 0; column < call->columns; column++) {
+      size_t at = row * call->out_stride + column;
+      float sum = sum_of_terms(call, row, column);
+      sum += call->resume ? out[at] : 0;
+      sum += epilogue->bias ? epilogue->bias[column] : 0;
+      sum += epilogue->residual ? epilogue->residual[at] : 0;
+      out[at] = epilogue->clamp ? fminf(fmaxf(sum, epilogue->low), epilogue->high) : sum;
+    }
+}
+
+/* The best kernels, with that method beside the one for f32 and cheaper than it. */
+static const td_kernels *kernels_with_tall_tiles(size_t set) {
+  static td_product_method methods[3];
+  static td_kernels kernels;
+  kernels = *td_usable_kernels(0);
+  methods[0] = methods[1] = kernels.product_methods[0];
+  methods[1].tile_rows = TALL_TILE_ROWS;
+  methods[1].panel_width = 3 * DEEP_STEP;
+  methods[1].column_step = methods[1].depth_step = DEEP_STEP;
+  methods[1].cost = 1e-6;
+  methods[1].pack = pack_deep_steps;
+  methods[1].multiply = multiply_tall_tiles;
+  kernels.product_methods = methods;
+  return set == 0 ? &kernels : NULL;
+}
+
+static td_node *build_deep_product(td_graph *graph, uint64_t *seed) {
+  int64_t depth = DEEP_STEP * RANDOM_CHOICE(seed, 1, 3, 45);
+  if (random_between(seed, 0, 1))
+    return build_convolution_with(graph, seed, TD_F32, RANDOM_CHOICE(seed, 1, 2), depth,
+                                  RANDOM_CHOICE(seed, 3, 9, 17));
+  td_node *lhs = td_build_parameter(graph, F32_TYPE(RANDOM_CHOICE(seed, 1, 31, 32, 33, 70), depth));
+  td_node *rhs = input_or_weights(graph, F32_TYPE(depth, awkward_width(seed)), seed);
+  return add_epilogue(graph, td_build_contract(graph, lhs, rhs), seed);
+}
+
+static void steps_take_their_geometry_from_the_method(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < 30; seed++) {
+    tall_tile_calls = 0;
+    check_on_kernels(kernels_with_tall_tiles, build_deep_product, seed, 0);
+    assert_true(tall_tile_calls > 0);
+  }
+}
+
 static void matches_exactly(void **state) {
   for (uint64_t seed = 0; seed < 80; seed++)
     check_against_reference(*(graph_builder **)*state, seed, 0);
@@ -441,6 +525,7 @@ int main(void) {
       PROPERTY(build_reduction),
       cmocka_unit_test(every_method_agrees_with_the_reference),
       cmocka_unit_test(the_cheapest_method_that_fits_and_runs_is_chosen),
+      cmocka_unit_test(steps_take_their_geometry_from_the_method),
       cmocka_unit_test(products_in_f64_are_exact_on_tuned_kernels),
       cmocka_unit_test(narrow_products_are_exact_on_tuned_kernels),
       cmocka_unit_test(winograd_is_within_its_rounding)};
