@@ -26,6 +26,7 @@ static const char *const codes[TD_DTYPE_COUNT] = {
 typedef struct {
   td_type type;
   bool is_big_endian, is_column_major;
+  size_t data_offset;
 } npy_header;
 
 static bool damaged(td_error *err) {
@@ -75,9 +76,7 @@ static bool parse_shape(const char *text, td_type *type, td_error *err) {
   return td_type_check(type, err);
 }
 
-/* Also finds where the elements start. */
-static bool parse_header(const unsigned char *bytes, size_t size, npy_header *out,
-                         size_t *data_offset, td_error *err) {
+static bool parse_header(const unsigned char *bytes, size_t size, npy_header *out, td_error *err) {
   if (size >= 2 && memcmp(bytes, "PK", 2) == 0)
     return td_fail(err, TD_INVALID, "this is a zip archive, such as .npz; use numpy.save instead");
   if (size < MAGIC_SIZE + 6 || memcmp(bytes, magic, MAGIC_SIZE) != 0)
@@ -92,7 +91,7 @@ static bool parse_header(const unsigned char *bytes, size_t size, npy_header *ou
     return damaged(err);
   char header[LONGEST_HEADER] = "";
   memcpy(header, bytes + start, length);
-  *data_offset = start + length;
+  out->data_offset = start + length;
 
   const char *order = value_of(header, "fortran_order");
   out->is_column_major = strncmp(order, "True", 4) == 0;
@@ -127,9 +126,9 @@ static void swap_bytes(const td_tensor *tensor) {
 
 bool td_npy_read(const void *bytes, size_t size, td_tensor *tensor, td_error *err) {
   npy_header array = {0};
-  size_t offset;
-  if (!parse_header(bytes, size, &array, &offset, err))
+  if (!parse_header(bytes, size, &array, err))
     return false;
+  size_t offset = array.data_offset;
   if (size - offset != td_type_bytes(&array.type))
     return td_fail(err, TD_INVALID, "%s takes %zu bytes, but the file holds %zu",
                    td_type_text(&array.type).text, td_type_bytes(&array.type), size - offset);

@@ -27,8 +27,8 @@ enum { TD_LANES = 4, TD_PANEL_VECTORS = 2 };
 
 enum { TD_VECTOR_BYTES = TD_LANES * sizeof(float) };
 
-/* A build with sanitizers or coverage keeps one copy of each kernel. Instrumenting every inlined and
- * unrolled copy would take minutes. */
+/* A build with sanitizers or coverage keeps one copy of each kernel. Instrumenting every inlined
+ * and unrolled copy would take minutes. */
 #ifdef TD_COMPACT_KERNELS
 #define TD_INLINE static inline __attribute__((unused))
 #else
