@@ -6,6 +6,7 @@ writes a pretrained image classifier there. For your own model, change main().
 """
 
 import argparse
+import gc
 import shutil
 import subprocess
 import sys
@@ -90,6 +91,9 @@ def export(
         # These would merge open axes, all but the first of which torch-mlir then takes to be 1.
         for op in (torch.ops.aten.linear.default, torch.ops.aten.matmul.default):
             decompositions.pop(op, None)
+    # torch-mlir copies weights through nested lists, which the collector would scan for minutes.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         lowered = fx.export_and_import(
             program, output_type="linalg-on-tensors", decomposition_table=decompositions
@@ -97,6 +101,9 @@ def export(
     except TorchMlirCompilerError as error:
         message = "torch-mlir cannot convert the op that it has named on standard error"
         raise comparison.ExportError(message) from error
+    finally:
+        if was_collecting:
+            gc.enable()
 
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "model.mlirbc" if binary else "model.mlir")
