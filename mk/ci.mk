@@ -9,10 +9,9 @@ CI_ENVIRONMENTS := models test interop perf_analyzer signing
 ci-packages: deps-ci
 	@$(MAKE) $(SUBMAKE_FLAGS) $(CI_ENVIRONMENTS:%=venv-%) $(PROMTOOL) $(KUBERNETES) $(IMAGE_BASE)
 
-LONG_JOBS := lint test test-frameworks test-examples test-networks test-deploy test-compilers \
-             test-install
+LONG_JOBS := lint test test-frameworks test-examples test-networks test-deploy test-address \
+             test-arm test-compilers test-install
 
 test-long:
 	@set -e; for job in $(LONG_JOBS); do \
 	  printf '\n== %s\n' $$job; $(MAKE) --no-print-directory LONG=1 $$job; done
-	@$(MAKE) --no-print-directory LONG=1 test SANITIZE=address,undefined

@@ -2,6 +2,7 @@
 #
 #   make fuzz                  runs each for FUZZ_SECONDS; make fuzz-NAME runs one
 #   make test-fuzzers          runs each on a few thousand inputs, from a fixed seed
+#   make test-address          runs `make test` on the build that test-fuzzers uses
 #   make fuzz-coverage-NAME    reports the lines of FUZZ_COVERS_NAME that its corpus reaches
 #
 # A target starts from tests/fuzz/seeds/NAME/ and the folders in FUZZ_SEEDS_NAME, and uses
@@ -16,24 +17,41 @@ FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 fuzz_seeds = $(wildcard tests/fuzz/seeds/$(1)) $(FUZZ_SEEDS_$(1))
 fuzz_build = $(MAKE) $(SUBMAKE_FLAGS) CC=clang BUILD=$(1) $(2) $(1)/fuzz_$(3)
 
+FUZZ_BUILD := build/fuzz
+FUZZ_OPTIONS := SANITIZE=fuzzer-no-link,address,undefined
+
+# The tests and the brief fuzzing share one build. It counts edges, which costs a test little, but
+# does not trace comparisons, which would cost much.
+ADDRESS_BUILD := build/address
+ADDRESS_OPTIONS := SANITIZE=address,undefined COUNT_EDGES=1
+EDGE_COUNTERS := inline-8bit-counters,pc-table
+
 # No branch of a kernel is worth steering towards, and counting them would slow every input.
 ifneq ($(findstring fuzzer,$(SANITIZE)),)
 $(ISA_OBJECTS): CPPFLAGS += -fno-sanitize=fuzzer-no-link
+else ifdef COUNT_EDGES
+CPPFLAGS += -fsanitize-coverage=$(EDGE_COUNTERS)
+$(ISA_OBJECTS): CPPFLAGS += -fno-sanitize-coverage=$(EDGE_COUNTERS)
 endif
 
-.PHONY: fuzz test-fuzzers $(FUZZERS:%=fuzz-%) $(FUZZERS:%=fuzz-coverage-%)
+.PHONY: fuzz test-address test-fuzzers $(FUZZERS:%=fuzz-%) $(FUZZERS:%=fuzz-coverage-%)
 fuzz: $(FUZZERS:%=fuzz-%)
 
 test-fuzzers: FUZZ_FLAGS += -seed=1 -runs=5000 -verbosity=0
+test-fuzzers: FUZZ_BUILD := $(ADDRESS_BUILD)
+test-fuzzers: FUZZ_OPTIONS := $(ADDRESS_OPTIONS)
 test-fuzzers: fuzz
+
+test-address: deps-fuzz
+	@$(MAKE) --no-print-directory CC=clang BUILD=$(ADDRESS_BUILD) $(ADDRESS_OPTIONS) test
 
 $(FUZZERS:%=$(BUILD)/fuzz_%): $(BUILD)/%: $(BUILD)/obj/tests/fuzz/%.o $(ARCHIVES)
 	@$(LINK) -fsanitize=fuzzer $^ $(LIBS_server) $(LIBS_client) -o $@
 
 $(FUZZERS:%=fuzz-%): fuzz-%: deps-fuzz
-	+@$(call fuzz_build,build/fuzz,SANITIZE=fuzzer-no-link$(comma)address$(comma)undefined,$*)
+	+@$(call fuzz_build,$(FUZZ_BUILD),$(FUZZ_OPTIONS),$*)
 	@mkdir -p build/fuzz/$*/corpus
-	build/fuzz/fuzz_$* $(FUZZ_FLAGS) -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/fuzz/$*/ \
+	$(FUZZ_BUILD)/fuzz_$* $(FUZZ_FLAGS) -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/fuzz/$*/ \
 	  $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) build/fuzz/$*/corpus $(call fuzz_seeds,$*)
 
 COVERED := build/fuzz-coverage

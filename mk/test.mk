@@ -9,6 +9,13 @@ export TENSORD_BUILD = $(abspath $(BUILD))
 export PYTHONPYCACHEPREFIX ?= $(abspath build/python)
 unexport PYTHONDONTWRITEBYTECODE
 
+# Instrumented and emulated tests are several times slower, so they run fewer random cases.
+ifeq ($(LONG),)
+ifneq ($(SANITIZE)$(filter emulated-tests,$(MAKECMDGOALS)),)
+export FEW_SEEDS := 1
+endif
+endif
+
 PYTEST = -m pytest $(if $(LONG),--long) $(WORKERS)
 
 .PHONY: test test-programs python-test test-examples test-frameworks test-networks

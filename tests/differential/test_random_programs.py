@@ -9,10 +9,11 @@ from tests.differential import accuracy, long_sums
 from tests.differential.compare import DifferenceError, check_output, compare
 from tests.differential.program import Range, Value
 from tests.support.programs import ROOT
+from tests.support.repetitions import seeds
 
 
 def test_optimised_plans_agree_with_the_reference_evaluator():
-    report = compare(range(300))
+    report = compare(seeds(300))
     assert not report.failures
     kinds = re.findall(r'X\([A-Z_]+, "(\w+)"\)', (ROOT / "engine/graph/graph.h").read_text())
     assert set(report.counts["node"]) == set(kinds)
@@ -33,7 +34,7 @@ def test_the_comparison_allows_no_more_than_the_bound():
 
 
 def test_long_sums_keep_their_accuracy():
-    report = accuracy.measure(range(60), elements=50_000)
+    report = accuracy.measure(seeds(60), elements=50_000)
     assert not report.failures
     assert {"gemm", "conv", "depthwise", "winograd", "pool", "scan"} <= set(report.counts["kernel"])
 

@@ -3,6 +3,13 @@
 #define TD_TESTS_SUPPORT_SEEDED_H
 
 #include <stdint.h>
+#include <stdlib.h>
+
+/* How many of a test's seeds to run. make sets FEW_SEEDS where they are slow: under sanitizers and
+ * emulation, unless LONG=1. */
+static inline uint64_t seed_count(uint64_t all) {
+  return getenv("FEW_SEEDS") ? all / 3 : all;
+}
 
 /* Any value is a good seed. */
 static inline uint64_t next_random(uint64_t *state) {

@@ -89,7 +89,7 @@ static td_node *build_quantised_contraction(td_graph *graph, uint64_t *seed) {
 /* Only a product of narrow operands can end in a narrower result, with no step after it. */
 static void quantised_product_multiplies_integers_and_requantises_at_once(void **state) {
   (void)state;
-  for (uint64_t seed = 0; seed < 120; seed++) {
+  for (uint64_t seed = 0; seed < seed_count(120); seed++) {
     plan_summary plan = check_against_reference(
         seed % 2 ? build_quantised_convolution : build_quantised_contraction, seed, 0);
 

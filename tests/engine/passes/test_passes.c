@@ -174,8 +174,8 @@ static td_node *build_stages(td_graph *graph, uint64_t *seed) {
 
 static void stages_chain_in_any_order(void **state) {
   (void)state;
-  for (uint64_t seed = 1; seed < 64; seed += 5)
-    check_against_reference(build_stages, seed, 0);
+  for (uint64_t i = 0; i < seed_count(13); i++)
+    check_against_reference(build_stages, 61 - 5 * i, 0);
 }
 
 static td_node *with_number(td_graph *graph, td_node *x, td_scalar_op op, double number) {

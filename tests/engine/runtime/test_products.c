@@ -118,7 +118,7 @@ static td_node *build_product_in_f64(td_graph *graph, uint64_t *seed) {
 
 static void products_in_f64_are_exact_on_tuned_kernels(void **state) {
   (void)state;
-  for (uint64_t seed = 0; seed < 80; seed++) {
+  for (uint64_t seed = 0; seed < seed_count(80); seed++) {
     plan_summary plan = check_against_reference(build_product_in_f64, seed, 0);
     assert_null(strstr(plan.kernels, "reference"));
   }
@@ -173,7 +173,7 @@ static td_node *build_narrow_product(td_graph *graph, uint64_t *seed) {
 
 static void narrow_products_are_exact_on_tuned_kernels(void **state) {
   (void)state;
-  for (uint64_t seed = 0; seed < 80; seed++) {
+  for (uint64_t seed = 0; seed < seed_count(80); seed++) {
     plan_summary plan = check_against_reference(build_narrow_product, seed, 0);
     assert_null(strstr(plan.kernels, "contract"));
     assert_null(strstr(plan.kernels, "convolve"));
@@ -213,7 +213,7 @@ static void winograd_is_within_its_rounding(void **state) {
   (void)state;
   assert_non_null(
       strstr(check_against_reference(build_cropping_winograd, 0, 2e-5).kernels, "winograd"));
-  for (uint64_t seed = 0; seed < 16; seed++)
+  for (uint64_t seed = 0; seed < seed_count(16); seed++)
     assert_memory_equal(check_against_reference(build_winograd, seed, 2e-5).kernels, "winograd", 8);
 }
 
@@ -496,7 +496,7 @@ static td_node *build_deep_product(td_graph *graph, uint64_t *seed) {
 
 static void steps_take_their_geometry_from_the_method(void **state) {
   (void)state;
-  for (uint64_t seed = 0; seed < 30; seed++) {
+  for (uint64_t seed = 0; seed < seed_count(30); seed++) {
     tall_tile_calls = 0;
     check_on_kernels(kernels_with_tall_tiles, build_deep_product, seed, 0);
     assert_true(tall_tile_calls > 0);
@@ -504,7 +504,7 @@ static void steps_take_their_geometry_from_the_method(void **state) {
 }
 
 static void matches_exactly(void **state) {
-  for (uint64_t seed = 0; seed < 80; seed++)
+  for (uint64_t seed = 0; seed < seed_count(80); seed++)
     check_against_reference(*(graph_builder **)*state, seed, 0);
 }
 
