@@ -7,6 +7,7 @@ It fails if a set has a failure that KNOWN_FAILURES does not explain, or if no s
 
 import argparse
 import fnmatch
+import itertools
 import os
 import re
 import subprocess
@@ -26,6 +27,9 @@ SETS = [
     "iree-regression",
 ]
 
+# Starting tensorctl takes longer than checking most files.
+BATCH = 20
+
 IREE_SUMS = "it expects the rounding of IREE's own order of summation"
 
 # Patterns for the lines of `tensorctl check`, and why those functions cannot pass.
@@ -44,25 +48,40 @@ KNOWN_FAILURES = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one file."""
+    """Of one run of tensorctl."""
 
+    files: int
     passed: int
     failures: list[str]
 
 
-def check(path: Path, flags: list[str]) -> Outcome:
-    command = [str(TENSORCTL), "check", "--threads=1", *flags, str(path)]
+def check(paths: list[Path], flags: list[str]) -> Outcome:
+    command = [str(TENSORCTL), "check", "--threads=1", *flags, *map(str, paths)]
+    path = paths[0]
     try:
         result = subprocess.run(
             command, capture_output=True, text=True, errors="replace", timeout=PATIENCE_SECONDS
         )
     except subprocess.TimeoutExpired:
-        return Outcome(0, [f"{path}: tensorctl did not end"])
+        return Outcome(1, 0, [f"{path}: tensorctl did not end"])
     summary = re.search(r"^(\d+) of \d+ functions", result.stdout, re.MULTILINE)
     failures = re.findall(r"^FAIL (.*)", result.stdout, re.MULTILINE)
     if not summary or result.stderr or result.returncode != bool(failures):
-        return Outcome(0, [f"{path}: tensorctl ended with {result.returncode}: {result.stderr}"])
-    return Outcome(int(summary[1]), failures)
+        return Outcome(1, 0, [f"{path}: tensorctl ended with {result.returncode}: {result.stderr}"])
+    return Outcome(len(paths), int(summary[1]), failures)
+
+
+def check_batch(paths: list[Path], flags: list[str]) -> list[Outcome]:
+    """After any failure each file is checked alone, so that a crash names its file."""
+    together = check(paths, flags)
+    return [check([path], flags) for path in paths] if together.failures else [together]
+
+
+def check_set(paths: list[Path], flags: list[str]) -> list[Outcome]:
+    batches = [paths[first : first + BATCH] for first in range(0, len(paths), BATCH)]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+        outcomes = threads.map(lambda batch: check_batch(batch, flags), batches)
+        return list(itertools.chain.from_iterable(outcomes))
 
 
 def known_cause(failure: str) -> str | None:
@@ -74,10 +93,9 @@ def report(name: str, outcomes: list[Outcome], corpus: Path) -> int:
     """Prints a set's results, and returns how many of its failures are unexplained."""
     failures = [failure for outcome in outcomes for failure in outcome.failures]
     passed = sum(outcome.passed for outcome in outcomes)
-    clean = sum(not outcome.failures for outcome in outcomes)
-    print(
-        f"{name}: {clean} of {len(outcomes)} files, {passed} of {passed + len(failures)} functions"
-    )
+    files = sum(outcome.files for outcome in outcomes)
+    clean = sum(outcome.files for outcome in outcomes if not outcome.failures)
+    print(f"{name}: {clean} of {files} files, {passed} of {passed + len(failures)} functions")
     for failure in failures:
         cause = known_cause(failure)
         print(
@@ -96,12 +114,9 @@ def main() -> int:
     files = {name: sorted((corpus / name).rglob("*.mlir")) for name in SETS}
     if not any(files.values()):
         sys.exit(f"{corpus} has no .mlir file in any of {', '.join(SETS)}")
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
-        unexplained = sum(
-            report(name, list(threads.map(lambda path: check(path, flags), paths)), corpus)
-            for name, paths in files.items()
-            if paths
-        )
+    unexplained = sum(
+        report(name, check_set(paths, flags), corpus) for name, paths in files.items() if paths
+    )
     print(f"{unexplained} unexplained failures")
     return 1 if unexplained else 0
 
