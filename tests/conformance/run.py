@@ -74,7 +74,12 @@ def check(paths: list[Path], flags: list[str]) -> Outcome:
 def check_batch(paths: list[Path], flags: list[str]) -> list[Outcome]:
     """After any failure each file is checked alone, so that a crash names its file."""
     together = check(paths, flags)
-    return [check([path], flags) for path in paths] if together.failures else [together]
+    if not together.failures:
+        return [together]
+    alone = [check([path], flags) for path in paths]
+    if any(outcome.failures for outcome in alone):
+        return alone
+    return [*alone, Outcome(0, 0, [f"only in a batch: {line}" for line in together.failures])]
 
 
 def check_set(paths: list[Path], flags: list[str]) -> list[Outcome]:
