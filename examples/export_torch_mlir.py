@@ -91,7 +91,7 @@ def export(
         # These would merge open axes, all but the first of which torch-mlir then takes to be 1.
         for op in (torch.ops.aten.linear.default, torch.ops.aten.matmul.default):
             decompositions.pop(op, None)
-    # torch-mlir copies weights through nested lists, which the collector would scan for minutes.
+    # torch-mlir copies weights through nested lists. Scanning those would triple the time.
     was_collecting = gc.isenabled()
     gc.disable()
     try:

@@ -174,6 +174,7 @@ static td_node *build_stages(td_graph *graph, uint64_t *seed) {
 
 static void stages_chain_in_any_order(void **state) {
   (void)state;
+  /* From the top down, since the first few seeds then have stages of every kind. */
   for (uint64_t i = 0; i < seed_count(13); i++)
     check_against_reference(build_stages, 61 - 5 * i, 0);
 }
