@@ -143,6 +143,12 @@ void td_memory_set_budget(size_t bytes);
 size_t td_memory_budget(void);
 size_t td_memory_in_use(void);
 
+/* What can be rebuilt, and so is given up before the budget refuses anything, in this order. */
+typedef enum { TD_CACHED_WORKSPACE, TD_CACHED_PLAN, TD_CACHED_COUNT } td_cached;
+
+/* How many have been given up so far, for room or because they lay idle. */
+uint64_t td_memory_evictions(td_cached kind);
+
 /* The monotonic clock that deadlines refer to. */
 uint64_t td_now_ns(void);
 

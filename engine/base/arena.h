@@ -2,8 +2,8 @@
 #ifndef TD_BASE_ARENA_H
 #define TD_BASE_ARENA_H
 
+#include "engine/base/blob.h"
 #include "engine/base/common.h"
-#include "engine/base/memory.h"
 
 /* A zeroed struct is an empty arena. */
 typedef struct {

@@ -1,12 +1,11 @@
-/* Aligned allocations that are charged to the memory budget, and the blobs built on them. */
 #include "engine/base/memory.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "engine/base/budget.h"
 #include "engine/base/error.h"
-#include "engine/base/machine.h"
 
 /* Below this size, malloc's reuse of freed memory saves more page faults than mapping is worth. */
 enum { MAP_THRESHOLD = 2 << 20 };
@@ -20,38 +19,6 @@ typedef struct {
 } allocation_header;
 
 enum { OVERHEAD = TD_ALIGNMENT + sizeof(allocation_header) };
-
-static atomic_size_t budget;
-static atomic_size_t in_use;
-
-void td_memory_set_budget(size_t bytes) {
-  budget = bytes;
-}
-
-size_t td_memory_budget(void) {
-  size_t unset = 0;
-  if (!budget)
-    atomic_compare_exchange_strong(&budget, &unset, td_machine_memory() / 10 * 9);
-  return budget;
-}
-
-size_t td_memory_in_use(void) {
-  return in_use;
-}
-
-static bool charge(size_t size, td_error *err) {
-  size_t limit = td_min(td_memory_budget(), SIZE_MAX / 2);
-  size_t used = in_use;
-  do {
-    if (size > limit || used + size + OVERHEAD > limit)
-      return td_fail_over(
-          err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
-          "%zu more bytes would exceed the memory budget of %zu bytes, of which %zu are "
-          "in use",
-          size, limit, used);
-  } while (!atomic_compare_exchange_weak(&in_use, &used, used + size + OVERHEAD));
-  return true;
-}
 
 /* The mapping starts on a huge page's boundary. Otherwise only luck decides whether a few megabytes
  * get huge pages, and without them the page faults can cost a fifth of a run. */
@@ -77,12 +44,12 @@ static void *allocate_in_heap(size_t size) {
 }
 
 void *td_memory_alloc(size_t size, td_error *err) {
-  if (!charge(size, err))
+  size_t charged = td_min(size, SIZE_MAX - OVERHEAD) + OVERHEAD;
+  if (!td_budget_charge(charged, err))
     return NULL;
-  size_t charged = size + OVERHEAD;
   char *start = charged >= MAP_THRESHOLD ? map_pages(charged) : allocate_in_heap(charged);
   if (!start) {
-    in_use -= charged;
+    td_budget_refund(charged);
     td_out_of_memory(err);
     return NULL;
   }
@@ -100,7 +67,7 @@ void td_memory_free(void *memory) {
     munmap(allocation.start, allocation.charged);
   else
     free(allocation.start);
-  in_use -= allocation.charged;
+  td_budget_refund(allocation.charged);
 }
 
 void td_memory_shrink(void *memory, size_t size) {
@@ -110,7 +77,7 @@ void td_memory_shrink(void *memory, size_t size) {
   if (kept >= allocation->charged ||
       munmap((char *)allocation->start + kept, allocation->charged - kept) != 0)
     return;
-  in_use -= allocation->charged - kept;
+  td_budget_refund(allocation->charged - kept);
   allocation->charged = kept;
 }
 
@@ -119,39 +86,4 @@ void td_memory_discard(void *start, size_t size) {
   size_t before = -(uintptr_t)start % page;
   if (size >= before + page)
     madvise((char *)start + before, (size - before) / page * page, MADV_DONTNEED);
-}
-
-td_blob *td_blob_create(size_t size, td_error *err) {
-  static _Atomic uint64_t last_id;
-  /* The blob's fields take the first aligned unit of the allocation. */
-  td_blob *blob = td_memory_alloc(td_min(size, SIZE_MAX - TD_ALIGNMENT) + TD_ALIGNMENT, err);
-  if (!blob)
-    return NULL;
-  blob->data = (char *)blob + TD_ALIGNMENT;
-  blob->size = size;
-  blob->id = ++last_id;
-  atomic_init(&blob->references, 1);
-  blob->adopted = NULL;
-  return blob;
-}
-
-td_blob *td_blob_adopt(void *memory, size_t size, td_error *err) {
-  td_blob *blob = td_blob_create(0, err);
-  if (!blob)
-    return NULL;
-  blob->data = blob->adopted = memory;
-  blob->size = size;
-  return blob;
-}
-
-td_blob *td_blob_retain(td_blob *blob) {
-  blob->references++;
-  return blob;
-}
-
-void td_blob_release(td_blob *blob) {
-  if (!blob || --blob->references > 0)
-    return;
-  td_memory_free(blob->adopted);
-  td_memory_free(blob);
 }
