@@ -152,6 +152,14 @@ uint64_t td_memory_evictions(td_cached kind);
 /* The monotonic clock that deadlines refer to. */
 uint64_t td_now_ns(void);
 
+/* A deadline that can pass early, to cancel work that is under way. */
+typedef struct {
+  uint64_t ns; /* 0 for none. Set it before anything watches it */
+} td_deadline;
+
+/* Makes it pass now. Callable from any thread. */
+void td_cancel(td_deadline *deadline);
+
 /* ---- Programs -------------------------------------------------------------------------------- */
 
 typedef struct {
@@ -220,6 +228,9 @@ void td_engine_destroy(td_engine *engine);
 size_t td_engine_threads(const td_engine *engine);
 const char *td_engine_isa(const td_engine *engine);
 
+/* How many plans it has compiled so far, for all its models. */
+uint64_t td_engine_compiles(const td_engine *engine);
+
 /* ---- Models ---------------------------------------------------------------------------------- */
 
 typedef struct {
@@ -264,19 +275,17 @@ void td_model_set_scheduling(td_model *model, const td_scheduling *scheduling);
  * With dynamic shapes this covers the shapes compiled so far. */
 bool td_model_has_loops(td_model *model);
 
-/* Compiles the plan for inputs like these, and does not run it. *bytes is the memory that a run
- * would take. With is_expected, they count for td_model_recent_inputs. Callable from any thread. */
+/* Compiles the plan for inputs like these, and does not run it. It fails if a run would not fit the
+ * memory budget even after other runs have ended and soon_free more bytes have been freed. With
+ * is_expected, the inputs count for td_model_recent_inputs. Callable from any thread. */
 TD_NODISCARD bool td_model_prepare(td_model *model, const td_tensor *inputs, bool is_expected,
-                                   size_t *bytes, td_error *err);
-
-/* The memory that the model keeps for its runs, busy or idle. Callable from any thread. */
-size_t td_model_workspace_bytes(td_model *model);
+                                   size_t soon_free, td_error *err);
 
 /* Visits the shapes for which the model has lately answered a td_request, the latest first. Only
- * inputs whose values are sizes have data. visit must be quick, and must not call the model.
- * Callable from any thread. */
+ * inputs whose values are sizes have data. Callable from any thread. */
 typedef void td_inputs_visitor(void *context, const td_tensor *inputs);
-void td_model_recent_inputs(td_model *model, size_t most, td_inputs_visitor *visit, void *context);
+TD_NODISCARD bool td_model_recent_inputs(td_model *model, size_t most, td_inputs_visitor *visit,
+                                         void *context, td_error *err);
 
 /* One step of a plan, as it ran. The strings are valid for as long as the model is. */
 typedef struct {
@@ -298,6 +307,7 @@ typedef struct {
   /* Called on the caller's thread after each step. */
   void (*on_step)(void *context, const td_step_report *step);
   void *context;
+  const td_deadline *deadline; /* in place of deadline_ns, for a run that may be cancelled */
 } td_run_options;
 
 /* Runs one request on the calling thread, with help from the engine's idle threads.
@@ -333,9 +343,11 @@ struct td_request {
 
   struct td_request_state {
     td_request *next, *previous;
-    void *plan;
+    void *plan, *runner;
     uint64_t submitted_ns;
+    size_t row; /* in its batch's workspace */
     int stage;
+    bool runs_alone;
   } engine_state;
 };
 
@@ -352,6 +364,11 @@ TD_NODISCARD bool td_model_submit(td_model *model, td_request *request, td_error
 /* Takes a submitted request out of the queue. If that succeeds, done is never called and the
  * request is the caller's again. Otherwise it has started or finished, and done comes as usual. */
 bool td_model_withdraw(td_model *model, td_request *request);
+
+/* Says that nobody waits for a submitted request. It fails with TD_CANCELLED unless it has
+ * finished, and a run or compile that nobody else waits for stops. done comes as usual, but may run
+ * on the calling thread before this returns. The request must stay valid until then. */
+void td_model_cancel(td_model *model, td_request *request);
 
 /* Runs a request at once on the calling thread if its plan is loop-free and has been measured at
  * a few microseconds, less than handing it over would cost. Returns whether it did. If so, the

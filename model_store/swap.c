@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/budget.h"
 #include "engine/base/error.h"
 #include "model_store/setting_flags.h"
 #include "model_store/state.h"
@@ -103,13 +104,16 @@ static void run_load(td_work *work) {
   if (owner->store->is_closing)
     return;
   uint64_t start_ns = td_now_ns();
+  td_budget_begin_load();
   owner->loaded =
       td_version_load(owner->store->loader, &owner->source, &owner->options, &owner->error);
   owner->load_ns = td_now_ns() - start_ns;
-  if (!check_unchanged(owner) && owner->loaded) {
+  bool may_stay = td_budget_check_load(&owner->error) && check_unchanged(owner);
+  if (!may_stay && owner->loaded) {
     td_version_destroy(owner->loaded);
     owner->loaded = NULL;
   }
+  td_budget_end_load();
 }
 
 static void note_failure(td_model_record *model, td_version_record *version, td_fingerprint stamp,

@@ -18,6 +18,11 @@ bool td_version_withdraw(const td_version *version, td_request *request) {
   return loaded->kind->withdraw(loaded->servable, request);
 }
 
+void td_version_cancel(const td_version *version, td_request *request) {
+  const td_loaded_version *loaded = as_loaded(version);
+  loaded->kind->cancel(loaded->servable, request);
+}
+
 bool td_version_run_if_tiny(const td_version *version, td_request *request) {
   const td_loaded_version *loaded = as_loaded(version);
   return loaded->kind->run_if_tiny(loaded->servable, request);

@@ -25,6 +25,7 @@ void td_version_release(td_version *version);
 /* What the td_model functions of the same names do, for the version's servable. */
 TD_NODISCARD bool td_version_submit(const td_version *version, td_request *request, td_error *err);
 bool td_version_withdraw(const td_version *version, td_request *request);
+void td_version_cancel(const td_version *version, td_request *request);
 bool td_version_run_if_tiny(const td_version *version, td_request *request);
 size_t td_version_queue_length(const td_version *version);
 TD_NODISCARD bool td_version_run(const td_version *version, const td_tensor *inputs,

@@ -32,7 +32,7 @@ static void start_stop_timer(td_server *server, uv_timer_cb next, double secs) {
   uv_timer_start(&server->stop_timer, next, (uint64_t)(fmin(secs, 1e9) * 1000), 0);
 }
 
-/* Exits without waiting for a running request or a load, since neither can be interrupted. Leaving
+/* Exits without waiting for a load, or for a step of a run that cannot be interrupted. Leaving
  * a request unanswered is a failure, but leaving a load unfinished is not. */
 static void abandon(uv_timer_t *timer) {
   td_server *server = timer->data;
@@ -46,7 +46,7 @@ static void give_up_waiting(uv_timer_t *timer) {
   static const td_error reason = {TD_OVERLOADED,
                                   .message = "the server has stopped (--exit-timeout-secs)"};
   td_server *server = timer->data;
-  td_dispatcher_withdraw_all(&server->dispatcher, &reason);
+  td_dispatcher_cancel_all(&server->dispatcher, &reason);
   td_http_interrupt_all(server->http, &reason);
   start_stop_timer(server, abandon, 1);
 }

@@ -59,7 +59,7 @@ groups:
           summary: "Requests for {{ $labels.model }} wait twice as long as they run; add replicas."
 
       - alert: TensordMemoryNearBudget
-        expr: tensord_memory_in_use_bytes > 0.9 * tensord_memory_budget_bytes
+        expr: tensord_memory_available_bytes < 0.1 * tensord_memory_budget_bytes
         for: 10m
         labels: {severity: warning}
         annotations:

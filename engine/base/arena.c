@@ -84,6 +84,19 @@ bool td_arena_hold(td_arena *arena, td_blob *blob, td_error *err) {
   return true;
 }
 
+size_t td_arena_tally(const td_arena *arena) {
+  size_t bytes = arena->total;
+  for (const struct td_arena_hold *hold = arena->holds; hold; hold = hold->next)
+    if (++hold->blob->tally == hold->blob->references)
+      bytes += hold->blob->size;
+  return bytes;
+}
+
+void td_arena_end_tally(const td_arena *arena) {
+  for (const struct td_arena_hold *hold = arena->holds; hold; hold = hold->next)
+    hold->blob->tally = 0;
+}
+
 void td_arena_free(td_arena *arena) {
   /* Copied first, because the arena may itself live in one of its chunks. */
   td_arena old = *arena;

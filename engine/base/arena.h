@@ -26,6 +26,11 @@ char *td_arena_format(td_arena *arena, td_error *err, const char *format, ...) T
 /* Keeps a reference to blob until the arena is freed. */
 TD_NODISCARD bool td_arena_hold(td_arena *arena, td_blob *blob, td_error *err);
 
+/* Finds what freeing several arenas would give back: add up the tally of each, and then end it for
+ * each. A blob counts with the last of its holders. Only one thread at a time may tally a blob. */
+size_t td_arena_tally(const td_arena *arena);
+void td_arena_end_tally(const td_arena *arena);
+
 /* Frees everything and leaves the arena empty. */
 void td_arena_free(td_arena *arena);
 

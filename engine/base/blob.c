@@ -12,6 +12,7 @@ td_blob *td_blob_create(size_t size, td_error *err) {
   blob->size = size;
   blob->id = ++last_id;
   atomic_init(&blob->references, 1);
+  blob->tally = 0;
   blob->adopted = NULL;
   return blob;
 }

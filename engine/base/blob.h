@@ -12,6 +12,7 @@ typedef struct {
   size_t size;
   uint64_t id; /* never reused within the process */
   atomic_size_t references;
+  size_t tally;  /* see td_arena_tally */
   void *adopted; /* data, if that is an allocation of its own */
 } td_blob;
 

@@ -184,7 +184,7 @@ static bool refuse(size_t size, td_error *err) {
 }
 
 bool td_budget_check_load(td_error *err) {
-  return loads_asked_ns < this_load.start_ns ||
+  return !this_load.start_ns || loads_asked_ns < this_load.start_ns ||
          td_fail_over(err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
                       "the memory budget of %zu bytes has no room for it beside the requests that "
                       "are being served",

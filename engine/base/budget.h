@@ -58,7 +58,9 @@ void td_budget_trim(void);
 void td_budget_begin_load(void);
 void td_budget_end_load(void);
 
-/* Fails as such a charge would. The load must then free all that it holds before it ends. */
+/* Fails as such a charge would, and never on another thread. Requests are waiting by then, so a
+ * load calls this now and then while it allocates nothing, and frees all that it holds before it
+ * ends. */
 TD_NODISCARD bool td_budget_check_load(td_error *err);
 
 #endif

@@ -1,13 +1,19 @@
-/* Deadlines are on the td_now_ns clock, and 0 means none. */
+/* When work must stop. Cancelling work is bringing its deadline forward, which any thread may do.
+ * A deadline never moves back, so work that was cut short by it is always seen to have failed. */
 #ifndef TD_BASE_DEADLINE_H
 #define TD_BASE_DEADLINE_H
 
 #include "engine/base/common.h"
 #include "engine/tensord.h"
 
-static inline bool td_has_passed(uint64_t deadline_ns) {
-  return deadline_ns && td_now_ns() >= deadline_ns;
+/* deadline may be NULL, for none. */
+static inline bool td_has_passed(const td_deadline *deadline) {
+  uint64_t ns = deadline ? __atomic_load_n(&deadline->ns, __ATOMIC_ACQUIRE) : 0;
+  return ns && td_now_ns() >= ns;
 }
+
+/* Does nothing if ns is 0, or later than the deadline. */
+void td_bring_forward(td_deadline *deadline, uint64_t ns);
 
 /* The timeout for verifying or compiling: a minute if the option is 0. It is capped so that it
  * cannot overflow when converted to nanoseconds. */

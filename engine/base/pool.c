@@ -1,365 +1,154 @@
-/* A worker is one of the pool's threads. The thread that calls td_pool_for is that loop's owner,
- * and the workers that join it are its helpers. An owner never depends on help: it returns once it
- * has found no task left to claim, and its helpers have finished those that they claimed. */
-#include "engine/base/pool.h"
-
-#include <pthread.h>
-#include <signal.h>
-#include <stdalign.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
-
+/* The pool's threads and their jobs. Each job runs on a fiber. To pause, it switches back to its
+ * worker, which queues it again and takes the next. */
 #include "engine/base/error.h"
-#include "engine/base/memory.h"
+#include "engine/base/pool_state.h"
 
 enum {
   MAX_THREADS = 1024,
-  MAX_SHARED_LOOPS = 32, /* the bits of a loop_set */
-  /* How long an idle helper spins. That bridges the serial steps of a plan, where waking from sleep
-   * would cost more than a short parallel step gains. */
-  SPIN_NS = 150000,
-  /* For the first part of that time it waits only for the next loop of the same owner, whose data
-   * it has in its cache. */
-  AFFINITY_NS = 30000,
+  STUCK_NS = 5 * TD_SLICE_NS, /* for which no worker has looked at the waiting jobs */
+  STANDBY_LEVELS = 2,         /* it leaves longer jobs alone, lest it get stuck too */
 };
 
-/* A bit for each of a pool's loops. */
-typedef uint32_t loop_set;
-static const loop_set ALL_LOOPS = UINT32_MAX;
-
-/* One thread's unclaimed tasks: the first in the low half, and the end in the high half. */
-typedef struct {
-  alignas(TD_ALIGNMENT) _Atomic uint64_t bounds;
-} task_range;
-
-/* What an owner asks for. */
-typedef struct {
-  td_task_fn *task;
-  void *context;
-  td_span *spans;      /* NULL unless they are being recorded */
-  size_t first_index;  /* is added to the indices in the ranges */
-  size_t owner_number; /* of the worker that has thread_index 0, or whose place the owner takes */
-} loop_work;
-
-/* Room for one loop. An owner reserves it, fills it in and opens it. A helper counts itself in, and
- * may read work and ranges only if it then finds the loop open. Fields that different threads write
- * have cache lines of their own, since each transfer of a line delays a step. */
-typedef struct {
-  loop_set bit;
-  task_range *ranges; /* one for each thread_index */
-  alignas(TD_ALIGNMENT) atomic_bool is_reserved;
-  alignas(TD_ALIGNMENT) atomic_size_t helpers;
-  loop_work work;
-} shared_loop;
-
-typedef struct {
-  td_pool *pool;
-  size_t number;
-  pthread_t thread;
-} worker;
-
-struct td_pool {
-  size_t threads, started, loop_count;
-  worker *workers;
-  shared_loop *loops;
-
-  alignas(TD_ALIGNMENT) pthread_mutex_t lock; /* guards the queue, and going to sleep */
-  pthread_cond_t wake;
-  td_job *first_job, *last_job;
-  atomic_size_t queued_jobs, running_jobs;
-  atomic_bool stopping;
-  atomic_size_t sleepers_end; /* no worker of this number or above is asleep */
-  uint64_t calls_for_help;    /* how often sleepers have been woken for a loop */
-
-  alignas(TD_ALIGNMENT) _Atomic loop_set open_loops; /* those that may have unclaimed tasks */
-  /* Owners that are not workers. As many workers, from number 0 up, stay out of all loops, so that
-   * a loop has no more threads than the pool. */
-  atomic_size_t outside_owners;
-};
-
-static _Thread_local const worker *this_worker;
-static _Thread_local bool is_inside_loop;
-static _Thread_local size_t last_reserved_loop;
-static _Thread_local td_span *recorded_spans;
-
-static void relax(void) {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  __asm__ volatile("yield");
-#endif
+/* The empty asm keeps compilers from reusing one call's result for the next. */
+__attribute__((noinline)) td_thread_state *td_this_thread(void) {
+  static _Thread_local td_thread_state state;
+  td_thread_state *address = &state;
+  __asm__ volatile("" : "+r"(address));
+  return address;
 }
 
-/* ---- Who helps where ------------------------------------------------------------------------- */
-
-/* Jobs come before helping. */
-static bool may_help(const worker *self) {
-  const td_pool *pool = self->pool;
-  return self->number >= pool->outside_owners && !pool->queued_jobs && !pool->stopping;
+static bool is_standby(const td_pool_worker *worker) {
+  return worker->number == worker->pool->threads;
 }
 
-/* loops must not be empty. */
-static shared_loop *least_helped(const td_pool *pool, loop_set loops) {
-  shared_loop *least = &pool->loops[__builtin_ctz(loops)];
-  for (loop_set rest = loops & ~least->bit; rest; rest &= rest - 1) {
-    shared_loop *other = &pool->loops[__builtin_ctz(rest)];
-    if (other->helpers < least->helpers)
-      least = other;
-  }
-  return least;
-}
+/* ---- Queueing -------------------------------------------------------------------------------- */
 
-/* Whether the open loops would be more evenly helped if one helper left this one. */
-static bool has_too_many_helpers(const td_pool *pool, const shared_loop *loop) {
-  loop_set others = pool->open_loops & ~loop->bit;
-  return others && least_helped(pool, others)->helpers + 1 < loop->helpers;
-}
-
-static bool is_needed_elsewhere(const worker *self, const shared_loop *loop) {
-  return !may_help(self) || has_too_many_helpers(self->pool, loop);
-}
-
-/* An owner calls this before each of its tasks, since an outside owner may have left and so freed a
- * worker. A worker raises sleepers_end before its last look at the open loops, so
- * either it sees that loop or this sees the worker. */
-static void wake_helpers(td_pool *pool) {
-  if (pool->sleepers_end <= pool->outside_owners)
-    return;
-  pthread_mutex_lock(&pool->lock);
-  pool->sleepers_end = 0;
-  pool->calls_for_help++;
-  pthread_cond_broadcast(&pool->wake);
-  pthread_mutex_unlock(&pool->lock);
-}
-
-/* ---- Claiming and running tasks -------------------------------------------------------------- */
-
-static void divide_tasks(task_range *ranges, uint64_t threads, uint64_t count) {
-  uint64_t first = 0;
-  for (uint64_t i = 0; i < threads; i++) {
-    uint64_t end = td_divide_up(count * (i + 1), threads);
-    atomic_store_explicit(&ranges[i].bounds, first | end << 32, memory_order_relaxed);
-    first = end;
+/* Call with the lock held. */
+static void add_job(td_pool *pool, td_job *job) {
+  td_job_queue_add(&pool->queue, job);
+  pool->queued_jobs++;
+  if (pool->is_standby_asleep && pool->queued_jobs + pool->running_jobs > 1) {
+    pool->is_standby_asleep = false;
+    pthread_cond_signal(&pool->wake_standby);
   }
 }
-
-static bool is_empty(uint64_t bounds) {
-  return (uint32_t)bounds == bounds >> 32;
-}
-
-static bool has_tasks(const task_range *range) {
-  return !is_empty(atomic_load_explicit(&range->bounds, memory_order_relaxed));
-}
-
-/* Returns false if the range is empty. */
-static bool claim(task_range *range, bool from_back, size_t *index) {
-  uint64_t bounds = atomic_load_explicit(&range->bounds, memory_order_relaxed);
-  uint64_t rest;
-  do {
-    if (is_empty(bounds))
-      return false;
-    rest = from_back ? bounds - (UINT64_C(1) << 32) : bounds + 1;
-  } while (!atomic_compare_exchange_weak(&range->bounds, &bounds, rest));
-  *index = from_back ? rest >> 32 : (uint32_t)bounds;
-  return true;
-}
-
-/* A thread takes its own range from the front, and then steals from the backs of the others.
- * Returns true if it found no task left, and false if it is a helper that is needed elsewhere. */
-static bool run_tasks(td_pool *pool, shared_loop *loop, size_t thread_index, size_t *tasks_run) {
-  const loop_work work = loop->work;
-  for (size_t offset = 0; offset < pool->threads; offset++) {
-    task_range *range = &loop->ranges[td_remainder(thread_index + offset, pool->threads)];
-    while (has_tasks(range)) {
-      if (thread_index == 0)
-        wake_helpers(pool);
-      else if (*tasks_run > 0 && is_needed_elsewhere(this_worker, loop))
-        return false;
-      size_t index;
-      if (!claim(range, offset > 0, &index))
-        break;
-      work.task(work.context, work.first_index + index, thread_index);
-      ++*tasks_run;
-    }
-  }
-  return true;
-}
-
-/* As run_tasks, but records the thread's span, and closes the loop if no task is left. */
-static bool work_on_loop(td_pool *pool, shared_loop *loop, size_t thread_index) {
-  td_span *span = loop->work.spans ? &loop->work.spans[thread_index] : NULL;
-  uint64_t start_ns = span ? td_now_ns() : 0;
-  size_t tasks_run = 0;
-  bool is_exhausted = run_tasks(pool, loop, thread_index, &tasks_run);
-  if (is_exhausted && (pool->open_loops & loop->bit))
-    pool->open_loops &= ~loop->bit;
-  if (span && tasks_run > 0)
-    *span = (td_span){span->start_ns ? span->start_ns : start_ns, td_now_ns()};
-  return is_exhausted;
-}
-
-/* ---- Owning a loop --------------------------------------------------------------------------- */
-
-/* NULL if no thread is idle, or all loops are reserved. A thread gets the same loop as last time
- * if it can, since that is where its helpers look first. */
-static shared_loop *reserve_loop(td_pool *pool) {
-  if (pool->running_jobs + pool->outside_owners >= pool->threads)
-    return NULL;
-  for (size_t offset = 0; offset < pool->loop_count; offset++) {
-    size_t number = td_remainder(last_reserved_loop + offset, pool->loop_count);
-    if (!atomic_exchange(&pool->loops[number].is_reserved, true)) {
-      last_reserved_loop = number;
-      return &pool->loops[number];
-    }
-  }
-  return NULL;
-}
-
-static void wait_for_helpers(const shared_loop *loop) {
-  for (unsigned spins = 1; loop->helpers; spins++)
-    if (spins % 4096)
-      relax();
-    else
-      sched_yield(); /* a helper may have lost its CPU */
-}
-
-/* Runs count tasks on a reserved loop, and gives the loop back. */
-static void share_tasks(td_pool *pool, shared_loop *loop, const loop_work *work, size_t count) {
-  loop->work = *work;
-  divide_tasks(loop->ranges, pool->threads, count);
-  pool->open_loops |= loop->bit;
-  work_on_loop(pool, loop, 0);
-  wait_for_helpers(loop);
-  atomic_store_explicit(&loop->is_reserved, false, memory_order_release);
-}
-
-/* While nobody could help, the owner runs tasks alone, and looks again after each. */
-static void own_loop(td_pool *pool, loop_work work, size_t count) {
-  while (work.first_index < count) {
-    size_t length = td_min(count - work.first_index, INT32_MAX); /* a range's bounds have 32 bits */
-    shared_loop *loop = length > 1 ? reserve_loop(pool) : NULL;
-    if (loop) {
-      share_tasks(pool, loop, &work, length);
-      work.first_index += length;
-    } else {
-      work.task(work.context, work.first_index++, 0);
-    }
-  }
-}
-
-void td_pool_for(td_pool *pool, size_t count, td_task_fn *task, void *context) {
-  if (count < 2 || td_pool_threads(pool) < 2 || is_inside_loop) {
-    for (size_t index = 0; index < count; index++)
-      task(context, index, 0);
-    return;
-  }
-  loop_work work = {.task = task, .context = context, .spans = recorded_spans};
-  is_inside_loop = true;
-  if (this_worker && this_worker->pool == pool) {
-    work.owner_number = this_worker->number;
-    own_loop(pool, work, count);
-  } else {
-    pool->outside_owners++; /* which keeps worker 0 away, whose thread_index this thread takes */
-    own_loop(pool, work, count);
-    pool->outside_owners--;
-  }
-  is_inside_loop = false;
-}
-
-void td_pool_record_spans(td_span *spans) {
-  recorded_spans = spans;
-}
-
-/* ---- Helping --------------------------------------------------------------------------------- */
-
-/* Returns whether the loop has no task left. */
-static bool join_loop(const worker *self, shared_loop *loop) {
-  td_pool *pool = self->pool;
-  bool is_exhausted = true;
-  loop->helpers++;
-  /* Since it was chosen, the loop may have closed, and even been opened by another owner. From here
-   * on that cannot happen, because an owner waits for the helpers that have counted themselves in.
-   */
-  if ((pool->open_loops & loop->bit) && self->number != loop->work.owner_number) {
-    /* It depends only on the owner, so a helper has the same range in each step of a run. */
-    size_t thread_index =
-        td_remainder(self->number + pool->threads - loop->work.owner_number, pool->threads);
-    is_exhausted = work_on_loop(pool, loop, thread_index);
-  }
-  loop->helpers--;
-  return is_exhausted;
-}
-
-/* Spins until one of the preferred loops is open, or after a while any loop. Returns NULL if none
- * opens in time, or the worker may no longer help. */
-static shared_loop *await_loop(const worker *self, loop_set preferred) {
-  uint64_t start_ns = td_now_ns();
-  uint64_t waited_ns = 0;
-  for (unsigned spins = 1; may_help(self); spins++) {
-    loop_set open = self->pool->open_loops & (waited_ns < AFFINITY_NS ? preferred : ALL_LOOPS);
-    if (open)
-      return least_helped(self->pool, open);
-    if (waited_ns > SPIN_NS)
-      break;
-    relax();
-    if (spins % 64 == 0)
-      waited_ns = td_now_ns() - start_ns;
-  }
-  return NULL;
-}
-
-static void help_with_loops(const worker *self) {
-  is_inside_loop = true;
-  shared_loop *loop = await_loop(self, ALL_LOOPS);
-  while (loop) {
-    bool is_exhausted = join_loop(self, loop);
-    loop = await_loop(self, is_exhausted ? loop->bit : ALL_LOOPS);
-  }
-  is_inside_loop = false;
-}
-
-/* ---- Jobs and workers ------------------------------------------------------------------------ */
 
 void td_pool_submit(td_pool *pool, td_job *job) {
-  job->next = NULL;
+  job->state = (struct td_job_state){0};
   pthread_mutex_lock(&pool->lock);
-  if (pool->first_job)
-    pool->last_job->next = job;
-  else
-    pool->first_job = job;
-  pool->last_job = job;
-  pool->queued_jobs++;
+  add_job(pool, job);
   pthread_mutex_unlock(&pool->lock);
   pthread_cond_signal(&pool->wake);
 }
 
-static void run_next_job(td_pool *pool) {
-  pthread_mutex_lock(&pool->lock);
-  td_job *job = pool->first_job;
-  if (job) {
-    pool->first_job = job->next;
-    pool->queued_jobs--;
-    pool->running_jobs++;
-  }
-  pthread_mutex_unlock(&pool->lock);
-  if (!job) /* another worker was quicker */
-    return;
-  job->run(job);
-  pool->running_jobs--;
+/* ---- Pausing --------------------------------------------------------------------------------- */
+
+/* Jobs that are queued beside an idle worker or a helper are about to be taken anyway. */
+static bool has_more_jobs_than_threads(const td_pool *pool) {
+  size_t queued = pool->queued_jobs;
+  return queued > 0 && queued + pool->running_jobs > pool->threads;
 }
 
-static bool has_loop_to_join(const worker *self) {
-  return self->pool->open_loops && may_help(self);
+bool td_job_must_pause(const td_thread_state *thread) {
+  td_pool_worker *self = thread->worker;
+  if (!self || !self->job || thread->recorded_spans)
+    return false;
+  td_pool *pool = self->pool;
+  if (!has_more_jobs_than_threads(pool) && !is_standby(self))
+    return false;
+  uint64_t now_ns = td_now_ns();
+  uint64_t slice_ns = now_ns - self->slice_start_ns;
+  if (slice_ns < TD_SLICE_NS)
+    return false;
+  self->slice_start_ns = now_ns;
+  pthread_mutex_lock(&pool->lock);
+  bool must_pause = td_job_queue_end_slice(&pool->queue, self->job, slice_ns);
+  if (!is_standby(self))
+    pool->progress = TD_MOVING;
+  pthread_mutex_unlock(&pool->lock);
+  return must_pause || is_standby(self);
+}
+
+void td_pause_job(void) {
+  td_fiber_pause(td_this_thread()->worker->job->state.fiber);
+}
+
+void td_pool_yield(void) {
+  const td_thread_state *thread = td_this_thread();
+  if (!thread->is_inside_loop && td_job_must_pause(thread))
+    td_pause_job();
+}
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+static void call_job(void *argument) {
+  td_job *job = argument;
+  job->run(job);
+}
+
+/* Returns whether the job has ended. If so it is no longer ours, and must not be read. */
+static bool run_until_paused(td_pool_worker *self, td_job *job) {
+  bool is_new = !job->state.fiber;
+  if (is_new) {
+    job->state.fiber = self->spare_fiber ? self->spare_fiber : td_fiber_create();
+    self->spare_fiber = NULL;
+  }
+  td_fiber *fiber = job->state.fiber;
+  if (!fiber) { /* it can still run, though without pausing */
+    job->run(job);
+    return true;
+  }
+  self->job = job;
+  bool has_ended = is_new ? td_fiber_start(fiber, call_job, job) : td_fiber_resume(fiber);
+  self->job = NULL;
+  if (has_ended) {
+    td_fiber_destroy(self->spare_fiber);
+    self->spare_fiber = fiber;
+  }
+  return has_ended;
+}
+
+/* Call with the lock held, which is let go meanwhile. Returns false if there was no job. */
+static bool run_next_job(td_pool_worker *self, size_t level_count) {
+  td_pool *pool = self->pool;
+  td_job *job = td_job_queue_take(&pool->queue, level_count);
+  if (!job)
+    return false;
+  size_t level = td_job_level(job);
+  pool->queued_jobs--;
+  pool->running_jobs++;
+  pthread_mutex_unlock(&pool->lock);
+
+  self->slice_start_ns = td_now_ns();
+  bool has_ended = run_until_paused(self, job);
+  uint64_t slice_ns = td_now_ns() - self->slice_start_ns;
+
+  pthread_mutex_lock(&pool->lock);
+  pool->running_jobs--;
+  td_job_queue_charge(&pool->queue, level, slice_ns);
+  if (!has_ended) {
+    add_job(pool, job);
+    pthread_cond_signal(&pool->wake);
+  }
+  return true;
+}
+
+static void run_queued_jobs(td_pool_worker *self) {
+  td_pool *pool = self->pool;
+  pthread_mutex_lock(&pool->lock);
+  do
+    pool->progress = TD_MOVING;
+  while (run_next_job(self, TD_JOB_LEVELS));
+  pthread_mutex_unlock(&pool->lock);
 }
 
 /* Returns whether the worker was woken for a loop. That loop may be over already. */
-static bool sleep_until_needed(const worker *self) {
+static bool sleep_until_needed(const td_pool_worker *self) {
   td_pool *pool = self->pool;
   pthread_mutex_lock(&pool->lock);
   uint64_t earlier_calls = pool->calls_for_help;
   pool->sleepers_end = td_max(pool->sleepers_end, self->number + 1);
-  if (!pool->queued_jobs && !pool->stopping && !has_loop_to_join(self))
+  if (!pool->queued_jobs && !pool->stopping && !td_has_loop_to_join(self))
     pthread_cond_wait(&pool->wake, &pool->lock);
   bool was_called = pool->calls_for_help != earlier_calls;
   pthread_mutex_unlock(&pool->lock);
@@ -369,55 +158,65 @@ static bool sleep_until_needed(const worker *self) {
 /* A worker spins only after a loop, since more loops are then likely to follow. After a job it goes
  * straight to sleep, because spinning would take a CPU from the threads that submit jobs. */
 static void *run_worker(void *argument) {
-  const worker *self = argument;
+  td_pool_worker *self = argument;
   td_pool *pool = self->pool;
-  this_worker = self;
+  td_this_thread()->worker = self;
   while (!pool->stopping || pool->queued_jobs) {
     if (pool->queued_jobs)
-      run_next_job(pool);
-    else if (has_loop_to_join(self) || sleep_until_needed(self))
-      help_with_loops(self);
+      run_queued_jobs(self);
+    else if (td_has_loop_to_join(self) || sleep_until_needed(self))
+      td_help_with_loops(self);
   }
   return NULL;
 }
 
-static bool start_workers(td_pool *pool, td_error *err) {
-  /* Signals belong to the program's own threads. */
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  int failure = 0;
-  while (!failure && pool->started < pool->threads) {
-    worker *next = &pool->workers[pool->started];
-    *next = (worker){.pool = pool, .number = pool->started};
-    failure = pthread_create(&next->thread, NULL, run_worker, next);
-    if (!failure)
-      pool->started++;
-  }
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
-  return !failure || td_fail(err, TD_NO_MEMORY, "cannot start a thread: %s", strerror(failure));
+/* ---- The standby ----------------------------------------------------------------------------- */
+
+/* Call these two with the lock held. */
+static void watch_workers(td_pool *pool) {
+  pool->progress = TD_WATCHED;
+  td_wait_until(&pool->wake_standby, &pool->lock, td_now_ns() + STUCK_NS);
+  if (pool->progress == TD_WATCHED && pool->queued_jobs)
+    pool->progress = TD_STUCK;
 }
 
-/* The pool, its loops, their ranges and its workers lie in one allocation, in that order. */
-static td_pool *allocate_pool(size_t threads, td_error *err) {
-  size_t loop_count = td_min(threads - 1, MAX_SHARED_LOOPS); /* one thread at least must be idle */
-  size_t loop_size = sizeof(shared_loop) + threads * sizeof(task_range);
-  td_pool *pool =
-      td_memory_alloc(sizeof(td_pool) + loop_count * loop_size + threads * sizeof(worker), err);
-  if (!pool)
-    return NULL;
-  shared_loop *loops = (shared_loop *)(pool + 1);
-  task_range *ranges = (task_range *)(loops + loop_count);
-  *pool = (td_pool){.threads = threads,
-                    .loop_count = loop_count,
-                    .workers = (worker *)(ranges + loop_count * threads),
-                    .loops = loops,
-                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                    .wake = PTHREAD_COND_INITIALIZER};
-  for (size_t i = 0; i < loop_count; i++)
-    loops[i] = (shared_loop){.bit = (loop_set)1 << i, .ranges = ranges + i * threads};
-  return pool;
+static void await_job(td_pool *pool) {
+  pool->is_standby_asleep = true;
+  if (!pool->stopping)
+    pthread_cond_wait(&pool->wake_standby, &pool->lock);
+}
+
+/* When the pool stops, it finishes what is queued too, since the workers may have gone by the time
+ * that its last job pauses. */
+static void *run_standby(void *argument) {
+  td_pool_worker *self = argument;
+  td_pool *pool = self->pool;
+  td_this_thread()->worker = self;
+  pthread_mutex_lock(&pool->lock);
+  while (!pool->stopping) {
+    if (pool->progress != TD_STUCK) {
+      watch_workers(pool);
+      if (!pool->queued_jobs)
+        await_job(pool);
+    } else if (!run_next_job(self, STANDBY_LEVELS)) {
+      await_job(pool);
+    }
+  }
+  while (run_next_job(self, TD_JOB_LEVELS))
+    continue;
+  pthread_mutex_unlock(&pool->lock);
+  return NULL;
+}
+
+/* ---- Starting and stopping ------------------------------------------------------------------- */
+
+static bool start_thread(td_pool *pool, void *(*run)(void *worker), td_error *err) {
+  td_pool_worker *worker = &pool->workers[pool->started];
+  *worker = (td_pool_worker){.pool = pool, .number = pool->started};
+  if (!td_thread_start(&worker->thread, run, worker, err))
+    return false;
+  pool->started++;
+  return true;
 }
 
 td_pool *td_pool_create(size_t threads, td_error *err) {
@@ -426,11 +225,26 @@ td_pool *td_pool_create(size_t threads, td_error *err) {
                  MAX_THREADS);
     return NULL;
   }
-  td_pool *pool = allocate_pool(threads, err);
-  if (pool && start_workers(pool, err))
+  td_pool *pool = td_memory_alloc(sizeof(td_pool) + (threads + 1) * sizeof(td_pool_worker), err);
+  if (!pool)
+    return NULL;
+  *pool = (td_pool){.threads = threads,
+                    .workers = (td_pool_worker *)(pool + 1),
+                    .loops = td_create_shared_loops(threads, err),
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .wake = PTHREAD_COND_INITIALIZER,
+                    .wake_standby = PTHREAD_COND_INITIALIZER};
+  bool ok = pool->loops != NULL;
+  while (ok && pool->started < threads)
+    ok = start_thread(pool, run_worker, err);
+  if (ok)
     return pool;
   td_pool_destroy(pool);
   return NULL;
+}
+
+bool td_pool_add_standby(td_pool *pool, td_error *err) {
+  return start_thread(pool, run_standby, err);
 }
 
 void td_pool_destroy(td_pool *pool) {
@@ -439,9 +253,13 @@ void td_pool_destroy(td_pool *pool) {
   pthread_mutex_lock(&pool->lock);
   pool->stopping = true;
   pthread_cond_broadcast(&pool->wake);
+  pthread_cond_signal(&pool->wake_standby);
   pthread_mutex_unlock(&pool->lock);
-  for (size_t i = 0; i < pool->started; i++)
+  for (size_t i = 0; i < pool->started; i++) {
     pthread_join(pool->workers[i].thread, NULL);
+    td_fiber_destroy(pool->workers[i].spare_fiber);
+  }
+  td_memory_free(pool->loops);
   td_memory_free(pool);
 }
 

@@ -58,7 +58,7 @@ static bool evaluate_step(td_site *site, td_arena *scratch, const td_node *node)
         (td_tensor){node->operands[i]->type, (void *)known_elements(lowering, node->operands[i])};
   if (!value.data)
     return false;
-  if (!operands || !td_evaluate_node(node, operands, &value, site->graph->store->deadline_ns, &err))
+  if (!operands || !td_evaluate_node(node, operands, &value, site->graph->store->deadline, &err))
     return td_record_error(site, &err);
   return note(site, &lowering->known, node, value.data);
 }
@@ -91,7 +91,7 @@ static const void *evaluate_however_slow(td_site *site, const td_node *node) {
   td_tensor value;
   td_error err;
   void *elements = NULL;
-  if (td_evaluate_constant(node, &value, site->graph->store->deadline_ns, &err)) {
+  if (td_evaluate_constant(node, &value, site->graph->store->deadline, &err)) {
     elements = td_arena_copy(&site->lowering->arena, value.data, td_type_bytes(&value.type), &err);
     td_tensor_free(&value);
   }

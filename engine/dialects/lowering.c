@@ -453,7 +453,8 @@ bool td_verify_program(td_mlir_program *program, td_error *err) {
   td_graph *graph = td_graph_create(err);
   if (!graph)
     return false;
-  graph->store->deadline_ns = td_now_ns() + program->verify_timeout_ms * 1000000;
+  td_deadline deadline = {td_now_ns() + program->verify_timeout_ms * 1000000};
+  graph->store->deadline = &deadline;
   td_graph_set_origin(graph, (td_origin){"func.func", program->entry->location});
   for (size_t i = 0; i < program->base.signature.input_count; i++) {
     td_type type = guess_sizes(program->declared.items[i]);

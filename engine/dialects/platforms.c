@@ -104,12 +104,12 @@ typedef struct {
   platform_findings found;
   size_t platform_count; /* the most branches of a case on the index itself */
   size_t steps, depth;
-  uint64_t deadline_ns;
+  td_deadline deadline;
   td_error *err;
 } platform_walk;
 
 static bool take_step(platform_walk *walk) {
-  return ++walk->steps % STEPS_PER_CLOCK_CHECK != 0 || !td_has_passed(walk->deadline_ns) ||
+  return ++walk->steps % STEPS_PER_CLOCK_CHECK != 0 || !td_has_passed(&walk->deadline) ||
          td_fail_over(walk->err, TD_SETTING_COMPILE_TIMEOUT, TD_TIMEOUT, "compiling took too long");
 }
 
@@ -340,7 +340,7 @@ static bool follow_each(const td_mlir_program *program, platform_findings *all, 
   platform_walk walk = {.program = program,
                         .facts = TD_NEW(&arena, value_fact, program->module.value_count, err),
                         .platform_count = 2,
-                        .deadline_ns = td_now_ns() + program->verify_timeout_ms * 1000000,
+                        .deadline = {td_now_ns() + program->verify_timeout_ms * 1000000},
                         .err = err};
   bool ok = walk.facts;
   for (*count = 0; ok && *count < walk.platform_count; ++*count) {

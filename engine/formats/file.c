@@ -7,10 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/base/budget.h"
 #include "engine/base/error.h"
 #include "engine/base/memory.h"
 
-enum { PIPE_CAPACITY = 64 << 10 };
+enum { PIPE_CAPACITY = 64 << 10, LARGEST_READ = 4 << 20 };
 
 void td_bytes_free(td_bytes *bytes) {
   td_memory_free(bytes->data);
@@ -49,7 +50,10 @@ static bool read_to_end(int file, const char *path, size_t limit, td_bytes *byte
   if (!reserve(bytes, capacity, err))
     return td_wrap(err, "%s", path);
   for (;;) {
-    ssize_t count = read(file, bytes->data + bytes->size, capacity - bytes->size);
+    if (!td_budget_check_load(err))
+      return false;
+    ssize_t count =
+        read(file, bytes->data + bytes->size, td_min(capacity - bytes->size, LARGEST_READ));
     if (count == 0)
       break;
     if (count < 0 && errno != EINTR)

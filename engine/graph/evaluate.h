@@ -14,16 +14,17 @@ void td_evaluate_scalar(td_scalar_op op, td_dtype from, td_dtype to, const void 
                         void *result);
 
 /* Computes one node, of any kind but PARAMETER and RESULT, into results that the caller has
- * allocated and that overlap no operand. A deadline of 0 means none. */
+ * allocated and that overlap no operand. The deadline may be NULL. */
 TD_NODISCARD bool td_evaluate_node(const td_node *node, const td_tensor *operands,
-                                   const td_tensor *results, uint64_t deadline_ns, td_error *err);
+                                   const td_tensor *results, const td_deadline *deadline,
+                                   td_error *err);
 
 /* Runs a graph on one argument for each parameter. On success the caller frees the results. */
 TD_NODISCARD bool td_evaluate_graph(const td_graph *graph, const td_tensor *arguments,
-                                    td_tensor *results, uint64_t deadline_ns, td_error *err);
+                                    td_tensor *results, const td_deadline *deadline, td_error *err);
 
 /* The value of a constant expression, such as a shape. On success the caller frees it. */
-TD_NODISCARD bool td_evaluate_constant(const td_node *node, td_tensor *value, uint64_t deadline_ns,
-                                       td_error *err);
+TD_NODISCARD bool td_evaluate_constant(const td_node *node, td_tensor *value,
+                                       const td_deadline *deadline, td_error *err);
 
 #endif

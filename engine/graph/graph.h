@@ -119,9 +119,9 @@ typedef struct {
   const void *settings;
   const td_tensor *inputs; /* the node's operands */
   const td_tensor *outputs;
-  void *scratch;        /* uninitialised */
-  td_pool *pool;        /* may be NULL */
-  uint64_t deadline_ns; /* 0 for none */
+  void *scratch;               /* uninitialised */
+  td_pool *pool;               /* may be NULL */
+  const td_deadline *deadline; /* NULL for none */
   const td_kernels *kernels;
 } td_routine_call;
 
@@ -198,10 +198,10 @@ typedef struct td_graph_store {
   td_arena arena;
   td_table nodes; /* by fingerprint and graph */
   size_t node_count;
-  td_nodes weights;     /* the nodes with a blob, each of which holds a reference */
-  td_origin origin;     /* given to new nodes */
-  uint64_t deadline_ns; /* for building; 0 for none */
-  td_error error;       /* the first failure of a builder */
+  td_nodes weights;            /* the nodes with a blob, each of which holds a reference */
+  td_origin origin;            /* given to new nodes */
+  const td_deadline *deadline; /* for building; NULL for none */
+  td_error error;              /* the first failure of a builder */
 } td_graph_store;
 
 td_graph *td_graph_create(td_error *err);

@@ -41,7 +41,8 @@ td_node *td_build_fail(td_graph *graph, td_status status, const char *format, ..
 }
 
 bool td_build_check_deadline(td_graph *graph) {
-  if (!td_has_passed(graph->store->deadline_ns))
+  td_pool_yield();
+  if (!td_has_passed(graph->store->deadline))
     return true;
   td_error err;
   td_fail_over(&err, TD_SETTING_COMPILE_TIMEOUT, TD_TIMEOUT, "compiling took too long");

@@ -122,7 +122,7 @@ static td_node *as_channel_vector(td_graph *graph, td_scalar_op op, td_node *x) 
   td_type shape = {.rank = 1, .dims = {x->type.dims[last]}};
   td_node *vector = td_is_constant(x) ? td_build_view(graph, x, &shape, &(td_view){0, {1}}) : NULL;
   td_tensor value;
-  if (!vector || !td_evaluate_constant(vector, &value, graph->store->deadline_ns, &(td_error){0}))
+  if (!vector || !td_evaluate_constant(vector, &value, graph->store->deadline, &(td_error){0}))
     return NULL;
   bool modest = op == TD_OP_MULTIPLY ? td_are_modest_factors(value.data, (size_t)shape.dims[0])
                                      : are_modest_shifts(value.data, (size_t)shape.dims[0]);

@@ -1,7 +1,6 @@
 /* A model's queue. A runner is a job on the pool that takes the first request and whatever else is
- * queued for the same plan, and runs that one batch. The next runner joins the back of the pool's
- * queue, so models are served round-robin. Requests whose key has no plan yet wait in a second
- * queue while another thread compiles it.
+ * queued for the same plan, and runs that one batch. A model has at most one runner for each
+ * thread. Requests whose key has no plan yet wait in a second queue while a job compiles it.
  *
  * Callable from any thread. The functions behave as their td_model namesakes in tensord.h say.
  */
@@ -22,6 +21,7 @@ void td_batcher_set_scheduling(td_batcher *batcher, const td_scheduling *schedul
 /* The request's inputs must have been checked. */
 TD_NODISCARD bool td_batcher_submit(td_batcher *batcher, td_request *request, td_error *err);
 bool td_batcher_withdraw(td_batcher *batcher, td_request *request);
+void td_batcher_cancel(td_batcher *batcher, td_request *request);
 size_t td_batcher_length(td_batcher *batcher);
 
 /* Whether a request would start at once: nothing is ahead of it, and nothing makes it wait. */

@@ -35,15 +35,15 @@ static size_t find_preferred_batch_size(const td_plan *plan) {
 /* The graph is needed only until it is planned, so it is not made in owner. */
 static const td_plan *make_tuned_plan(td_bound_program *program, const td_tensor *key,
                                       const td_compile_options *options, td_constants *constants,
-                                      td_graph *owner, td_error *err) {
+                                      const td_deadline *deadline, td_graph *owner, td_error *err) {
   td_target target = {.kernels = options->engine->kernels,
                       .pool = options->engine->pool,
                       .constants = constants,
-                      .deadline_ns = td_now_ns() + options->timeout_ms * 1000000};
+                      .deadline = deadline};
   td_graph *graph = td_graph_create(err);
   if (!graph)
     return NULL;
-  graph->store->deadline_ns = target.deadline_ns;
+  graph->store->deadline = deadline;
   const td_plan *plan = NULL;
   if (td_lower_for_key(program, key, graph, err) &&
       td_optimise(graph, target.kernels, options->round_to_bf16, err))
@@ -59,15 +59,16 @@ static const td_plan *make_reference_plan(td_bound_program *program, const td_te
 
 static td_compiled *compile_into(td_graph *owner, td_bound_program *program,
                                  const td_tensor *inputs, const td_compile_options *options,
-                                 td_constants *constants, td_error *err) {
+                                 td_constants *constants, const td_deadline *deadline,
+                                 td_error *err) {
   td_arena *arena = &owner->store->arena;
   td_tensor *key = td_arena_alloc(arena, td_plan_key_size(&program->key_layout), 1, err);
   if (!key)
     return NULL;
   td_plan_key_copy(&program->key_layout, inputs, key);
-  const td_plan *plan = options->reference
-                            ? make_reference_plan(program, key, owner, err)
-                            : make_tuned_plan(program, key, options, constants, owner, err);
+  const td_plan *plan =
+      options->reference ? make_reference_plan(program, key, owner, err)
+                         : make_tuned_plan(program, key, options, constants, deadline, owner, err);
   if (!plan)
     return NULL;
   td_compiled *compiled = TD_NEW(arena, td_compiled, 1, err);
@@ -81,11 +82,12 @@ static td_compiled *compile_into(td_graph *owner, td_bound_program *program,
 }
 
 td_compiled *td_compile(td_bound_program *program, const td_tensor *inputs,
-                        const td_compile_options *options, td_constants *constants, td_error *err) {
+                        const td_compile_options *options, td_constants *constants,
+                        const td_deadline *deadline, td_error *err) {
   td_graph *owner = td_graph_create(err);
   if (!owner)
     return NULL;
-  td_compiled *compiled = compile_into(owner, program, inputs, options, constants, err);
+  td_compiled *compiled = compile_into(owner, program, inputs, options, constants, deadline, err);
   if (!compiled)
     td_graph_destroy(owner);
   return compiled;

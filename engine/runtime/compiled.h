@@ -6,20 +6,23 @@
 #include "engine/runtime/constants.h"
 #include "engine/runtime/plan.h"
 
-/* A plan, shared by reference count among any threads. Only its atomic fields change. */
+/* A plan, shared by reference count among any threads. Only its atomic fields, and the cache's,
+ * change. */
 typedef struct {
   const td_plan *plan;
   const td_tensor *key;
   size_t preferred_batch_size; /* the most requests that are worth running together */
   _Atomic uint64_t typical_ns; /* measured for one request; 0 until then */
   atomic_bool has_served;      /* see td_model_recent_inputs */
+  atomic_bool is_kept_idle;    /* only a full budget or cache evicts it */
+  uint64_t used_ns;            /* the plan cache's */
   atomic_size_t references;
   td_graph *owner; /* whose arena holds all of this */
 } td_compiled;
 
 /* What all the compiles of a model have in common. */
 typedef struct {
-  const td_engine *engine;
+  td_engine *engine;
   uint64_t timeout_ms;
   bool round_to_bf16, reference; /* as in td_model_options */
 } td_compile_options;
@@ -29,7 +32,8 @@ typedef struct {
  *
  * Threads: no other compile may use program or constants meanwhile. */
 td_compiled *td_compile(td_bound_program *program, const td_tensor *inputs,
-                        const td_compile_options *options, td_constants *constants, td_error *err);
+                        const td_compile_options *options, td_constants *constants,
+                        const td_deadline *deadline, td_error *err);
 
 td_compiled *td_compiled_retain(td_compiled *compiled);
 void td_compiled_release(td_compiled *compiled); /* accepts NULL */

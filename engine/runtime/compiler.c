@@ -2,34 +2,38 @@
 
 #include "engine/base/deadline.h"
 #include "engine/base/error.h"
+#include "engine/runtime/engine.h"
 
 enum { DEFAULT_MAX_PLANS = 64 };
 
-/* Call with the lock held. */
 static td_compiled *compile_and_cache(td_compiler *compiler, const td_tensor *inputs,
-                                      td_error *err) {
-  td_compiled *compiled =
-      td_compile(&compiler->program, inputs, &compiler->options, &compiler->constants, err);
+                                      td_deadline *deadline, td_error *err) {
+  td_bring_forward(deadline, td_now_ns() + compiler->options.timeout_ms * 1000000);
+  td_compiled *compiled = td_compile(&compiler->program, inputs, &compiler->options,
+                                     &compiler->constants, deadline, err);
   if (!compiled) {
     td_error_in_file(err, compiler->program.file_name);
     return NULL;
   }
+  compiler->options.engine->compiles++;
   if (compiled->plan->has_loops)
     compiler->has_loops = true;
   td_plan_cache_add(&compiler->plans, compiled);
   return compiled;
 }
 
-td_compiled *td_compiler_get(td_compiler *compiler, const td_tensor *inputs, td_error *err) {
+td_compiled *td_compiler_get(td_compiler *compiler, const td_tensor *inputs, td_deadline *deadline,
+                             td_error *err) {
   td_compiled *compiled = td_plan_cache_find(&compiler->plans, inputs);
   if (compiled)
     return compiled;
-  pthread_mutex_lock(&compiler->lock);
+  while (sem_wait(&compiler->may_compile) != 0)
+    continue;                                              /* a signal came */
   compiled = td_plan_cache_find(&compiler->plans, inputs); /* another thread may have made it */
   if (!compiled)
-    compiled = compile_and_cache(compiler, inputs, err);
+    compiled = compile_and_cache(compiler, inputs, deadline, err);
   td_constants_trim(&compiler->constants);
-  pthread_mutex_unlock(&compiler->lock);
+  sem_post(&compiler->may_compile);
   return compiled;
 }
 
@@ -40,7 +44,7 @@ static bool compile_only_plan(td_compiler *compiler, td_error *err) {
     return false;
   for (size_t i = 0; i < signature->input_count; i++)
     key[i].type = signature->inputs[i].type;
-  td_compiled *compiled = td_compiler_get(compiler, key, err);
+  td_compiled *compiled = td_compiler_get(compiler, key, &(td_deadline){0}, err);
   if (!compiled)
     return false;
   td_compiled_release(compiled);
@@ -55,10 +59,13 @@ static bool set_up(td_compiler *compiler, td_program *program, const td_model_op
       !td_plan_cache_init(&compiler->plans, &compiler->program.key_layout, max_plans,
                           &compiler->arena, err))
     return false;
-  return !compiler->program.is_static || compile_only_plan(compiler, err);
+  if (compiler->program.is_static) /* its plan cannot be rebuilt */
+    return compile_only_plan(compiler, err);
+  td_plan_cache_register(&compiler->plans);
+  return true;
 }
 
-td_compiler *td_compiler_create(const td_engine *engine, td_program *program,
+td_compiler *td_compiler_create(td_engine *engine, td_program *program,
                                 const td_model_options *options, td_error *err) {
   td_arena arena = {0};
   td_compiler *compiler = TD_NEW(&arena, td_compiler, 1, err);
@@ -71,8 +78,8 @@ td_compiler *td_compiler_create(const td_engine *engine, td_program *program,
                                 .timeout_ms = td_compile_timeout_ms(options->compile_timeout_ms),
                                 .round_to_bf16 = options->round_to_bf16,
                                 .reference = options->reference},
-                    .lock = PTHREAD_MUTEX_INITIALIZER,
                     .arena = arena};
+  sem_init(&compiler->may_compile, 0, 1);
   if (set_up(compiler, program, options, err))
     return compiler;
   td_compiler_destroy(compiler);

@@ -1,71 +1,26 @@
 #include "engine/runtime/executor.h"
 
-#include <stdalign.h>
 #include <string.h>
 
 #include "engine/base/error.h"
 
-/* The memory of one run, in which its frame is laid out. */
-typedef struct td_workspace {
-  struct td_workspace *next;
-  size_t size;
-  alignas(TD_ALIGNMENT) char memory[];
-} td_workspace;
-
-void td_executor_init(td_executor *executor, td_pool *pool, const td_bound_program *program) {
-  *executor = (td_executor){.pool = pool, .program = program, .lock = PTHREAD_MUTEX_INITIALIZER};
+void td_executor_init(td_executor *executor, td_engine *engine, const td_bound_program *program) {
+  *executor = (td_executor){.engine = engine, .program = program};
+  td_workspaces_init(&executor->workspaces);
 }
 
 void td_executor_free(td_executor *executor) {
-  while (executor->idle) {
-    td_workspace *space = executor->idle;
-    executor->idle = space->next;
-    td_memory_free(space);
-  }
+  td_workspaces_free(&executor->workspaces);
 }
 
-/* ---- Workspaces ------------------------------------------------------------------------------ */
+/* ---- Copying in and out ---------------------------------------------------------------------- */
 
-static td_workspace *take_workspace(td_executor *executor, const td_compiled *compiled,
-                                    size_t count, td_error *err) {
-  pthread_mutex_lock(&executor->lock);
-  td_workspace *space = executor->idle;
-  if (space)
-    executor->idle = space->next;
-  pthread_mutex_unlock(&executor->lock);
-  if (space && space->size >= td_frame_size(compiled->plan, count, executor->pool))
-    return space;
-  executor->workspace_bytes -= space ? space->size : 0;
-  td_memory_free(space);
-  /* The first batch makes room for the largest, so that later sizes allocate nothing. */
-  size_t room = count > 1 ? td_max(count, compiled->preferred_batch_size) : 1;
-  size_t size = td_frame_size(compiled->plan, room, executor->pool);
-  space = td_memory_alloc(sizeof *space + size, err);
-  if (!space)
-    return NULL;
-  space->size = size;
-  executor->workspace_bytes += size;
-  return space;
-}
-
-static void return_workspace(td_executor *executor, td_workspace *space) {
-  pthread_mutex_lock(&executor->lock);
-  space->next = executor->idle;
-  executor->idle = space;
-  pthread_mutex_unlock(&executor->lock);
-}
-
-/* ---- Batches --------------------------------------------------------------------------------- */
-
-/* Also gives the frame the earliest of its requests' deadlines. */
 static void copy_in(const td_plan *plan, td_frame *frame, const td_request *request, size_t index) {
   for (size_t i = 0; i < plan->parameter_count; i++) {
     const td_slot *slot = &plan->parameters[i];
     td_copy_normalised(slot->type.dtype, td_slot_address(frame, slot, index),
                        request->inputs[i].data, td_type_elements(&slot->type));
   }
-  if (request->deadline_ns && (!frame->deadline_ns || request->deadline_ns < frame->deadline_ns))
-    frame->deadline_ns = request->deadline_ns;
 }
 
 /* from is a tensor of the type whole, of which `to` is the start along one axis. */
@@ -110,21 +65,76 @@ static void copy_out(const td_plan *plan, const td_frame *frame, size_t output_c
   }
 }
 
-static bool run_together(td_executor *executor, const td_compiled *compiled, td_request *batch,
-                         size_t count, const td_run_options *options, td_error *err) {
-  const td_plan *plan = compiled->plan;
-  td_workspace *space = take_workspace(executor, compiled, count, err);
-  if (!space)
+/* ---- Memory ---------------------------------------------------------------------------------- */
+
+/* Saturates as td_frame_size does. Outputs that will be cut are not counted, since they may be far
+ * smaller than their slots. */
+static size_t output_bytes(const td_executor *executor, const td_plan *plan, size_t count) {
+  if (plan->result_count > executor->program->signature.output_count)
+    return 0;
+  size_t each = 0;
+  for (size_t i = 0; i < plan->result_count; i++)
+    each = td_min(each + td_type_bytes(&plan->results[i].type), SIZE_MAX / 4);
+  size_t all;
+  return __builtin_mul_overflow(each, count, &all) ? SIZE_MAX / 4 : td_min(all, SIZE_MAX / 4);
+}
+
+size_t td_batch_bytes(const td_executor *executor, const td_compiled *compiled, size_t count) {
+  return td_frame_size(compiled->plan, count, executor->engine->pool) +
+         output_bytes(executor, compiled->plan, count);
+}
+
+/* The first batch makes room for the largest, so that later sizes allocate nothing. */
+static bool take_workspace(td_execution *run, size_t count, td_error *err) {
+  const td_plan *plan = run->compiled->plan;
+  td_pool *pool = run->executor->engine->pool;
+  size_t needed = td_frame_size(plan, count, pool);
+  size_t largest = run->compiled->preferred_batch_size;
+  size_t wanted = count > 1 && count < largest ? td_frame_size(plan, largest, pool) : needed;
+  run->workspace = td_workspaces_take(&run->executor->workspaces, needed, wanted, err);
+  return run->workspace != NULL;
+}
+
+/* A large run sets its outputs' memory aside, or runs that begin meanwhile could take it. */
+static bool reserve_if_large(td_execution *run, size_t count, td_error *err) {
+  size_t outputs = output_bytes(run->executor, run->compiled->plan, count);
+  size_t size = run->workspace->size + outputs;
+  if (!td_is_large_run(size))
+    return true;
+  if (!td_budget_charge(outputs, err))
     return false;
-  td_frame frame = td_frame_in(space->memory, plan, count, executor->pool);
-  td_request *request = batch;
-  for (size_t i = 0; i < count; i++, request = request->engine_state.next)
-    copy_in(plan, &frame, request, i);
-  bool ok = td_plan_run(plan, &frame, options, err);
-  for (size_t i = 0; ok && i < count; i++, batch = batch->engine_state.next)
-    copy_out(plan, &frame, executor->program->signature.output_count, batch, i);
-  return_workspace(executor, space);
-  return ok;
+  run->output_bytes = outputs;
+  run->large_size = size;
+  td_large_runs_add(&run->executor->engine->large_runs, size);
+  return true;
+}
+
+static void refund_outputs(td_execution *run) {
+  if (run->output_bytes)
+    td_budget_refund(run->output_bytes);
+  run->output_bytes = 0;
+}
+
+/* ---- Stages ---------------------------------------------------------------------------------- */
+
+bool td_execution_begin(td_execution *run, const td_request_queue *batch, td_error *err) {
+  const td_plan *plan = run->compiled->plan;
+  run->start_ns = td_now_ns();
+  if (!take_workspace(run, batch->length, err))
+    return false;
+  if (!reserve_if_large(run, batch->length, err)) {
+    td_execution_end(run);
+    return false;
+  }
+  run->frame =
+      td_frame_in(run->workspace->memory, plan, batch->length, run->executor->engine->pool);
+  run->frame.deadline = run->deadline;
+  size_t row = 0;
+  TD_EACH_REQUEST(request, batch) {
+    copy_in(plan, &run->frame, request, row);
+    request->engine_state.row = row++;
+  }
+  return true;
 }
 
 /* The typical time falls to a shorter measurement at once, but rises by at most a quarter, since
@@ -136,33 +146,55 @@ static void note_time(td_compiled *compiled, uint64_t each_ns) {
                         memory_order_relaxed);
 }
 
-static bool run_timed(td_executor *executor, td_compiled *compiled, td_request *batch, size_t count,
-                      const td_run_options *options) {
-  td_error err;
-  uint64_t start_ns = td_now_ns();
-  bool ok = run_together(executor, compiled, batch, count, options, &err);
-  uint64_t elapsed_ns = td_now_ns() - start_ns;
-  if (ok) {
-    note_time(compiled, elapsed_ns / count);
-    if (!options && !compiled->has_served)
-      compiled->has_served = true;
-  } else {
-    if (err.location.line)
-      td_error_in_file(&err, executor->program->file_name);
-    batch->error = err;
-  }
-  for (size_t i = 0; i < count; i++, batch = batch->engine_state.next) {
-    batch->compute_ns = elapsed_ns;
-    batch->batch_size = count;
-    batch->batch_index = i;
-  }
-  return ok;
+bool td_execution_compute(td_execution *run, td_error *err) {
+  run->has_succeeded = td_plan_run(run->compiled->plan, &run->frame, run->options, err);
+  if (!run->has_succeeded && err->location.line)
+    td_error_in_file(err, run->executor->program->file_name);
+  if (run->has_succeeded && !run->options && !run->compiled->has_served)
+    run->compiled->has_served = true;
+  return run->has_succeeded;
 }
 
-void td_execute(td_executor *executor, td_compiled *compiled, td_request *batch, size_t count,
+void td_execution_deliver(td_execution *run, td_request *request) {
+  refund_outputs(run);
+  copy_out(run->compiled->plan, &run->frame, run->executor->program->signature.output_count,
+           request, request->engine_state.row);
+}
+
+void td_execution_account(const td_execution *run, const td_request_queue *batch) {
+  uint64_t elapsed_ns = td_now_ns() - run->start_ns;
+  if (run->has_succeeded)
+    note_time(run->compiled, elapsed_ns / run->frame.requests);
+  size_t index = 0;
+  TD_EACH_REQUEST(request, batch) {
+    request->compute_ns = elapsed_ns;
+    request->batch_size = run->frame.requests;
+    request->batch_index = index++;
+  }
+}
+
+/* The workspace goes back first, so that the memory is never neither idle nor counted as a run's.
+ */
+void td_execution_end(td_execution *run) {
+  refund_outputs(run);
+  td_workspaces_give_back(&run->executor->workspaces, run->workspace);
+  if (run->large_size)
+    td_large_runs_remove(&run->executor->engine->large_runs, run->large_size);
+}
+
+void td_execute(td_executor *executor, td_compiled *compiled, td_request *request,
                 const td_run_options *options) {
-  if (run_timed(executor, compiled, batch, count, options) || count == 1)
+  td_deadline own = {request->deadline_ns};
+  td_execution run = {.executor = executor,
+                      .compiled = compiled,
+                      .deadline = options && options->deadline ? options->deadline : &own,
+                      .options = options};
+  td_request_queue batch = {0};
+  td_request_queue_append(&batch, request);
+  if (!td_execution_begin(&run, &batch, &request->error))
     return;
-  for (size_t i = 0; i < count; i++, batch = batch->engine_state.next)
-    run_timed(executor, compiled, batch, 1, options);
+  if (td_execution_compute(&run, &request->error))
+    td_execution_deliver(&run, request);
+  td_execution_account(&run, &batch);
+  td_execution_end(&run);
 }

@@ -1,29 +1,61 @@
-/* Runs batches of requests on a model's plans, in memory that is kept from one run to the next.
- * Callable from any thread. */
+/* Runs batches of requests on a model's plans. Callable from any thread. */
 #ifndef TD_RUNTIME_EXECUTOR_H
 #define TD_RUNTIME_EXECUTOR_H
 
-#include <pthread.h>
-
 #include "engine/runtime/compiled.h"
+#include "engine/runtime/engine.h"
+#include "engine/runtime/request_queue.h"
+#include "engine/runtime/workspaces.h"
 
 typedef struct {
-  td_pool *pool;
+  td_engine *engine;
   const td_bound_program *program;
-  pthread_mutex_t lock;
-  struct td_workspace *idle; /* guarded by lock */
-  atomic_size_t workspace_bytes;
+  td_workspaces workspaces;
 } td_executor;
 
-/* Borrows pool and program until it is freed, which is after all its runs have ended. */
-void td_executor_init(td_executor *executor, td_pool *pool, const td_bound_program *program);
+/* Borrows engine and program until it is freed, which is after all its runs have ended. */
+void td_executor_init(td_executor *executor, td_engine *engine, const td_bound_program *program);
 void td_executor_free(td_executor *executor);
 
-/* Runs count requests, linked through engine_state.next, as one batch. It fills in each request's
- * outputs, error and statistics, except queue_ns, and does not call done. If the batch fails, each
- * request is run again alone. options is NULL for a td_request of the caller's, and never for
- * td_model_run: only the former count for td_model_recent_inputs. */
-void td_execute(td_executor *executor, td_compiled *compiled, td_request *batch, size_t count,
+/* The memory that a batch takes while it runs, with its outputs. */
+size_t td_batch_bytes(const td_executor *executor, const td_compiled *compiled, size_t count);
+
+/* Runs one request, and fills in its outputs, error and statistics, except queue_ns. options is
+ * NULL for a td_request of the caller's, and never for td_model_run: only the former count for
+ * td_model_recent_inputs. */
+void td_execute(td_executor *executor, td_compiled *compiled, td_request *request,
                 const td_run_options *options);
+
+/* ---- The same in stages ---------------------------------------------------------------------- */
+
+/* Computing touches no request, so one can leave its batch meanwhile. */
+typedef struct {
+  /* For the caller to set. All are borrowed until the end. */
+  td_executor *executor;
+  td_compiled *compiled;
+  const td_deadline *deadline;
+  const td_run_options *options; /* as for td_execute */
+
+  td_workspace *workspace;
+  td_frame frame;
+  size_t large_size;   /* what it counts for among the engine's large runs, or 0 */
+  size_t output_bytes; /* set aside in the budget */
+  uint64_t start_ns;
+  bool has_succeeded;
+} td_execution;
+
+/* Takes memory, and copies the inputs in. Call td_execution_end if this succeeds. */
+TD_NODISCARD bool td_execution_begin(td_execution *run, const td_request_queue *batch,
+                                     td_error *err);
+
+TD_NODISCARD bool td_execution_compute(td_execution *run, td_error *err);
+
+/* Gives a request of the batch its outputs, or an error if there is no memory for them. */
+void td_execution_deliver(td_execution *run, td_request *request);
+
+/* Fills in the statistics of those requests that are still in the batch. */
+void td_execution_account(const td_execution *run, const td_request_queue *batch);
+
+void td_execution_end(td_execution *run);
 
 #endif

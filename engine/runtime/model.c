@@ -1,4 +1,5 @@
 /* A model is a compiler, an executor and a batcher behind the public interface. */
+#include "engine/base/error.h"
 #include "engine/runtime/batcher.h"
 #include "engine/runtime/compiler.h"
 #include "engine/runtime/engine.h"
@@ -22,7 +23,7 @@ td_model *td_model_create(td_engine *engine, td_program *program, const td_model
     return NULL;
   }
   model->compiler = compiler;
-  td_executor_init(&model->executor, engine->pool, &compiler->program);
+  td_executor_init(&model->executor, engine, &compiler->program);
   model->batcher = td_batcher_create(compiler, &model->executor, err);
   if (!model->batcher) {
     td_model_destroy(model);
@@ -53,42 +54,45 @@ bool td_model_has_loops(td_model *model) {
   return model->compiler->has_loops;
 }
 
-bool td_model_prepare(td_model *model, const td_tensor *inputs, bool is_expected, size_t *bytes,
+static bool check_run_fits(td_model *model, const td_compiled *compiled, size_t soon_free,
+                           td_error *err) {
+  size_t needed = td_batch_bytes(&model->executor, compiled, 1);
+  size_t coming = soon_free + td_large_runs_bytes(&model->executor.engine->large_runs);
+  return td_budget_has_room(needed - td_min(needed, coming)) ||
+         td_fail_over(err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
+                      "a run needs %zu bytes, and the memory budget leaves %zu", needed,
+                      td_budget_available() + coming);
+}
+
+bool td_model_prepare(td_model *model, const td_tensor *inputs, bool is_expected, size_t soon_free,
                       td_error *err) {
   if (!td_check_inputs(&model->compiler->program, inputs, err))
     return false;
-  td_compiled *compiled = td_compiler_get(model->compiler, inputs, err);
+  td_compiled *compiled = td_compiler_get(model->compiler, inputs, &(td_deadline){0}, err);
   if (!compiled)
     return false;
-  const td_plan *plan = compiled->plan;
-  *bytes = td_frame_size(plan, 1, model->executor.pool);
-  for (size_t i = 0; i < plan->result_count; i++)
-    if (__builtin_add_overflow(*bytes, td_type_bytes(&plan->results[i].type), bytes))
-      *bytes = SIZE_MAX;
   if (is_expected)
-    compiled->has_served = true;
+    compiled->has_served = compiled->is_kept_idle = true;
+  bool fits = check_run_fits(model, compiled, soon_free, err);
   td_compiled_release(compiled);
-  return true;
+  return fits;
 }
 
-size_t td_model_workspace_bytes(td_model *model) {
-  return model->executor.workspace_bytes;
-}
-
-void td_model_recent_inputs(td_model *model, size_t most, td_inputs_visitor *visit, void *context) {
-  td_plan_cache_recent_inputs(&model->compiler->plans, most, visit, context);
+bool td_model_recent_inputs(td_model *model, size_t most, td_inputs_visitor *visit, void *context,
+                            td_error *err) {
+  return td_plan_cache_recent_inputs(&model->compiler->plans, most, visit, context, err);
 }
 
 bool td_model_run(td_model *model, const td_tensor *inputs, td_tensor *outputs,
                   const td_run_options *options, td_error *err) {
   if (!td_check_inputs(&model->compiler->program, inputs, err))
     return false;
-  td_compiled *compiled = td_compiler_get(model->compiler, inputs, err);
+  td_compiled *compiled = td_compiler_get(model->compiler, inputs, &(td_deadline){0}, err);
   if (!compiled)
     return false;
   td_request request = {
       .inputs = inputs, .outputs = outputs, .deadline_ns = options ? options->deadline_ns : 0};
-  td_execute(&model->executor, compiled, &request, 1, options ? options : &(td_run_options){0});
+  td_execute(&model->executor, compiled, &request, options ? options : &(td_run_options){0});
   td_compiled_release(compiled);
   if (request.error.status != TD_OK)
     *err = request.error;
@@ -102,6 +106,10 @@ bool td_model_submit(td_model *model, td_request *request, td_error *err) {
 
 bool td_model_withdraw(td_model *model, td_request *request) {
   return td_batcher_withdraw(model->batcher, request);
+}
+
+void td_model_cancel(td_model *model, td_request *request) {
+  td_batcher_cancel(model->batcher, request);
 }
 
 /* Whether a run is sure to take less time than handing it to another thread would. */
@@ -118,7 +126,7 @@ bool td_model_run_if_tiny(td_model *model, td_request *request) {
   bool runs_here = compiled && is_tiny(compiled) && td_batcher_is_clear(model->batcher);
   if (runs_here) {
     request->queue_ns = 0;
-    td_execute(&model->executor, compiled, request, 1, NULL);
+    td_execute(&model->executor, compiled, request, NULL);
   }
   td_compiled_release(compiled);
   return runs_here;

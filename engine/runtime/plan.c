@@ -9,61 +9,54 @@
 /* Reading the clock costs as much as a small step, so it waits until this much work has passed. */
 static const double NS_PER_CLOCK_CHECK = 20000;
 
-/* To read it within a long step, the step's tasks are run a range at a time. The first range is
- * short, since the estimate of their cost can be far too low. Ranges then double until one is long.
- */
-enum { FIRST_RANGE_NS = 2000000, LONG_RANGE_NS = 20000000 };
-
-static bool fail_past_deadline(td_location location, td_error *err) {
+bool td_fail_past_deadline(td_location location, td_error *err) {
   td_fail_over(err, TD_SETTING_DEADLINE, TD_TIMEOUT, "the request ran past its deadline");
   err->location = location;
   return false;
 }
 
 bool td_check_deadline(const td_frame *frame, td_error *err) {
-  return !td_has_passed(frame->deadline_ns) || fail_past_deadline((td_location){0}, err);
+  td_pool_yield();
+  return !td_has_passed(frame->deadline) || td_fail_past_deadline((td_location){0}, err);
 }
 
-/* A range of a step's tasks, which the pool numbers from 0. */
 typedef struct {
   td_task_fn *task;
   void *context;
-  size_t first;
-} offset_tasks;
+  bool flushes_subnormals;
+  const td_deadline *deadline; /* NULL if the step is too short to look at it */
+  size_t check_mask; /* the tasks that look at it have none of these bits in their index */
+  atomic_bool is_late;
+} step_tasks;
 
-static void run_offset_task(void *context, size_t index, size_t thread_index) {
-  const offset_tasks *range = context;
-  range->task(range->context, range->first + index, thread_index);
-}
-
-/* Each task sets the mode for itself, since any thread may run it, between other steps' tasks. */
-static void run_offset_task_flushing(void *context, size_t index, size_t thread_index) {
-  td_float_mode mode = td_flush_subnormals();
-  run_offset_task(context, index, thread_index);
-  td_restore_float_mode(mode);
+static void run_task(void *context, size_t index, size_t thread_index) {
+  step_tasks *tasks = context;
+  if (atomic_load_explicit(&tasks->is_late, memory_order_relaxed))
+    return;
+  if (!(index & tasks->check_mask) && td_has_passed(tasks->deadline)) {
+    tasks->is_late = true;
+  } else if (tasks->flushes_subnormals) {
+    /* Each task sets the mode, since any thread may run it, between other steps' tasks. */
+    td_float_mode mode = td_flush_subnormals();
+    tasks->task(tasks->context, index, thread_index);
+    td_restore_float_mode(mode);
+  } else {
+    tasks->task(tasks->context, index, thread_index);
+  }
 }
 
 bool td_run_tasks(const td_step *step, const td_frame *frame, size_t count, td_task_fn *task,
                   void *context, td_error *err) {
-  td_pool *pool = td_pool_for_step(step, frame);
-  td_task_fn *run = step->flushes_subnormals ? run_offset_task_flushing : run_offset_task;
-  offset_tasks range = {task, context, 0};
-  double ranges = td_step_cost_ns(step) * (double)frame->requests / FIRST_RANGE_NS;
-  if (ranges <= 1 || !frame->deadline_ns) {
-    td_pool_for(pool, count, run, &range);
-    return true;
+  step_tasks tasks = {
+      .task = task, .context = context, .flushes_subnormals = step->flushes_subnormals};
+  double checks = td_step_cost_ns(step) * (double)frame->requests / NS_PER_CLOCK_CHECK;
+  if (checks >= 1) {
+    tasks.deadline = frame->deadline;
+    while ((double)(tasks.check_mask + 1) * checks < (double)count)
+      tasks.check_mask = 2 * tasks.check_mask + 1;
   }
-  size_t length = td_max((size_t)((double)count / ranges), 4 * td_pool_threads(pool));
-  while (range.first < count) {
-    uint64_t start_ns = td_now_ns();
-    if (!td_check_deadline(frame, err))
-      return false;
-    td_pool_for(pool, td_min(length, count - range.first), run, &range);
-    range.first += length;
-    if (td_now_ns() - start_ns < LONG_RANGE_NS)
-      length *= 2;
-  }
-  return true;
+  td_pool_for(td_pool_for_step(step, frame), count, run_task, &tasks);
+  return !tasks.is_late || td_fail_past_deadline((td_location){0}, err);
 }
 
 static bool run_step(const td_step *step, const td_frame *frame, td_error *err) {
@@ -74,7 +67,7 @@ static bool run_step(const td_step *step, const td_frame *frame, td_error *err) 
   /* Routines and the reference evaluator report a timeout in their own words, since they do not
    * know that the deadline is a request's. */
   if (err->status == TD_TIMEOUT)
-    return fail_past_deadline(err->location, err);
+    return td_fail_past_deadline(err->location, err);
   return false;
 }
 
@@ -132,7 +125,7 @@ bool td_plan_run(const td_plan *plan, const td_frame *frame, const td_run_option
     }
     if (!run_step(step, frame, err))
       return false;
-    unchecked_ns += 100 + td_step_cost_ns(step);
+    unchecked_ns += 100 + td_step_cost_ns(step) * (double)frame->requests;
   }
   return true;
 }

@@ -44,10 +44,10 @@ typedef struct {
   char *scratch;           /* scratch_stride bytes for each of the pool's threads */
   size_t scratch_stride;
   td_pool *pool;
-  uint64_t deadline_ns;  /* 0 for none */
-  bool is_odd_iteration; /* of the loop whose body this runs */
-  char *bands;           /* the memory of TD_IN_BAND buffers, while a chain runs */
-  size_t band_rows[2];   /* the first row that each band holds, counted over all requests */
+  const td_deadline *deadline; /* NULL for none */
+  bool is_odd_iteration;       /* of the loop whose body this runs */
+  char *bands;                 /* the memory of TD_IN_BAND buffers, while a chain runs */
+  size_t band_rows[2];         /* the first row that each band holds, counted over all requests */
 } td_frame;
 
 static inline char *td_address(const td_frame *frame, const td_buffer *buffer, size_t request) {
@@ -119,8 +119,12 @@ typedef struct {
 TD_NODISCARD bool td_plan_run(const td_plan *plan, const td_frame *frame,
                               const td_run_options *options, td_error *err);
 
-/* Fails if the frame's deadline has passed. */
+/* Lets other jobs have their turn, and then fails if the frame's deadline has passed. A step that
+ * takes long outside td_run_tasks calls this every millisecond or so. */
 TD_NODISCARD bool td_check_deadline(const td_frame *frame, td_error *err);
+
+/* Fills in that error, and returns false. */
+bool td_fail_past_deadline(td_location location, td_error *err);
 
 /* The bytes that td_frame_in needs, for a plan whose parameters the frame is to hold too. */
 size_t td_frame_size(const td_plan *plan, size_t requests, const td_pool *pool);

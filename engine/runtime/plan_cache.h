@@ -5,9 +5,11 @@
 
 #include <pthread.h>
 
+#include "engine/base/budget.h"
 #include "engine/runtime/compiled.h"
 
 typedef struct {
+  td_cache in_budget; /* its methods are NULL unless it is registered */
   const td_plan_key_layout *key_layout;
   size_t capacity;
   pthread_mutex_t lock; /* guards the rest */
@@ -20,6 +22,10 @@ TD_NODISCARD bool td_plan_cache_init(td_plan_cache *cache, const td_plan_key_lay
                                      size_t capacity, td_arena *arena, td_error *err);
 void td_plan_cache_free(td_plan_cache *cache); /* accepts a zeroed struct */
 
+/* From now on the memory budget may evict plans that no request holds, and large ones go when they
+ * have long been idle. The cache must not move. */
+void td_plan_cache_register(td_plan_cache *cache);
+
 /* NULL, or the plan for these inputs with a reference for the caller. */
 td_compiled *td_plan_cache_find(td_plan_cache *cache, const td_tensor *inputs);
 
@@ -27,7 +33,8 @@ td_compiled *td_plan_cache_find(td_plan_cache *cache, const td_tensor *inputs);
 void td_plan_cache_add(td_plan_cache *cache, td_compiled *compiled);
 
 /* As td_model_recent_inputs. */
-void td_plan_cache_recent_inputs(td_plan_cache *cache, size_t most, td_inputs_visitor *visit,
-                                 void *context);
+TD_NODISCARD bool td_plan_cache_recent_inputs(td_plan_cache *cache, size_t most,
+                                              td_inputs_visitor *visit, void *context,
+                                              td_error *err);
 
 #endif

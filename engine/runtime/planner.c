@@ -138,7 +138,7 @@ static td_blob *run_for_constants(const td_planner *planner, const td_plan *plan
   if (!memory)
     return NULL;
   td_frame frame = td_frame_in(memory, plan, 1, pool);
-  frame.deadline_ns = planner->target->deadline_ns;
+  frame.deadline = planner->target->deadline;
   td_blob *blob = td_plan_run(plan, &frame, NULL, planner->err)
                       ? collect_constants(planner, &frame, plan->results, values)
                       : NULL;

@@ -12,7 +12,7 @@ typedef struct {
   const td_kernels *kernels;
   td_pool *pool;
   td_constants *constants;
-  uint64_t deadline_ns;
+  const td_deadline *deadline;
 } td_target;
 
 /* Plans a graph, which may gain nodes and lose its weights, and so can only be destroyed

@@ -58,6 +58,7 @@ struct td_servable_kind {
 
   bool (*submit)(void *servable, td_request *request, td_error *err);
   bool (*withdraw)(void *servable, td_request *request);
+  void (*cancel)(void *servable, td_request *request);
   bool (*run_if_tiny)(void *servable, td_request *request);
   size_t (*queue_length)(void *servable);
   bool (*run)(void *servable, const td_tensor *inputs, td_tensor *outputs,

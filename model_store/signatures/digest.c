@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/budget.h"
 #include "engine/base/error.h"
-#include "engine/formats/file.h"
 
 enum { PIECE_SIZE = 32 << 10 };
 
@@ -44,11 +44,23 @@ static bool hash_stream(FILE *stream, bool (*is_wanted)(void *context), void *co
     return td_out_of_memory(err);
   (void)mbedtls_md_starts(&hash);
   unsigned char piece[PIECE_SIZE];
-  while (!feof(stream) && !ferror(stream) && (!is_wanted || is_wanted(context)))
+  bool ok = true;
+  while (ok && !feof(stream) && !ferror(stream) && (!is_wanted || is_wanted(context))) {
     (void)mbedtls_md_update(&hash, piece, fread(piece, 1, sizeof piece, stream));
+    ok = td_budget_check_load(err);
+  }
   (void)mbedtls_md_finish(&hash, digest->bytes);
   mbedtls_md_free(&hash);
-  return true;
+  return ok;
+}
+
+bool td_digest_bytes(td_bytes bytes, td_digest *digest, td_error *err) {
+  FILE *stream = fmemopen(bytes.data, bytes.size, "r");
+  if (!stream)
+    return td_out_of_memory(err);
+  bool ok = hash_stream(stream, NULL, NULL, digest, err);
+  fclose(stream);
+  return ok;
 }
 
 static bool check_read_whole(FILE *stream, const td_entry *file, td_error *err) {

@@ -89,7 +89,9 @@ bool td_package_read(td_package *package, const td_entry *file, size_t limit, td
                      td_error *err) {
   if (!td_file_read(file->path, limit, bytes, err))
     return false;
-  if (!package->checks || check_digest(package, file, td_digest_of(bytes->data, bytes->size), err))
+  td_digest digest;
+  if (!package->checks ||
+      (td_digest_bytes(*bytes, &digest, err) && check_digest(package, file, digest, err)))
     return true;
   td_bytes_free(bytes);
   return false;

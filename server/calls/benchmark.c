@@ -23,7 +23,7 @@ static bool fill_input(td_tensor *input, td_error *err) {
 
 static bool run_once(td_benchmark *benchmark, bool is_measured, td_error *err) {
   const td_version *version = benchmark->version;
-  td_run_options options = {.deadline_ns = benchmark->deadline_ns,
+  td_run_options options = {.deadline = &benchmark->deadline,
                             .on_step = is_measured ? td_step_table_record : NULL,
                             .context = &benchmark->steps};
   td_sample sample = {.start_ns = td_now_ns(), .rows = 1, .batch_rows = 1};
@@ -121,4 +121,8 @@ void td_benchmark_start(td_benchmark *benchmark) {
 
 void td_benchmark_stop(td_benchmark *benchmark) {
   benchmark->should_stop = true;
+}
+
+void td_benchmark_cancel(td_benchmark *benchmark) {
+  td_cancel(&benchmark->deadline);
 }

@@ -18,7 +18,7 @@ struct td_benchmark {
   /* For the caller to set, before it starts. */
   td_tensor *inputs; /* one for each of the signature's; set only their types */
   uint64_t max_runs, max_duration_ns;
-  uint64_t deadline_ns; /* ends even a run that is under way; 0 for none */
+  td_deadline deadline; /* ends even a run that is under way */
   void (*on_done)(td_benchmark *benchmark);
   void *context;
 
@@ -49,5 +49,8 @@ void td_benchmark_start(td_benchmark *benchmark);
 
 /* Ends it after the run that is under way, with the results so far. */
 void td_benchmark_stop(td_benchmark *benchmark);
+
+/* Ends that run too, for when nobody wants the results. */
+void td_benchmark_cancel(td_benchmark *benchmark);
 
 #endif

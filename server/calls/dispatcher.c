@@ -18,9 +18,10 @@ static void post_completion(td_request *request) {
 
 static void take_back_from_engine(td_submission *submission) {
   td_dispatcher *dispatcher = submission->request.context;
-  if (submission->version)
-    TAILQ_REMOVE(&dispatcher->submitted, submission, submitted_link);
+  TAILQ_REMOVE(&dispatcher->submitted, submission, submitted_link);
   submission->version = NULL;
+  if (submission->reason && submission->request.error.status == TD_CANCELLED)
+    submission->request.error = *submission->reason;
 }
 
 static void deliver_completions(uv_async_t *signal) {
@@ -37,21 +38,19 @@ static void deliver_completions(uv_async_t *signal) {
   }
 }
 
-/* ---- Withdrawing ----------------------------------------------------------------------------- */
+/* ---- Cancelling ------------------------------------------------------------------------------ */
 
-void td_submission_withdraw(td_submission *submission, const td_error *reason) {
-  if (!submission->version || !td_version_withdraw(submission->version, &submission->request))
+void td_submission_cancel(td_submission *submission, const td_error *reason) {
+  if (!submission->version || submission->reason)
     return;
-  take_back_from_engine(submission);
-  submission->request.error = *reason;
-  post_completion(&submission->request);
+  submission->reason = reason;
+  td_version_cancel(submission->version, &submission->request);
 }
 
-void td_dispatcher_withdraw_all(td_dispatcher *dispatcher, const td_error *reason) {
-  td_submission *next;
-  for (td_submission *each = TAILQ_FIRST(&dispatcher->submitted); each; each = next) {
-    next = TAILQ_NEXT(each, submitted_link);
-    td_submission_withdraw(each, reason);
+void td_dispatcher_cancel_all(td_dispatcher *dispatcher, const td_error *reason) {
+  td_submission *each;
+  TAILQ_FOREACH(each, &dispatcher->submitted, submitted_link) {
+    td_submission_cancel(each, reason);
   }
 }
 
@@ -78,28 +77,33 @@ static void wake_by(td_dispatcher *dispatcher, uint64_t time_ns) {
   uv_timer_start(&dispatcher->timer, expire_overdue, wait_ns / 1000000 + 1, 0);
 }
 
-/* A request that has started is left to the engine, which checks its deadline between steps. */
-static void expire(const td_dispatcher *dispatcher, td_submission *submission, uint64_t now_ns) {
+/* A request that has left the queue in time still has its other deadline. */
+static void expire(td_dispatcher *dispatcher, td_submission *submission, uint64_t now_ns) {
   static const td_error queue_timeout = {
       TD_TIMEOUT, .message = "the request's timeout expired in the queue (its parameter "
                              "\"timeout\", or the model's default_timeout_microseconds)"};
-  bool is_queue_timeout = now_ns >= or_never(submission->request.queue_deadline_ns);
-  td_error reason = is_queue_timeout ? queue_timeout : td_timeout_error(dispatcher->timeout_secs);
-  submission->expiry_ns = NEVER;
-  td_submission_withdraw(submission, &reason);
+  td_request *request = &submission->request;
+  submission->expiry_ns = or_never(request->deadline_ns);
+  if (now_ns >= or_never(request->queue_deadline_ns) &&
+      td_version_withdraw(submission->version, request)) {
+    submission->expiry_ns = NEVER;
+    request->error = queue_timeout;
+    post_completion(request);
+  } else if (now_ns >= submission->expiry_ns) {
+    submission->expiry_ns = NEVER;
+    td_submission_cancel(submission, &dispatcher->timeout_error);
+  }
 }
 
 static void expire_overdue(uv_timer_t *timer) {
   td_dispatcher *dispatcher = timer->data;
   uint64_t now_ns = td_now_ns();
   uint64_t earliest_ns = NEVER;
-  td_submission *next;
-  for (td_submission *each = TAILQ_FIRST(&dispatcher->submitted); each; each = next) {
-    next = TAILQ_NEXT(each, submitted_link);
+  td_submission *each;
+  TAILQ_FOREACH(each, &dispatcher->submitted, submitted_link) {
     if (each->expiry_ns <= now_ns)
       expire(dispatcher, each, now_ns);
-    else
-      earliest_ns = td_min(earliest_ns, each->expiry_ns);
+    earliest_ns = td_min(earliest_ns, each->expiry_ns);
   }
   dispatcher->timer_ns = NEVER;
   wake_by(dispatcher, earliest_ns);
@@ -114,6 +118,7 @@ bool td_dispatcher_submit(td_dispatcher *dispatcher, const td_version *version,
   request->done = post_completion;
   request->context = dispatcher;
   submission->on_done = on_done;
+  submission->reason = NULL;
   submission->expiry_ns =
       td_min(or_never(request->deadline_ns), or_never(request->queue_deadline_ns));
   if (!td_version_submit(version, request, err))
@@ -128,7 +133,8 @@ bool td_dispatcher_submit(td_dispatcher *dispatcher, const td_version *version,
 
 bool td_dispatcher_init(td_dispatcher *dispatcher, uv_loop_t *loop, double timeout_secs,
                         td_error *err) {
-  *dispatcher = (td_dispatcher){.loop = loop, .timeout_secs = timeout_secs, .timer_ns = NEVER};
+  *dispatcher = (td_dispatcher){
+      .loop = loop, .timeout_error = td_timeout_error(timeout_secs), .timer_ns = NEVER};
   int failure = uv_async_init(loop, &dispatcher->completed_signal, deliver_completions);
   if (failure)
     return td_fail(err, TD_IO, "cannot watch for results: %s", uv_strerror(failure));

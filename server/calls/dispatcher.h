@@ -1,5 +1,5 @@
 /* What all calls share, whichever transport they came by. The dispatcher hands their requests to
- * the engine, withdraws those that wait past a deadline, brings the results back to the loop, and
+ * the engine, cancels those that outlast a deadline, brings the results back to the loop, and
  * knows when the last call has closed.
  *
  * Threads: everything here runs on the loop's thread.
@@ -22,7 +22,7 @@ typedef struct {
   td_store *store;
 
   uv_loop_t *loop;
-  double timeout_secs;
+  td_error timeout_error;
   size_t open_calls;
   bool is_benchmarking;
   void (*on_drained)(void *context); /* NULL unless it is draining */
@@ -51,8 +51,8 @@ void td_dispatcher_close(td_dispatcher *dispatcher);
 void td_dispatcher_drain(td_dispatcher *dispatcher, void (*on_drained)(void *context),
                          void *context);
 
-/* Fails every call that still waits in a queue. */
-void td_dispatcher_withdraw_all(td_dispatcher *dispatcher, const td_error *reason);
+/* As td_submission_cancel, for every call that the engine has. */
+void td_dispatcher_cancel_all(td_dispatcher *dispatcher, const td_error *reason);
 
 /* The error for a request that has outlasted --request-timeout-secs. */
 td_error td_timeout_error(double timeout_secs);
@@ -67,6 +67,7 @@ struct td_submission {
   const td_version *version; /* NULL unless the engine has the request */
   void (*on_done)(td_submission *submission);
   uint64_t expiry_ns;
+  const td_error *reason; /* why it was cancelled, if it was */
   TAILQ_ENTRY(td_submission) submitted_link, completed_link;
 };
 
@@ -76,8 +77,9 @@ TD_NODISCARD bool td_dispatcher_submit(td_dispatcher *dispatcher, const td_versi
                                        td_submission *submission,
                                        void (*on_done)(td_submission *submission), td_error *err);
 
-/* If the request still waits in its queue, makes it fail with reason. Otherwise does nothing. */
-void td_submission_withdraw(td_submission *submission, const td_error *reason);
+/* Makes the request fail with reason, whether it waits or runs, unless it has finished. reason is
+ * borrowed until on_done. */
+void td_submission_cancel(td_submission *submission, const td_error *reason);
 
 void td_dispatcher_call_opened(td_dispatcher *dispatcher);
 void td_dispatcher_call_closed(td_dispatcher *dispatcher);

@@ -15,8 +15,8 @@ tests:
       - {series: 'tensord_versions_refused{instance="good"}', values: 0x30}
       - {series: 'tensord_models_without_storage{instance="bad"}', values: 2x30}
       - {series: 'tensord_models_without_storage{instance="good"}', values: 0x18 1x1 0x9}
-      - {series: 'tensord_memory_in_use_bytes{instance="bad"}', values: 95x30}
-      - {series: 'tensord_memory_in_use_bytes{instance="good"}', values: 85x30}
+      - {series: 'tensord_memory_available_bytes{instance="bad"}', values: 5x30}
+      - {series: 'tensord_memory_available_bytes{instance="good"}', values: 15x30}
       - {series: 'tensord_memory_budget_bytes{instance="bad"}', values: 100x30}
       - {series: 'tensord_memory_budget_bytes{instance="good"}', values: 100x30}
       - {series: 'nv_inference_request_success{model="bad"}', values: 0x30}

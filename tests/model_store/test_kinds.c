@@ -108,9 +108,15 @@ static size_t toy_queue_length(void *servable) {
   return 0;
 }
 
-#define TOY_OPERATIONS                                                         \
-  .list_files = list_toy_files, .unload = unload_toy, .submit = submit_to_toy, \
-  .withdraw = decline, .run_if_tiny = decline, .queue_length = toy_queue_length, .run = run_toy
+static void ignore(void *servable, td_request *request) {
+  (void)servable;
+  (void)request;
+}
+
+#define TOY_OPERATIONS                                                                             \
+  .list_files = list_toy_files, .unload = unload_toy, .submit = submit_to_toy,                     \
+  .withdraw = decline, .cancel = ignore, .run_if_tiny = decline, .queue_length = toy_queue_length, \
+  .run = run_toy
 
 static const td_servable_kind toy_kind = {.main_names = (const char *const[]){FACTOR_FILE, NULL},
                                           .recognise = recognise_toy,

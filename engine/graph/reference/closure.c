@@ -170,9 +170,9 @@ bool td_closure_call(td_closure *closure, td_error *err) {
 /* ---- Evaluating once ------------------------------------------------------------------------- */
 
 bool td_evaluate_graph(const td_graph *graph, const td_tensor *arguments, td_tensor *results,
-                       uint64_t deadline_ns, td_error *err) {
+                       const td_deadline *deadline, td_error *err) {
   td_arena arena = {0};
-  td_timer timer = {.deadline_ns = deadline_ns};
+  td_timer timer = {.deadline = deadline};
   td_closure *closure = td_closure_of_graph(&arena, graph, &timer, err);
   bool ok = closure != NULL;
   for (size_t i = 0; ok && i < graph->parameters.count; i++)
@@ -189,11 +189,11 @@ bool td_evaluate_graph(const td_graph *graph, const td_tensor *arguments, td_ten
   return ok;
 }
 
-bool td_evaluate_constant(const td_node *node, td_tensor *value, uint64_t deadline_ns,
+bool td_evaluate_constant(const td_node *node, td_tensor *value, const td_deadline *deadline,
                           td_error *err) {
   if (!td_is_constant(node))
     return td_fail(err, TD_INVALID, "this value is not known until the program runs");
   td_node *result = (td_node *)node;
   td_graph graph = {.results = {.items = &result, .count = 1}};
-  return td_evaluate_graph(&graph, &(td_tensor){0}, value, deadline_ns, err);
+  return td_evaluate_graph(&graph, &(td_tensor){0}, value, deadline, err);
 }

@@ -81,7 +81,7 @@ static bool routine(td_evaluation *run) {
       .inputs = run->operands,
       .outputs = run->results,
       .kernels = td_choose_kernels("portable", run->err),
-      .deadline_ns = run->timer->deadline_ns,
+      .deadline = run->timer->deadline,
   };
   if (library->scratch_size) {
     call.scratch = td_memory_alloc(library->scratch_size(run->node, 1), run->err);
@@ -128,6 +128,6 @@ bool td_reference_node(const td_node *node, const td_tensor *operands, const td_
 }
 
 bool td_evaluate_node(const td_node *node, const td_tensor *operands, const td_tensor *results,
-                      uint64_t deadline_ns, td_error *err) {
-  return td_reference_node(node, operands, results, &(td_timer){.deadline_ns = deadline_ns}, err);
+                      const td_deadline *deadline, td_error *err) {
+  return td_reference_node(node, operands, results, &(td_timer){.deadline = deadline}, err);
 }

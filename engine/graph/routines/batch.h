@@ -16,7 +16,10 @@ TD_NODISCARD bool td_for_each_item(const td_routine_call *call, size_t count, si
 /* Call it in each iteration of a long loop in an item; it reads the clock only now and then. If it
  * is true, the item may stop where it is, since td_for_each_item will fail. */
 static inline bool td_should_give_up(const td_routine_call *call, size_t iteration) {
-  return iteration % 256 == 255 && td_has_passed(call->deadline_ns);
+  if (iteration % 256 != 255)
+    return false;
+  td_pool_yield();
+  return td_has_passed(call->deadline);
 }
 
 #endif

@@ -29,7 +29,7 @@ static bool pick(td_evaluation *run, td_closure *select, const int64_t *position
 }
 
 static bool run_select_and_scatter(const td_routine_call *call, td_error *err) {
-  td_timer timer = {.deadline_ns = call->deadline_ns};
+  td_timer timer = {.deadline = call->deadline};
   td_evaluation run = {call->node, call->inputs, call->outputs, .timer = &timer, .err = err};
   const td_tensor *source = &call->inputs[1];
   for (int64_t i = 0, count = (int64_t)td_type_elements(&run.results->type); i < count; i++)

@@ -31,10 +31,10 @@ static bool run_library_step(const td_step *base, const td_frame *frame, td_erro
     describe(frame, request, step->results, node->result_count, outputs);
     bool ok =
         base->is_reference
-            ? td_evaluate_node(node, inputs, outputs, frame->deadline_ns, err)
+            ? td_evaluate_node(node, inputs, outputs, frame->deadline, err)
             : node->routine->run(&(td_routine_call){node, node->attributes, inputs, outputs,
                                                     td_address(frame, step->scratch, 0),
-                                                    frame->pool, frame->deadline_ns, step->kernels},
+                                                    frame->pool, frame->deadline, step->kernels},
                                  err);
     /* Nothing here knows how long that took, so the deadline is checked every time. */
     if (!ok || !td_check_deadline(frame, err))
@@ -108,7 +108,7 @@ static bool run_graph(const td_step *base, const td_frame *frame, td_error *err)
   td_tensor *outputs = inputs + plan->parameter_count;
   for (size_t request = 0; request < frame->requests; request++) {
     describe(frame, request, plan->parameters, plan->parameter_count, inputs);
-    if (!td_evaluate_graph(step->graph, inputs, outputs, frame->deadline_ns, err))
+    if (!td_evaluate_graph(step->graph, inputs, outputs, frame->deadline, err))
       return false;
     for (size_t i = 0; i < plan->result_count; i++) {
       memcpy(td_slot_address(frame, &plan->results[i], request), outputs[i].data,

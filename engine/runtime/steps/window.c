@@ -41,7 +41,7 @@ typedef struct {
   const char *source, *initial; /* source and out are at the block's first column */
   char *out;
   td_block_call block; /* with its columns and strides filled in */
-  uint64_t deadline_ns;
+  const td_deadline *deadline;
   size_t taps;
   bool is_late;
   char *subtotals;
@@ -58,7 +58,7 @@ static task_block find_block(const window_job *job, size_t task) {
   size_t request = task / step->outer;
   ptrdiff_t stride = (ptrdiff_t)(step->columns * size);
   return (task_block){
-      .deadline_ns = job->frame->deadline_ns,
+      .deadline = job->frame->deadline,
       .outer = task % step->outer,
       .first_row = (int64_t)first_row,
       .rows = (int64_t)td_min((size_t)step->out_dims[step->row_axis] - first_row, step->block_rows),
@@ -163,8 +163,10 @@ static void combine_rows(const window_step *step, task_block *task, const char *
 /* One block under a large window can take minutes, so it looks at the deadline as it goes. */
 static void count_tap(task_block *task) {
   task->taps++;
-  if (task->taps % TAPS_PER_CLOCK_CHECK == 0)
-    task->is_late = td_has_passed(task->deadline_ns);
+  if (task->taps % TAPS_PER_CLOCK_CHECK != 0)
+    return;
+  td_pool_yield();
+  task->is_late = td_has_passed(task->deadline);
 }
 
 static void combine_taps(const window_step *step, task_block *task, const int64_t *position,

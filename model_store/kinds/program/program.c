@@ -32,6 +32,10 @@ static bool withdraw(void *servable, td_request *request) {
   return td_model_withdraw(model_of(servable), request);
 }
 
+static void cancel(void *servable, td_request *request) {
+  td_model_cancel(model_of(servable), request);
+}
+
 static bool run_if_tiny(void *servable, td_request *request) {
   return td_model_run_if_tiny(model_of(servable), request);
 }
@@ -56,6 +60,7 @@ const td_servable_kind td_program_kind = {
     .unload = unload,
     .submit = submit,
     .withdraw = withdraw,
+    .cancel = cancel,
     .run_if_tiny = run_if_tiny,
     .queue_length = queue_length,
     .run = run,

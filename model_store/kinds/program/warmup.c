@@ -49,15 +49,7 @@ static bool fill_with_zeros(td_dry_run *run, td_error *err) {
 
 /* Compiles the plan, and checks that a run of it would fit in memory once old has gone. */
 static bool prepare(warmer *w, const td_dry_run *run, bool is_expected) {
-  size_t needed;
-  if (!td_model_prepare(w->model, run->inputs, is_expected, &needed, w->err))
-    return false;
-  size_t budget = td_memory_budget(), in_use = td_memory_in_use();
-  size_t staying = in_use - td_min(in_use, w->freed_bytes);
-  size_t room = budget - td_min(budget, staying) + td_model_workspace_bytes(w->model);
-  return needed <= room ||
-         td_fail_over(w->err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
-                      "a run needs %zu bytes, and the memory budget leaves %zu", needed, room);
+  return td_model_prepare(w->model, run->inputs, is_expected, w->freed_bytes, w->err);
 }
 
 static uint64_t warmup_deadline_ns(const warmer *w) {
@@ -209,9 +201,9 @@ static bool warm_up_recent(warmer *w, const td_tensor *inputs, uint64_t deadline
 static bool warm_up_as_old(warmer *w) {
   if (!w->old)
     return true;
-  td_model_recent_inputs(w->old_model, MOST_RECENT_SHAPES, collect_recent, w);
   uint64_t deadline_ns = warmup_deadline_ns(w);
-  bool ok = !w->is_out_of_memory;
+  bool ok = td_model_recent_inputs(w->old_model, MOST_RECENT_SHAPES, collect_recent, w, w->err) &&
+            !w->is_out_of_memory;
   /* The oldest goes first, so that the new model remembers them in the same order. */
   for (size_t i = w->recent.count; ok && i-- > 0;)
     ok = warm_up_recent(w, w->recent.items[i], deadline_ns);
@@ -263,7 +255,7 @@ static void set_demands(warmer *w, const td_loading *loading) {
   if (old && old_program && old_program->model) {
     w->old = &old->version;
     w->old_model = old_program->model;
-    w->freed_bytes = td_model_workspace_bytes(old_program->model) + old_program->weights_size;
+    w->freed_bytes = old_program->weights_size;
   }
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "engine/base/budget.h"
 #include "engine/base/machine.h"
 #include "server/calls/statistics.h"
 #include "server/http/routes.h"
@@ -210,6 +211,21 @@ static void print_process(scrape *out, td_server *server) {
                (double)store.load_failures);
 }
 
+static void print_caches(scrape *out, const td_engine *engine) {
+  static const char name[] = "tensord_evictions_total";
+  static const char *const kinds[] = {
+      [TD_CACHED_WORKSPACE] = "workspace", [TD_CACHED_PLAN] = "plan"};
+  print_single(out, "tensord_memory_available_bytes", "gauge",
+               "Memory of the budget that is free, or could be freed by evictions.",
+               (double)td_budget_available());
+  print_single(out, "tensord_compiles_total", "counter", "Plans that were compiled.",
+               (double)td_engine_compiles(engine));
+  start_family(out, name, "counter", "Plans and workspaces that were given up, by kind.");
+  for (td_cached kind = 0; kind < TD_CACHED_COUNT; kind++)
+    td_byte_buffer_printf(&out->text, "%s{kind=\"%s\"} %" PRIu64 "\n", name, kinds[kind],
+                          td_memory_evictions(kind));
+}
+
 void td_route_metrics(td_http_request *request) {
   td_error err;
   scrape out = {.text.err = &err};
@@ -218,6 +234,7 @@ void td_route_metrics(td_http_request *request) {
   print_failures(&out);
   print_histograms(&out);
   print_process(&out, request->server);
+  print_caches(&out, request->server->loader->engine);
   td_arena_free(&out.arena);
   td_respond(request->exchange, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", &out.text);
 }

@@ -166,9 +166,11 @@ static void respond(td_benchmark *benchmark) {
 }
 
 static void on_interrupt(td_exchange *exchange, const td_error *reason) {
-  (void)reason;
   td_http_request *request = exchange->context;
-  td_benchmark_stop(request->state);
+  if (reason->status == TD_CANCELLED)
+    td_benchmark_cancel(request->state);
+  else
+    td_benchmark_stop(request->state);
 }
 
 void td_route_benchmark(td_http_request *request) {
@@ -183,7 +185,7 @@ void td_route_benchmark(td_http_request *request) {
     td_benchmark_destroy(benchmark);
     return;
   }
-  benchmark->deadline_ns = request->exchange->deadline_ns;
+  benchmark->deadline.ns = request->exchange->deadline_ns;
   benchmark->on_done = respond;
   benchmark->context = request;
   request->state = benchmark;

@@ -174,7 +174,7 @@ static void the_deadline_ends_a_runaway_loop(void **state) {
   (void)state;
   td_tensor result;
   td_node *endless = fibonacci(TD_OP_GE, integer(INT32_MIN));
-  assert_false(td_evaluate_constant(endless, &result, td_now_ns() + 1000000, &err));
+  assert_false(td_evaluate_constant(endless, &result, &(td_deadline){td_now_ns() + 1000000}, &err));
   assert_int_equal(err.status, TD_TIMEOUT);
 }
 

@@ -291,7 +291,7 @@ static void drains_once_the_last_call_has_closed(void **state) {
   bool is_drained = false;
   start(server, &client, "held");
   td_dispatcher_drain(&server->dispatcher, set_flag, &is_drained);
-  td_dispatcher_withdraw_all(&server->dispatcher, &(td_error){TD_OVERLOADED, .message = "stopped"});
+  td_dispatcher_cancel_all(&server->dispatcher, &(td_error){TD_OVERLOADED, .message = "stopped"});
   assert_int_equal(await_status(server, &client), TD_OVERLOADED);
   assert_false(is_drained);
   td_call_close(&client.call);
