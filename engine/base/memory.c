@@ -44,9 +44,15 @@ static void *allocate_in_heap(size_t size) {
 }
 
 void *td_memory_alloc(size_t size, td_error *err) {
+  return td_memory_alloc_prepaid(size, &(size_t){0}, err);
+}
+
+void *td_memory_alloc_prepaid(size_t size, size_t *credit, td_error *err) {
   size_t charged = td_min(size, SIZE_MAX - OVERHEAD) + OVERHEAD;
-  if (!td_budget_charge(charged, err))
+  size_t prepaid = td_min(charged, *credit);
+  if (!td_budget_charge(charged - prepaid, err))
     return NULL;
+  *credit -= prepaid;
   char *start = charged >= MAP_THRESHOLD ? map_pages(charged) : allocate_in_heap(charged);
   if (!start) {
     td_budget_refund(charged);

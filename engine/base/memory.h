@@ -12,6 +12,9 @@ enum { TD_ALIGNMENT = 64 };
 void *td_memory_alloc(size_t size, td_error *err);
 void td_memory_free(void *memory);
 
+/* The same, but pays first from *credit, which the caller has charged to the budget before. */
+void *td_memory_alloc_prepaid(size_t size, size_t *credit, td_error *err);
+
 /* Gives the end of a large allocation back to the system and to the budget, and keeps at least the
  * first size bytes. */
 void td_memory_shrink(void *memory, size_t size);

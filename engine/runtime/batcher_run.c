@@ -114,34 +114,23 @@ static void unlock(td_runner_job *runner) {
   pthread_mutex_unlock(&runner->batcher->lock);
 }
 
-static bool must_wait_for_memory(const td_runner_job *runner, const td_execution *run) {
-  size_t size = td_batch_bytes(run->executor, run->compiled, runner->batch.length);
-  return td_large_runs_must_wait(&runner->batcher->engine->large_runs, size,
-                                 runner->batch.first->engine_state.submitted_ns);
-}
-
-/* If the batch cannot begin, this leaves it empty. It asks twice whether to wait, since another run
- * may take the memory in between. */
+/* If the batch cannot begin, this leaves it empty. */
 static bool begin(td_runner_job *runner, td_execution *run, td_request_queue *leaving) {
   td_error err;
-  bool must_wait = must_wait_for_memory(runner, run);
-  bool has_begun = !must_wait && td_execution_begin(run, &runner->batch, &err);
-  if (!has_begun && !must_wait)
-    must_wait = must_wait_for_memory(runner, run);
-
+  td_beginning beginning = td_execution_begin(run, &runner->batch, &err);
   lock(runner);
   runner->is_copying = false;
   bool is_alone = runner->batch.length == 1;
-  if (is_alone && must_wait)
+  if (is_alone && beginning == TD_MUST_WAIT)
     retry_later(runner);
-  if (has_begun)
+  if (beginning == TD_HAS_BEGUN)
     let_go_of_cancelled(runner, leaving);
-  else if (is_alone && !must_wait)
+  else if (is_alone && beginning == TD_HAS_FAILED)
     fail_alone(runner, &err, leaving);
   else
     put_back(runner, leaving);
   unlock(runner);
-  return has_begun;
+  return beginning == TD_HAS_BEGUN;
 }
 
 static void deliver(td_runner_job *runner, td_execution *run, td_request_queue *leaving) {
@@ -184,7 +173,8 @@ static void compute(td_runner_job *runner, td_execution *run) {
 static void execute(td_runner_job *runner) {
   td_execution run = {.executor = runner->batcher->executor,
                       .compiled = td_compiled_retain(runner->batch.first->engine_state.plan),
-                      .deadline = &runner->deadline};
+                      .deadline = &runner->deadline,
+                      .may_wait = true};
   td_request_queue leaving = {0};
   bool has_begun = begin(runner, &run, &leaving);
   td_finish_requests(&leaving);

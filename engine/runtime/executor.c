@@ -39,8 +39,11 @@ static void copy_start_of_axis(const td_tensor *to, const char *from, const td_t
 }
 
 /* The plan's results are the outputs, and then the cuts that td_program_lower describes. */
-static void copy_out(const td_plan *plan, const td_frame *frame, size_t output_count,
-                     td_request *request, size_t index) {
+void td_execution_deliver(td_execution *run, td_request *request) {
+  const td_plan *plan = run->compiled->plan;
+  const td_frame *frame = &run->frame;
+  size_t output_count = run->executor->program->signature.output_count;
+  size_t index = request->engine_state.row;
   request->error.status = TD_OK;
   size_t next_cut = output_count;
   for (size_t i = 0; i < output_count; i++) {
@@ -55,7 +58,9 @@ static void copy_out(const td_plan *plan, const td_frame *frame, size_t output_c
       type.dims[axis] = (int64_t)td_min((size_t)cut.length, (size_t)type.dims[axis]);
       next_cut++;
     }
-    if (!td_tensor_alloc(&request->outputs[i], &type, &request->error)) {
+    request->outputs[i] = (td_tensor){
+        type, td_memory_alloc_prepaid(td_type_bytes(&type), &run->output_bytes, &request->error)};
+    if (!request->outputs[i].data) {
       while (i > 0)
         td_tensor_free(&request->outputs[--i]);
       return;
@@ -95,37 +100,43 @@ static bool take_workspace(td_execution *run, size_t count, td_error *err) {
   return run->workspace != NULL;
 }
 
-/* A large run sets its outputs' memory aside, or runs that begin meanwhile could take it. */
-static bool reserve_if_large(td_execution *run, size_t count, td_error *err) {
+/* It sets its outputs' memory aside, or runs that begin meanwhile could take it. */
+static bool take_large_memory(td_execution *run, size_t count, td_error *err) {
   size_t outputs = output_bytes(run->executor, run->compiled->plan, count);
-  size_t size = run->workspace->size + outputs;
-  if (!td_is_large_run(size))
-    return true;
-  if (!td_budget_charge(outputs, err))
+  if (!take_workspace(run, count, err))
     return false;
+  if (!td_budget_charge(outputs, err)) {
+    td_workspaces_give_back(&run->executor->workspaces, run->workspace);
+    return false;
+  }
   run->output_bytes = outputs;
-  run->large_size = size;
-  td_large_runs_add(&run->executor->engine->large_runs, size);
   return true;
 }
 
-static void refund_outputs(td_execution *run) {
-  if (run->output_bytes)
-    td_budget_refund(run->output_bytes);
-  run->output_bytes = 0;
+static td_beginning take_memory(td_execution *run, const td_request_queue *batch, td_error *err) {
+  size_t size = td_batch_bytes(run->executor, run->compiled, batch->length);
+  if (!td_is_large_run(size))
+    return take_workspace(run, batch->length, err) ? TD_HAS_BEGUN : TD_HAS_FAILED;
+  td_large_runs *others = &run->executor->engine->large_runs;
+  if (!run->may_wait)
+    td_large_runs_add(others, size);
+  else if (!td_large_runs_try_add(others, size, batch->first->engine_state.submitted_ns))
+    return TD_MUST_WAIT;
+  run->large_size = size;
+  if (take_large_memory(run, batch->length, err))
+    return TD_HAS_BEGUN;
+  bool should_retry = td_large_runs_back_off(others, size, run->start_ns);
+  return should_retry && run->may_wait ? TD_MUST_WAIT : TD_HAS_FAILED;
 }
 
 /* ---- Stages ---------------------------------------------------------------------------------- */
 
-bool td_execution_begin(td_execution *run, const td_request_queue *batch, td_error *err) {
+td_beginning td_execution_begin(td_execution *run, const td_request_queue *batch, td_error *err) {
   const td_plan *plan = run->compiled->plan;
   run->start_ns = td_now_ns();
-  if (!take_workspace(run, batch->length, err))
-    return false;
-  if (!reserve_if_large(run, batch->length, err)) {
-    td_execution_end(run);
-    return false;
-  }
+  td_beginning beginning = take_memory(run, batch, err);
+  if (beginning != TD_HAS_BEGUN)
+    return beginning;
   run->frame =
       td_frame_in(run->workspace->memory, plan, batch->length, run->executor->engine->pool);
   run->frame.deadline = run->deadline;
@@ -134,7 +145,7 @@ bool td_execution_begin(td_execution *run, const td_request_queue *batch, td_err
     copy_in(plan, &run->frame, request, row);
     request->engine_state.row = row++;
   }
-  return true;
+  return TD_HAS_BEGUN;
 }
 
 /* The typical time falls to a shorter measurement at once, but rises by at most a quarter, since
@@ -155,12 +166,6 @@ bool td_execution_compute(td_execution *run, td_error *err) {
   return run->has_succeeded;
 }
 
-void td_execution_deliver(td_execution *run, td_request *request) {
-  refund_outputs(run);
-  copy_out(run->compiled->plan, &run->frame, run->executor->program->signature.output_count,
-           request, request->engine_state.row);
-}
-
 void td_execution_account(const td_execution *run, const td_request_queue *batch) {
   uint64_t elapsed_ns = td_now_ns() - run->start_ns;
   if (run->has_succeeded)
@@ -173,10 +178,9 @@ void td_execution_account(const td_execution *run, const td_request_queue *batch
   }
 }
 
-/* The workspace goes back first, so that the memory is never neither idle nor counted as a run's.
- */
 void td_execution_end(td_execution *run) {
-  refund_outputs(run);
+  if (run->output_bytes)
+    td_budget_refund(run->output_bytes);
   td_workspaces_give_back(&run->executor->workspaces, run->workspace);
   if (run->large_size)
     td_large_runs_remove(&run->executor->engine->large_runs, run->large_size);
@@ -191,7 +195,7 @@ void td_execute(td_executor *executor, td_compiled *compiled, td_request *reques
                       .options = options};
   td_request_queue batch = {0};
   td_request_queue_append(&batch, request);
-  if (!td_execution_begin(&run, &batch, &request->error))
+  if (td_execution_begin(&run, &batch, &request->error) != TD_HAS_BEGUN)
     return;
   if (td_execution_compute(&run, &request->error))
     td_execution_deliver(&run, request);

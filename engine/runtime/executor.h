@@ -35,6 +35,7 @@ typedef struct {
   td_compiled *compiled;
   const td_deadline *deadline;
   const td_run_options *options; /* as for td_execute */
+  bool may_wait;                 /* for memory that other runs hold, as large_runs.h describes */
 
   td_workspace *workspace;
   td_frame frame;
@@ -44,9 +45,11 @@ typedef struct {
   bool has_succeeded;
 } td_execution;
 
-/* Takes memory, and copies the inputs in. Call td_execution_end if this succeeds. */
-TD_NODISCARD bool td_execution_begin(td_execution *run, const td_request_queue *batch,
-                                     td_error *err);
+typedef enum { TD_HAS_BEGUN, TD_MUST_WAIT, TD_HAS_FAILED } td_beginning;
+
+/* Takes memory, and copies the inputs in. A run that has begun needs td_execution_end. */
+TD_NODISCARD td_beginning td_execution_begin(td_execution *run, const td_request_queue *batch,
+                                             td_error *err);
 
 TD_NODISCARD bool td_execution_compute(td_execution *run, td_error *err);
 

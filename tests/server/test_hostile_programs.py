@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support import serving, versions
-from tests.support.serving import output, refusal, request
+from tests.support.programs import has_sanitizer, wait_until
+from tests.support.serving import count_to, output, refusal, request
 
 SCALAR = "tensor<f32>"
 MILLION = 10**6
@@ -132,13 +133,33 @@ def test_a_load_past_a_limit_is_refused(start, repository, program, limit):
     assert output(server.post("/v2/models/echo/infer", request([1, 2]))) == [1, 2]
 
 
-@pytest.mark.parametrize("step", [row_sums, wide_window, plain_product])
-def test_a_single_endless_step_ends_at_the_deadline(start, repository, step):
-    # An open size spares it the warm-up.
+@pytest.fixture(params=[row_sums, wide_window, plain_product])
+def endless_step(request, repository):
+    """Adds the model "hostile". An open size spares it the warm-up."""
+    step = request.param
     start_value = total("%x", "tensor<?xf32>").replace("%y", "%start")
     serving.add_model(
         repository, "hostile", function(start_value + step("%start"), argument="tensor<?xf32>")
     )
+
+
+@pytest.mark.usefixtures("endless_step")
+def test_a_single_endless_step_lets_others_in_and_ends_with_its_client(start, repository):
+    """The other model takes too long for the event loop or the standby to run it."""
+    serving.add_model(repository, "counter", serving.COUNTER)
+    server = start("--threads=1", "--request-timeout-secs=0")
+    compiles = serving.metric(server, "tensord_compiles_total")
+    with serving.send(server, "hostile", request([1, 2])):
+        wait_until(lambda: serving.metric(server, "tensord_compiles_total") > compiles)
+        serving.wait_for_queue(server, "hostile", 0)
+        limit = 50_000 if has_sanitizer() else 1_000_000
+        assert output(server.post("/v2/models/counter/infer", count_to(limit))) == [limit]
+    failures = ("nv_inference_request_failure", "hostile", ',reason="CANCELED"')
+    wait_until(lambda: serving.metric(server, *failures) == 1, "the run to end")
+
+
+@pytest.mark.usefixtures("endless_step")
+def test_a_single_endless_step_ends_at_the_deadline(start):
     server = start("--request-timeout-secs=1")
     response = server.post("/v2/models/hostile/infer", request([1, 2]))
     assert "--request-timeout-secs" in refusal(response, 503)

@@ -37,6 +37,11 @@ def wait_until(condition: Callable[[], T | None], what: str = "the condition") -
     return value
 
 
+def has_sanitizer() -> bool:
+    """Whether the programs were built with one. They are then slow, and keep freed memory."""
+    return bool(re.search(rb"__[at]san_init", TENSORD.read_bytes()))
+
+
 def run(
     program: Path, *arguments: object, check: bool = True, **options: Any
 ) -> subprocess.CompletedProcess[str]:

@@ -5,9 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
+#include "engine/base/common.h"
 #include "engine/runtime/engine.h"
 
 enum { REQUESTS = 8 };
@@ -40,6 +42,21 @@ static const char counting[] =
     "  return %y : tensor<1xi32>\n"
     "}";
 
+/* The sum of the square of a matrix of ones, times its input. It takes a while, without a loop. */
+static const char summing[] =
+    "func.func @main(%x: tensor<1xi32>) -> tensor<i32> {\n"
+    "  %long = stablehlo.convert %x : (tensor<1xi32>) -> tensor<1xi64>\n"
+    "  %a = stablehlo.broadcast_in_dim %long, dims = [0] : (tensor<1xi64>) -> tensor<128x128xi64>\n"
+    "  %ones = stablehlo.constant dense<1> : tensor<128x128xi64>\n"
+    "  %b = stablehlo.dot %a, %ones\n"
+    "    : (tensor<128x128xi64>, tensor<128x128xi64>) -> tensor<128x128xi64>\n"
+    "  %c = stablehlo.convert %b : (tensor<128x128xi64>) -> tensor<128x128xi32>\n"
+    "  %zero = stablehlo.constant dense<0> : tensor<i32>\n"
+    "  %y = stablehlo.reduce(%c init: %zero) applies stablehlo.add across dimensions = [0, 1]\n"
+    "    : (tensor<128x128xi32>, tensor<i32>) -> tensor<i32>\n"
+    "  return %y : tensor<i32>\n"
+    "}";
+
 typedef struct {
   td_request request;
   td_tensor input, output;
@@ -50,7 +67,8 @@ typedef struct {
 static td_engine *engine;
 static td_error err;
 static call calls[REQUESTS];
-static sem_t finished, gate;
+static td_job holding_jobs[2];
+static sem_t finished, holding, gates[2];
 static _Atomic int finished_count;
 
 static int set_up(void **state) {
@@ -58,11 +76,13 @@ static int set_up(void **state) {
   memset(calls, 0, sizeof calls);
   finished_count = 0;
   engine = td_engine_create(&(td_engine_options){.threads = 1}, &err);
-  return !engine || sem_init(&finished, 0, 0) || sem_init(&gate, 0, 0);
+  return !engine || sem_init(&finished, 0, 0) || sem_init(&holding, 0, 0) ||
+         sem_init(&gates[0], 0, 0) || sem_init(&gates[1], 0, 0);
 }
 
 static int tear_down(void **state) {
   (void)state;
+  sem_post(&gates[1]);
   td_engine_destroy(engine);
   for (size_t i = 0; i < REQUESTS; i++)
     td_tensor_free(&calls[i].output);
@@ -96,17 +116,22 @@ static td_model *load(const char *text, td_scheduling scheduling) {
 }
 
 static void wait_at_gate(td_job *job) {
-  (void)job;
-  sem_wait(&gate);
+  sem_t *gate = &gates[job - holding_jobs];
+  sem_post(&holding);
+  sem_wait(gate);
 }
 
+/* The second job holds the standby, until the test is over. */
 static void hold_the_thread(void) {
-  static td_job holding = {.run = wait_at_gate};
-  td_pool_submit(engine->pool, &holding);
+  for (size_t i = 0; i < TD_COUNT_OF(holding_jobs); i++) {
+    holding_jobs[i] = (td_job){.run = wait_at_gate};
+    td_pool_submit(engine->pool, &holding_jobs[i]);
+    sem_wait(&holding);
+  }
 }
 
 static void release_and_await(size_t count) {
-  sem_post(&gate);
+  sem_post(&gates[0]);
   while (count--)
     sem_wait(&finished);
 }
@@ -227,6 +252,55 @@ static void new_shapes_compile_aside_and_evict_old_ones(void **state) {
   td_model_destroy(model);
 }
 
+static void assert_failed(size_t index, td_status status) {
+  assert_int_equal(calls[index].request.error.status, status);
+  assert_null(calls[index].output.data);
+}
+
+static void cancelled_request_ends_whether_queued_or_running(void **state) {
+  (void)state;
+  td_model *model = load(counting, (td_scheduling){0});
+  submit(model, prepare(0, 1, 7));
+  while (td_model_queue_length(model) > 0)
+    usleep(100);
+  submit(model, prepare(1, 1, 4));
+  td_model_cancel(model, &calls[1].request);
+  assert_int_equal(calls[1].finished_as, 1);
+  assert_false(td_model_withdraw(model, &calls[0].request));
+  td_model_cancel(model, &calls[0].request);
+  release_and_await(2);
+  td_model_cancel(model, &calls[0].request);
+  td_model_destroy(model);
+  assert_int_equal(finished_count, 2);
+  assert_failed(0, TD_CANCELLED);
+  assert_failed(1, TD_CANCELLED);
+}
+
+/* The batch pauses for a short job, which holds the thread while two of its requests go. */
+static void batch_goes_on_for_those_that_still_wait(void **state) {
+  (void)state;
+  td_model *model = load(summing, (td_scheduling){.max_requests = 4});
+  hold_the_thread();
+  for (size_t i = 0; i < 4; i++)
+    submit(model, prepare(i, 1, (int32_t)i + 1));
+  td_pool_submit(engine->pool, &holding_jobs[0]);
+  release_and_await(0);
+  sem_wait(&holding);
+  assert_int_equal(td_model_queue_length(model), 0);
+  td_model_cancel(model, &calls[0].request);
+  assert_int_equal(calls[0].finished_as, 1);
+  calls[2].request.deadline_ns = 1;
+  release_and_await(4);
+  td_model_destroy(model);
+  assert_failed(0, TD_CANCELLED);
+  assert_failed(2, TD_TIMEOUT);
+  for (size_t i = 1; i < 4; i += 2) {
+    assert_int_equal(answer(i), (i + 1) * 128 * 128 * 128);
+    assert_int_equal(calls[i].request.batch_size, 4); /* it did not run again */
+  }
+  assert_int_equal(calls[1].request.batch_index, 0);
+}
+
 static void wrong_input_is_refused_at_once(void **state) {
   (void)state;
   td_model *model = load(counting, (td_scheduling){0});
@@ -248,6 +322,8 @@ int main(void) {
       TEST(queue_delay_waits_for_a_full_batch_or_for_its_end),
       TEST(failed_batch_is_rerun_singly),
       TEST(new_shapes_compile_aside_and_evict_old_ones),
+      TEST(cancelled_request_ends_whether_queued_or_running),
+      TEST(batch_goes_on_for_those_that_still_wait),
       TEST(wrong_input_is_refused_at_once),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
