@@ -1,5 +1,5 @@
 /* Lines on standard error, as text or JSON. Whatever a message holds, it stays one line of UTF-8.
- * Callable from any thread once configured. */
+ * log_output.h says how they get there. Callable from any thread once started. */
 #ifndef TD_SERVER_LOG_H
 #define TD_SERVER_LOG_H
 
@@ -13,7 +13,8 @@ typedef struct {
   bool access;
 } td_log_settings;
 
-void td_log_configure(const td_log_settings *settings);
+/* Call this once, before there are other threads. Its failure can still be logged. */
+TD_NODISCARD bool td_log_start(const td_log_settings *settings, td_error *err);
 
 void td_log(td_log_level level, const char *format, ...) TD_PRINTF(2, 3);
 

@@ -24,7 +24,11 @@ static int run(const td_settings *settings) {
    * malloc, that first use could be two threads trimming at once. */
   malloc_trim(0);
   td_watch_json_allocations();
-  td_log_configure(&settings->log);
+  td_error err;
+  if (!td_log_start(&settings->log, &err)) {
+    td_log(TD_LOG_ERROR, "%s", err.message);
+    return EXIT_FAILURE;
+  }
   return td_server_run(settings);
 }
 

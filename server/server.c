@@ -8,7 +8,11 @@
 #include "model_store/setting_flags.h"
 #include "server/calls/statistics.h"
 #include "server/http/routes.h"
+#include "server/log_output.h"
 #include "server/renewal.h"
+
+/* How long an exit waits for a slow reader of the log. */
+enum { FLUSH_MS = 5000, HURRIED_FLUSH_MS = 500 };
 
 const char *td_server_reason_not_ready(const td_server *server) {
   td_store_status status = td_store_get_status(server->store);
@@ -39,6 +43,7 @@ static void abandon(uv_timer_t *timer) {
   bool all_answered = server->store == NULL;
   if (!all_answered)
     td_log(TD_LOG_ERROR, "exiting with requests unanswered (--exit-timeout-secs)");
+  td_log_output_flush(FLUSH_MS);
   _exit(all_answered ? server->exit_status : EXIT_FAILURE);
 }
 
@@ -84,6 +89,7 @@ static void on_signal(uv_signal_t *handle, int number) {
   td_server *server = handle->data;
   if (server->is_stopping && number == SIGINT) { /* someone at a terminal is insisting */
     td_log(TD_LOG_WARNING, "interrupted again; exiting at once");
+    td_log_output_flush(HURRIED_FLUSH_MS);
     _exit(128 + number);
   }
   if (!server->is_stopping)
@@ -219,7 +225,7 @@ static bool run(td_server *server, td_error *err) {
   return is_created;
 }
 
-int td_server_run(const td_settings *settings) {
+static int run_with_loop(const td_settings *settings) {
   td_server server = {.settings = settings, .cpu.measured_ns = td_now_ns()};
   int failure = uv_loop_init(&server.loop);
   if (failure) {
@@ -236,4 +242,10 @@ int td_server_run(const td_settings *settings) {
   td_access_free(&server.access);
   uv_loop_close(&server.loop);
   return server.exit_status;
+}
+
+int td_server_run(const td_settings *settings) {
+  int exit_status = run_with_loop(settings);
+  td_log_output_flush(FLUSH_MS);
+  return exit_status;
 }

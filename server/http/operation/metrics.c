@@ -6,6 +6,7 @@
 #include "engine/base/machine.h"
 #include "server/calls/statistics.h"
 #include "server/http/routes.h"
+#include "server/log_output.h"
 
 /* What the families need of one version. Each family must list every version together. */
 typedef struct {
@@ -209,6 +210,8 @@ static void print_process(scrape *out, td_server *server) {
                (double)store.loads);
   print_single(out, "tensord_model_load_failures_total", "counter", "Versions that failed to load.",
                (double)store.load_failures);
+  print_single(out, "tensord_log_lines_dropped_total", "counter",
+               "Log lines that could not be written.", (double)td_log_output_dropped_lines());
 }
 
 static void print_caches(scrape *out, const td_engine *engine) {
