@@ -29,7 +29,7 @@ test-interop: deps-interop venv-interop venv-perf_analyzer $(PROMTOOL)
 	  $(PYTHON_interop) $(PYTEST) tests/interop $(PYTEST_FLAGS)
 
 test-threads:
-	@$(MAKE) --no-print-directory python-test SANITIZE=thread PYTEST_FLAGS='tests/server tests/model_store/test_reload.py tests/model_store/test_control.py tests/model_store/test_holdback.py $(PYTEST_FLAGS)'
+	@$(MAKE) --no-print-directory python-test SANITIZE=thread PYTEST_FLAGS='tests/server tests/model_store/test_reload.py tests/model_store/test_control.py tests/model_store/test_holdback.py tests/model_store/test_many_models.py $(PYTEST_FLAGS)'
 
 FUZZ_COVERS_request := $(wildcard $(addprefix engine/formats/,decimal* json* protocol* wire_type*)) \
                        server/calls/classify.c server/http/compression.c

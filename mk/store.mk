@@ -3,7 +3,7 @@
 # Signatures both ways with the format's reference tool, which has an environment of its own.
 $(eval $(call python_environment,signing))
 
-.PHONY: test-signing bench-reload
+.PHONY: test-signing bench-reload bench-loads
 test-signing: venv-signing
 	@$(MAKE) $(SUBMAKE_FLAGS) all
 	@$(PYTHON_signing) $(PYTEST) tests/signing $(PYTEST_FLAGS)
@@ -14,6 +14,11 @@ BENCHMARKS += bench-reload
 bench-reload: deps-bench venv-models
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
 	@$(PYTHON_models) -m tests.bench.reload
+
+BENCHMARKS += bench-loads
+bench-loads: venv-test
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent all
+	@$(PYTHON_test) -m tests.bench.loads $(BENCH_FLAGS)
 
 FUZZ_COVERS_config := $(wildcard model_store/config/*.c)
 FUZZ_COVERS_safetensors := engine/formats/safetensors.c model_store/kinds/program/weights.c

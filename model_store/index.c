@@ -46,7 +46,7 @@ static bool explain_absence(const td_store *store, const char *name, int64_t num
                             td_error *err) {
   const td_model_record *model = td_store_find(store, name, NULL);
   const td_version_record *version = model ? find_version(model, number) : NULL;
-  if (!model && !store->scanned_at_ns)
+  if (!model && !store->has_scanned)
     return td_fail(err, TD_OVERLOADED, "the models are still loading");
   if (!model || (!version && number == TD_LATEST_VERSION))
     return td_fail(err, TD_NOT_FOUND, "unknown model '%s'", name);
@@ -114,27 +114,46 @@ void td_store_visit(td_store *store, const char *name,
     visit_model(store->models.items[i], visit, context);
 }
 
-static void count_model(const td_model_record *model, td_store_status *status) {
+/* ---- The status ------------------------------------------------------------------------------ */
+
+static td_model_counts count_model(const td_model_record *model) {
+  td_model_counts counts = {0};
   bool has_problem = model->problem.status != TD_OK;
-  bool is_present = has_problem;
-  bool is_lost = has_problem || model->store->scan_failure.status != TD_OK;
+  bool is_present = has_problem, is_lost = has_problem;
   for (const td_version_record *version = model->versions; version; version = version->next) {
     is_present |= version->is_present;
     is_lost |= version->is_lost;
-    status->versions_refused += version->is_wanted && version->failure.status != TD_OK;
+    counts.versions_refused += version->is_wanted && version->failure.status != TD_OK;
   }
-  if (td_model_record_latest(model)) {
-    status->models_ready++;
-    status->models_without_storage += is_lost;
-  } else if (model->is_enabled && is_present) {
-    status->models_not_ready++;
-    status->models_arriving += model->is_arriving;
-  }
+  counts.is_ready = td_model_record_latest(model) != NULL;
+  counts.is_without_storage = counts.is_ready && is_lost;
+  counts.is_not_ready = !counts.is_ready && model->is_enabled && is_present;
+  counts.is_arriving = counts.is_not_ready && model->is_arriving;
+  return counts;
+}
+
+static void replace_counts(td_model_record *model, td_model_counts fresh) {
+  td_store_status *status = &model->store->status;
+  const td_model_counts *old = &model->counts;
+  status->models_ready += fresh.is_ready - old->is_ready;
+  status->models_not_ready += fresh.is_not_ready - old->is_not_ready;
+  status->models_arriving += fresh.is_arriving - old->is_arriving;
+  status->models_without_storage += fresh.is_without_storage - old->is_without_storage;
+  status->versions_refused += fresh.versions_refused - old->versions_refused;
+  model->counts = fresh;
+}
+
+void td_model_record_recount(td_model_record *model) {
+  replace_counts(model, count_model(model));
+}
+
+void td_model_record_uncount(td_model_record *model) {
+  replace_counts(model, (td_model_counts){0});
 }
 
 td_store_status td_store_get_status(const td_store *store) {
   td_store_status status = store->status;
-  for (size_t i = 0; i < store->models.count; i++)
-    count_model(store->models.items[i], &status);
+  if (store->scan_failure.status != TD_OK)
+    status.models_without_storage = status.models_ready;
   return status;
 }

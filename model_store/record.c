@@ -25,11 +25,13 @@ td_model_record *td_model_record_create(td_store *store, const char *name) {
 }
 
 void td_model_record_destroy(td_model_record *model) {
+  td_model_record_uncount(model);
   while (model->versions) {
     td_version_record *version = model->versions;
     model->versions = version->next;
     free(version);
   }
+  td_arena_free(&model->scan_arena);
   td_arena_free(&model->policy_arena);
   free(model->config_json);
   free(model->name);
@@ -39,7 +41,7 @@ void td_model_record_destroy(td_model_record *model) {
 /* Time counts as having passed only once a scan has begun after it, since only that scan can show
  * that no file changed until then. */
 static bool has_passed(const td_model_record *model, uint64_t moment_ns) {
-  return model->store->scanned_at_ns >= moment_ns;
+  return model->scanned_at_ns >= moment_ns;
 }
 
 /* ---- Observing ------------------------------------------------------------------------------- */
@@ -129,10 +131,20 @@ static void observe_policy(td_model_record *model, const td_version_policy *poli
     adopt_policy(model, policy);
 }
 
-void td_model_record_observe(td_model_record *model, const td_found_model *found) {
+static void set_found(td_model_record *model, const td_found_model *found) {
+  model->store->models_on_disk -= model->found != NULL;
+  model->store->models_on_disk += found != NULL;
+  model->found = found;
+  td_arena_free(&model->scan_arena);
+}
+
+void td_model_record_observe(td_model_record *model, const td_disk_scan *scan,
+                             uint64_t started_ns) {
   static const td_found_model nothing = {0};
+  set_found(model, td_scan_find_model(scan, model->name));
+  model->scanned_at_ns = started_ns;
   td_error problem;
-  if (!td_model_record_check_storage(model, found, &problem)) {
+  if (!td_model_record_check_storage(model, scan, &problem)) {
     problem = td_with_flag(&problem);
     if (model->problem.status == TD_OK)
       td_store_log(model->store, TD_STORE_ERROR, "model '%s' stays as it is: %s", model->name,
@@ -145,12 +157,16 @@ void td_model_record_observe(td_model_record *model, const td_found_model *found
   }
   if (!model->versions && model->problem.status == TD_OK)
     model->is_arriving = model->store->status.started;
-  found = found ? found : &nothing;
+  const td_found_model *found = model->found ? model->found : &nothing;
   model->problem.status = TD_OK;
   add_versions(model, found);
   observe_versions(model, found);
   if (found->policy)
     observe_policy(model, found->policy);
+}
+
+bool td_model_record_exists(const td_model_record *model) {
+  return model->found || model->versions || model->waiting;
 }
 
 uint64_t td_model_record_next_quiet_ns(const td_model_record *model) {
@@ -229,7 +245,7 @@ static void start_loads(td_model_record *model) {
 /* With every model gone, storage may have been lost in a way that looks like a deletion. */
 static void retire_deleted(td_model_record *model, td_version_record *version) {
   td_store *store = model->store;
-  if (version->serving && store->scan.models.count == 0 && !store->status.is_emptied) {
+  if (version->serving && store->models_on_disk == 0 && !store->status.is_emptied) {
     store->status.is_emptied = true;
     td_store_log(store, TD_STORE_ERROR, "every model is gone; not ready until there is one again");
   }
@@ -308,10 +324,7 @@ static void answer_commands(td_model_record *model) {
   td_commands_finish(&model->waiting, ok ? NULL : &err);
 }
 
-void td_model_record_reconcile(td_model_record *model) {
-  td_model_record_apply_keys(model);
-  if (!model->is_enabled || (model->store->options.mode != TD_CONTROL_POLL && !model->waiting))
-    return;
+static void follow_files(td_model_record *model) {
   if (model->problem.status == TD_OK) {
     start_loads(model);
     /* A policy that has only just changed may want to keep what the adopted one would retire. */
@@ -320,6 +333,13 @@ void td_model_record_reconcile(td_model_record *model) {
   }
   if (td_model_record_latest(model) || !is_on_its_way(model))
     model->is_arriving = false;
+}
+
+void td_model_record_reconcile(td_model_record *model) {
+  td_model_record_apply_keys(model);
+  if (model->is_enabled && (model->store->options.mode == TD_CONTROL_POLL || model->waiting))
+    follow_files(model);
+  td_model_record_recount(model);
   if (model->waiting && !is_loading(model))
     answer_commands(model);
 }
@@ -338,12 +358,11 @@ static void adopt_current_policy(td_model_record *model, const td_version_policy
   td_arena_free(&arena);
 }
 
-void td_model_record_load(td_model_record *model, const td_found_model *found,
-                          td_command *command) {
+void td_model_record_load(td_model_record *model, td_command *command) {
   free(model->config_json);
   model->config_json = command->config_json;
   command->config_json = NULL;
-  adopt_current_policy(model, found ? found->policy : NULL);
+  adopt_current_policy(model, model->found ? model->found->policy : NULL);
   model->policy_quiet_at_ns = 0;
   if (!model->is_enabled)
     model->is_arriving = model->store->status.started;
@@ -364,6 +383,7 @@ void td_model_record_unload(td_model_record *model, const char *why) {
     version->is_wanted = false;
     version->failure.status = TD_OK;
   }
+  td_model_record_recount(model);
   td_error err;
   td_error_set(&err, TD_CANCELLED, (td_location){0}, "the load of model '%s' was called off: %s",
                model->name, why);

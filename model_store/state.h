@@ -1,8 +1,9 @@
 /* The store's state, which only the loop's thread touches.
  *
- * store.c scans the disk and takes commands. record.c keeps what is known of each model, and
- * decides which versions to load and to retire. swap.c carries a version from its load to its end.
- * storage.c notices lost mounts, and trust.c revoked keys. index.c answers questions about it all.
+ * store.c starts and ends it. scanning.c follows the disk, and commands.c takes loads and unloads.
+ * record.c keeps what is known of each model, and decides which versions to load and to retire.
+ * swap.c carries a version from its load to its end. storage.c notices lost mounts, and trust.c
+ * revoked keys. index.c answers questions about it all.
  */
 #ifndef TD_MODEL_STORE_STATE_H
 #define TD_MODEL_STORE_STATE_H
@@ -28,7 +29,7 @@ typedef struct td_version_record {
   int64_t number;
 
   /* On disk. */
-  const td_found_version *found;   /* in the store's latest scan; NULL if there is no such folder */
+  const td_found_version *found;   /* in its model's latest scan; NULL if there is no such folder */
   bool is_present;                 /* the folder has files */
   bool is_lost;                    /* it is serving, and its folder's storage seems to be gone */
   td_fingerprint stamp, downloads; /* as td_found_version has them */
@@ -46,11 +47,22 @@ typedef struct td_version_record {
   uint64_t retry_at_ns;           /* for a failure that is not the files' fault; else 0 */
 } td_version_record;
 
+/* One model's part in the counts of td_store_status. */
+typedef struct {
+  bool is_ready, is_not_ready, is_arriving, is_without_storage;
+  size_t versions_refused;
+} td_model_counts;
+
 /* What the store knows of one model. */
 typedef struct {
   td_store *store;
   char *name;
   td_version_record *versions; /* from the highest number down */
+  td_model_counts counts;
+
+  uint64_t scanned_at_ns;      /* when its latest scan began */
+  const td_found_model *found; /* by that scan; may be NULL */
+  td_arena scan_arena;         /* holds found, unless the store's scan does */
   td_error problem; /* why its folder could not be read in the latest scan, if it could not */
   bool is_lost;     /* the problem is that its storage seems to be gone */
   td_fingerprint identity, repository_identity; /* of the folders in which it was last found */
@@ -67,6 +79,13 @@ typedef struct {
   td_command *waiting; /* loads that wait for this model to be up to date */
 } td_model_record;
 
+typedef struct {
+  td_work work;
+  uint64_t started_ns;
+  td_disk_scan result;
+  td_error error;
+} td_scan_job;
+
 struct td_store {
   const td_loader *loader;
   td_store_options options; /* with its strings in arena */
@@ -75,26 +94,33 @@ struct td_store {
   td_store_status status;
 
   /* Scans must not wait for loads, nor anything for digests. Versions are freed by scan_worker. */
-  td_worker *scan_worker, *load_worker, *hash_worker;
-  /* Held by the timer, a running scan and each version_owner. The last release frees the store. */
+  td_worker *scan_worker, *command_worker, *load_worker, *hash_worker;
+  /* Held by the timer, each running scan and each version_owner. The last release frees the store.
+   */
   size_t references;
   atomic_bool is_closing;
 
   uv_timer_t timer;
   td_watcher watcher;
-  td_disk_scan scan;
-  uint64_t scanned_at_ns; /* when the latest good scan began; 0 before the first */
+  td_scan_job timed_scan;
+  bool is_scanning, changed_during_scan; /* both of timed_scan */
+
+  /* Of the scans of the whole repository. */
+  td_disk_scan scan;      /* the latest good one */
+  bool has_scanned;       /* there is one */
+  uint64_t scanned_at_ns; /* when the latest began, good or not */
   td_error scan_failure;
-  struct td_scan_job {
-    td_work work;
-    bool is_running;
-    uint64_t started_ns;
-    td_command *commands; /* that came before it began */
-    td_disk_scan result;
-    td_error error;
-  } scan_job;
-  bool changed_during_scan;
-  td_command *commands; /* that wait for the next scan */
+  size_t models_on_disk; /* by each model's latest scan, of either kind */
+
+  td_command *commands; /* that wait for their scan */
+  struct td_command_scan {
+    td_scan_job job;
+    td_command *command; /* NULL unless the job is running */
+    td_sought_name model;
+    td_fingerprint repository; /* the identity that it should have */
+    bool expects_model;        /* it is serving, and was on disk */
+    bool is_whole;             /* the job has had to scan all the models */
+  } command_scan;
 
   size_t startup_loads; /* still running */
   td_error startup_failure;
@@ -106,6 +132,29 @@ void td_store_log(const td_store *store, td_store_level level, const char *forma
     TD_PRINTF(3, 4);
 void td_store_release(td_store *store);
 
+/* Begins the first loads, after the first scan. */
+void td_store_begin_startup(td_store *store);
+
+/* ---- scanning.c ------------------------------------------------------------------------------ */
+
+void td_store_start_scanning(td_store *store, uv_loop_t *loop);
+
+/* Fills in the job. Unlike all else here, this runs on a worker. */
+void td_store_scan_all(const td_store *store, td_scan_job *job);
+
+/* Both take over the job's result. The first also reconciles every model. After the second, which
+ * is for a scan of one name, reconcile that model. */
+void td_store_take_in_all(td_store *store, td_scan_job *job);
+void td_store_take_in_one(td_store *store, td_scan_job *job, const char *name);
+
+/* ---- commands.c ------------------------------------------------------------------------------ */
+
+td_command *td_command_create(bool is_load, const char *name, const char *config_json,
+                              td_store_done_fn *done, void *context, td_error *err);
+
+/* Takes over the command, and acts on the records as they are. Reconcile its model afterwards. */
+void td_command_run(td_store *store, td_command *command);
+
 /* Calls done for each command of a list, frees them and leaves the list empty. */
 void td_commands_finish(td_command **commands, const td_error *err);
 void td_commands_append(td_command **commands, td_command *command);
@@ -115,8 +164,11 @@ void td_commands_append(td_command **commands, td_command *command);
 td_model_record *td_model_record_create(td_store *store, const char *name);
 void td_model_record_destroy(td_model_record *model);
 
-/* Takes in what the latest scan found of a model, which is NULL if it found nothing. */
-void td_model_record_observe(td_model_record *model, const td_found_model *found);
+/* Takes in what a scan found of a model, and borrows that until the next call. */
+void td_model_record_observe(td_model_record *model, const td_disk_scan *scan, uint64_t started_ns);
+
+/* False once nothing is left of the model, on disk or in memory. */
+bool td_model_record_exists(const td_model_record *model);
 
 /* Starts and retires what the policy and the files call for, and answers the commands that this
  * completes. */
@@ -126,7 +178,7 @@ void td_model_record_reconcile(td_model_record *model);
 uint64_t td_model_record_next_quiet_ns(const td_model_record *model);
 
 /* Takes over a load command, which does not wait for quiet. Reconcile afterwards. */
-void td_model_record_load(td_model_record *model, const td_found_model *found, td_command *command);
+void td_model_record_load(td_model_record *model, td_command *command);
 void td_model_record_unload(td_model_record *model, const char *why);
 
 /* The highest version that is serving, or NULL. */
@@ -142,11 +194,16 @@ td_version_state td_version_record_state(const td_version_record *version);
 /* The record of this name, or NULL. Sets *position, unless NULL, to where it is or would go. */
 td_model_record *td_store_find(const td_store *store, const char *name, size_t *position);
 
+/* Brings the model's part in the store's status up to date, or takes it out. Reconciling and
+ * unloading do the first, so that asking for the status need not visit every model. */
+void td_model_record_recount(td_model_record *model);
+void td_model_record_uncount(td_model_record *model);
+
 /* ---- storage.c ------------------------------------------------------------------------------- */
 
-/* Tells lost storage from a deletion, by what the latest scan found of a model, which may be NULL.
+/* Tells lost storage from a deletion, by the scan that model->found comes from.
  * Fails, with the reason, if the model should stay as it is. */
-TD_NODISCARD bool td_model_record_check_storage(td_model_record *model, const td_found_model *found,
+TD_NODISCARD bool td_model_record_check_storage(td_model_record *model, const td_disk_scan *scan,
                                                 td_error *err);
 
 #define TD_VERSION_IS_LOST \

@@ -7,6 +7,9 @@
 
 #include "engine/base/error.h"
 
+/* After trimming the heap, a worker waits this many times as long before it does so again. */
+enum { TRIM_PAUSE_FACTOR = 50 };
+
 typedef struct {
   td_work *first, *last;
 } work_queue;
@@ -14,11 +17,12 @@ typedef struct {
 struct td_worker {
   uv_async_t wake_loop;
   pthread_mutex_t lock;
-  pthread_cond_t has_work;
+  uv_cond_t has_work;
   work_queue waiting, done;
   bool is_closing;
   bool is_idle;
   bool owes_trim;
+  uint64_t next_trim_ns; /* the earliest */
   size_t thread_count;
   pthread_t threads[];
 };
@@ -32,16 +36,26 @@ static void push(work_queue *queue, td_work *work) {
   queue->last = work;
 }
 
-/* Gives freed memory back to the system. That walks the whole heap, so it waits until no more work
- * is queued. Call this with the lock held. */
-static void trim_heap_if_idle(td_worker *worker, const td_work *work) {
-  worker->owes_trim |= work->frees_much;
-  if (!worker->owes_trim || worker->waiting.first)
-    return;
+/* Gives freed memory back to the system. That walks the whole heap, which grows with the models,
+ * so it gets only a fixed share of the time. Call these two with the lock held. */
+static void trim_heap(td_worker *worker) {
   worker->owes_trim = false;
   pthread_mutex_unlock(&worker->lock);
+  uint64_t start_ns = td_now_ns();
   malloc_trim(0);
+  uint64_t end_ns = td_now_ns();
   pthread_mutex_lock(&worker->lock);
+  worker->next_trim_ns = end_ns + TRIM_PAUSE_FACTOR * (end_ns - start_ns);
+}
+
+static void trim_or_wait(td_worker *worker) {
+  uint64_t now_ns = td_now_ns();
+  if (!worker->owes_trim)
+    uv_cond_wait(&worker->has_work, &worker->lock);
+  else if (now_ns < worker->next_trim_ns)
+    (void)uv_cond_timedwait(&worker->has_work, &worker->lock, worker->next_trim_ns - now_ns);
+  else
+    trim_heap(worker);
 }
 
 static void *run_thread(void *argument) {
@@ -54,14 +68,14 @@ static void *run_thread(void *argument) {
   while (!worker->is_closing) {
     td_work *work = worker->waiting.first;
     if (!work) {
-      pthread_cond_wait(&worker->has_work, &worker->lock);
+      trim_or_wait(worker);
       continue;
     }
     worker->waiting.first = work->next;
     pthread_mutex_unlock(&worker->lock);
     work->run(work);
     pthread_mutex_lock(&worker->lock);
-    trim_heap_if_idle(worker, work);
+    worker->owes_trim |= work->frees_much;
     push(&worker->done, work);
     uv_async_send(&worker->wake_loop);
   }
@@ -82,9 +96,18 @@ static void finish_work(uv_async_t *handle) {
   }
 }
 
+static bool init_wakers(td_worker *worker, uv_loop_t *loop) {
+  if (uv_cond_init(&worker->has_work) != 0)
+    return false;
+  if (uv_async_init(loop, &worker->wake_loop, finish_work) == 0)
+    return true;
+  uv_cond_destroy(&worker->has_work);
+  return false;
+}
+
 td_worker *td_worker_create(uv_loop_t *loop, size_t threads, bool is_idle, td_error *err) {
   td_worker *worker = calloc(1, sizeof *worker + threads * sizeof *worker->threads);
-  if (!worker || uv_async_init(loop, &worker->wake_loop, finish_work) != 0) {
+  if (!worker || !init_wakers(worker, loop)) {
     free(worker);
     td_out_of_memory(err);
     return NULL;
@@ -92,7 +115,6 @@ td_worker *td_worker_create(uv_loop_t *loop, size_t threads, bool is_idle, td_er
   worker->wake_loop.data = worker;
   worker->is_idle = is_idle;
   pthread_mutex_init(&worker->lock, NULL);
-  pthread_cond_init(&worker->has_work, NULL);
   for (; worker->thread_count < threads; worker->thread_count++)
     if (pthread_create(&worker->threads[worker->thread_count], NULL, run_thread, worker) != 0) {
       td_worker_close(worker);
@@ -105,13 +127,13 @@ td_worker *td_worker_create(uv_loop_t *loop, size_t threads, bool is_idle, td_er
 void td_worker_submit(td_worker *worker, td_work *work) {
   pthread_mutex_lock(&worker->lock);
   push(&worker->waiting, work);
-  pthread_cond_signal(&worker->has_work);
+  uv_cond_signal(&worker->has_work);
   pthread_mutex_unlock(&worker->lock);
 }
 
 static void free_worker(uv_handle_t *handle) {
   td_worker *worker = handle->data;
-  pthread_cond_destroy(&worker->has_work);
+  uv_cond_destroy(&worker->has_work);
   pthread_mutex_destroy(&worker->lock);
   free(worker);
 }
@@ -121,7 +143,7 @@ void td_worker_close(td_worker *worker) {
     return;
   pthread_mutex_lock(&worker->lock);
   worker->is_closing = true;
-  pthread_cond_broadcast(&worker->has_work);
+  uv_cond_broadcast(&worker->has_work);
   pthread_mutex_unlock(&worker->lock);
   for (size_t i = 0; i < worker->thread_count; i++)
     pthread_join(worker->threads[i], NULL);

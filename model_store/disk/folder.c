@@ -122,6 +122,29 @@ bool td_folder_list_matching(const char *path, const char *pattern, td_arena *ar
   return ok;
 }
 
+static bool find_name(DIR *folder, const char *path, const char *name, td_arena *arena,
+                      td_entries *entries, td_error *err) {
+  for (;;) {
+    errno = 0;
+    const struct dirent *item = readdir(folder);
+    if (!item)
+      return errno == 0 || td_file_fail(err, path);
+    if (strcmp(item->d_name, name) == 0)
+      return add_entry(path, item->d_name, arena, entries, err);
+  }
+}
+
+bool td_folder_list_one(const char *path, td_sought_name sought, td_arena *arena,
+                        td_entries *entries, td_error *err) {
+  DIR *folder = opendir(path);
+  if (!folder)
+    return td_file_fail(err, path);
+  bool ok = sought.was_listed ? add_entry(path, sought.name, arena, entries, err)
+                              : find_name(folder, path, sought.name, arena, entries, err);
+  closedir(folder);
+  return ok;
+}
+
 typedef struct {
   td_folder_filter *enter;
   const void *context;
@@ -163,10 +186,13 @@ bool td_folder_expand(td_entries *entries, td_folder_filter *enter, const void *
   return true;
 }
 
-const td_entry *td_find_file(const td_entries *entries, const char *name) {
+const td_entry *td_find_entry(const td_entries *entries, const char *name) {
   td_entry key = {.name = name};
-  const td_entry *found =
-      entries->count ? bsearch(&key, entries->items, entries->count, sizeof key, compare_names)
-                     : NULL;
+  return entries->count ? bsearch(&key, entries->items, entries->count, sizeof key, compare_names)
+                        : NULL;
+}
+
+const td_entry *td_find_file(const td_entries *entries, const char *name) {
+  const td_entry *found = td_find_entry(entries, name);
   return found && found->kind == TD_ENTRY_FILE ? found : NULL;
 }

@@ -29,6 +29,17 @@ TD_NODISCARD bool td_folder_list(const char *path, td_arena *arena, td_entries *
 TD_NODISCARD bool td_folder_list_matching(const char *path, const char *pattern, td_arena *arena,
                                           td_entries *entries, td_error *err);
 
+typedef struct {
+  const char *name;
+  /* An earlier listing had this name, so it is safe in a path. Any other is only compared with the
+   * names in the folder, which takes a pass over them. */
+  bool was_listed;
+} td_sought_name;
+
+/* Adds the folder's entry of one name, if it has one. */
+TD_NODISCARD bool td_folder_list_one(const char *path, td_sought_name sought, td_arena *arena,
+                                     td_entries *entries, td_error *err);
+
 typedef bool td_folder_filter(const void *context, const td_entry *folder);
 
 /* Replaces each subfolder in a list with all that it holds, or drops it if enter returns false. */
@@ -43,7 +54,8 @@ bool td_entry_in(const char *folder, const char *name, td_arena *arena, td_entry
 
 bool td_is_broken_link(const td_entry *entry);
 
-/* The regular file of this name in a sorted list, or NULL. */
+/* The entry, or the regular file, of this name in a sorted list; or NULL. */
+const td_entry *td_find_entry(const td_entries *entries, const char *name);
 const td_entry *td_find_file(const td_entries *entries, const char *name);
 
 td_fingerprint td_file_stamp(const struct stat *status);

@@ -145,18 +145,39 @@ static bool add_model(scanner *s, const td_entry *folder) {
   return TD_PUSH(s->arena, &s->scan->vacant, *folder, s->err);
 }
 
+static bool add_models(scanner *s, const char *path, const td_entries *entries) {
+  if (!watch_folder(s, path, &s->scan->identity))
+    return false;
+  for (size_t i = 0; i < entries->count; i++) {
+    const td_entry *folder = &entries->items[i];
+    if (may_be_folder(folder) && !td_is_leftover(folder->name) && !add_model(s, folder))
+      return false;
+  }
+  return true;
+}
+
 bool td_scan_repository(const char *path, td_scan_options options, td_disk_scan *scan,
                         td_error *err) {
   scanner s = {scan, &scan->arena, options, err};
   td_entries entries = {0};
-  if (!td_folder_list(path, s.arena, &entries, err) || !watch_folder(&s, path, &scan->identity))
-    return false;
-  for (size_t i = 0; i < entries.count; i++) {
-    const td_entry *folder = &entries.items[i];
-    if (may_be_folder(folder) && !td_is_leftover(folder->name) && !add_model(&s, folder))
-      return false;
-  }
-  return true;
+  return td_folder_list(path, s.arena, &entries, err) && add_models(&s, path, &entries);
+}
+
+bool td_scan_repository_for(const char *path, td_sought_name model, td_scan_options options,
+                            td_disk_scan *scan, td_error *err) {
+  scanner s = {scan, &scan->arena, options, err};
+  td_entries entries = {0};
+  return td_folder_list_one(path, model, s.arena, &entries, err) && add_models(&s, path, &entries);
+}
+
+static int compare_model_name(const void *name, const void *model) {
+  return strcmp(name, ((const td_found_model *)model)->name);
+}
+
+const td_found_model *td_scan_find_model(const td_disk_scan *scan, const char *name) {
+  return scan->models.count ? bsearch(name, scan->models.items, scan->models.count,
+                                      sizeof *scan->models.items, compare_model_name)
+                            : NULL;
 }
 
 /* ---- A path that the user has named ---------------------------------------------------------- */

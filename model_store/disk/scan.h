@@ -32,6 +32,14 @@ typedef struct {
 TD_NODISCARD bool td_scan_repository(const char *path, td_scan_options options, td_disk_scan *scan,
                                      td_error *err);
 
+/* The same for only one of its models. No other model's folder is looked at. */
+TD_NODISCARD bool td_scan_repository_for(const char *path, td_sought_name model,
+                                         td_scan_options options, td_disk_scan *scan,
+                                         td_error *err);
+
+/* NULL if the scan found no model of this name. */
+const td_found_model *td_scan_find_model(const td_disk_scan *scan, const char *name);
+
 /* Scans a file, a version's folder or a model's folder. Finds one model, or none. */
 TD_NODISCARD bool td_scan_model(const char *path, td_scan_options options, td_disk_scan *scan,
                                 td_error *err);
