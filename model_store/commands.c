@@ -70,13 +70,6 @@ void td_command_run(td_store *store, td_command *command) {
 
 typedef struct td_command_scan command_scan;
 
-/* The identity of the repository that the records describe. It is zero, which no folder's is, if
- * there is no such repository. */
-static td_fingerprint known_repository(const td_store *store) {
-  bool is_known = store->options.repository && store->scan_failure.status == TD_OK;
-  return is_known ? store->scan.identity : (td_fingerprint){0};
-}
-
 /* Returns false if it takes the other models to tell what has happened: when the repository is
  * unreadable or another one, or when the model may have been the last to go. */
 static bool scan_one_model(const td_store *store, command_scan *scan) {
@@ -106,7 +99,8 @@ static bool take_in_scan(td_store *store, command_scan *scan) {
     td_store_take_in_all(store, &scan->job);
     return true;
   }
-  if (!store->is_closing && !td_fingerprint_equal(scan->repository, known_repository(store))) {
+  if (!store->is_closing &&
+      !td_fingerprint_equal(scan->repository, td_store_known_repository(store))) {
     td_arena_free(&scan->job.result.arena);
     return false;
   }
@@ -138,13 +132,13 @@ static void start_next_scan(td_store *store) {
   if (!command || store->command_scan.command)
     return;
   store->commands = command->next;
-  /* A record's name comes from a listing, so a name that equals it does too. */
+  /* A record's name comes from the disk, so a name that equals it does too. */
   const td_model_record *model = td_store_find(store, command->name, NULL);
   store->command_scan = (command_scan){
       .job.work = {run_scan, finish_scan, .context = store},
       .command = command,
       .model = {command->name, .was_listed = model != NULL},
-      .repository = known_repository(store),
+      .repository = td_store_known_repository(store),
       .expects_model = command->is_load && model && model->found && td_model_record_latest(model),
   };
   store->references++;

@@ -8,8 +8,42 @@
 #include "model_store/setting_flags.h"
 #include "model_store/state.h"
 
-/* A copy sends thousands of events, which one scan can answer together. */
-enum { EVENT_DELAY_MS = 40 };
+enum { LEAST_EVENT_DELAY_MS = 40, MOST_EVENT_DELAY_MS = 1000 };
+
+/* ---- New records ----------------------------------------------------------------------------- */
+
+/* Returns the new record. If there is no memory for one, the next scan tries again. */
+static td_model_record *add_if_new(td_store *store, const char *name) {
+  size_t position;
+  td_error ignored;
+  if (td_store_find(store, name, &position))
+    return NULL;
+  td_model_record *model = td_model_record_create(store, name);
+  if (!model)
+    return NULL;
+  if (!TD_PUSH(&store->arena, &store->models, model, &ignored)) {
+    td_model_record_destroy(model);
+    return NULL;
+  }
+  td_model_record **gap = &store->models.items[position];
+  memmove(gap + 1, gap, (store->models.count - 1 - position) * sizeof *gap);
+  *gap = model;
+  return model;
+}
+
+static void add_models(td_store *store, const td_disk_scan *scan) {
+  for (size_t i = 0; i < scan->models.count; i++)
+    add_if_new(store, scan->models.items[i].name);
+}
+
+/* A model is often loaded just after it is copied. An empty record of the name that the file event
+ * gave spares that load a search through the repository's names. The next scan fills or drops it.
+ */
+static void note_new_name(td_store *store, const char *name) {
+  td_model_record *model = td_is_leftover(name) ? NULL : add_if_new(store, name);
+  if (model)
+    model->named_at_ns = td_now_ns();
+}
 
 /* ---- When to scan ---------------------------------------------------------------------------- */
 
@@ -23,8 +57,18 @@ static void scan_within(td_store *store, uint64_t delay_ms) {
     uv_timer_start(&store->timer, start_scan, delay_ms, 0);
 }
 
-static void on_file_event(void *store) {
-  scan_within(store, EVENT_DELAY_MS);
+/* A copy sends thousands of events, which one scan can answer together. Where scans are slow, a
+ * longer delay keeps a run of copies from causing them back to back. */
+static uint64_t event_delay_ms(const td_store *store) {
+  uint64_t scan_ms = store->scan_duration_ns / 1000000;
+  return td_min(td_max(4 * scan_ms, LEAST_EVENT_DELAY_MS), MOST_EVENT_DELAY_MS);
+}
+
+static void on_file_event(void *context, td_fingerprint folder, const char *name) {
+  td_store *store = context;
+  if (name && td_fingerprint_equal(folder, td_store_known_repository(store)))
+    note_new_name(store, name);
+  scan_within(store, event_delay_ms(store));
 }
 
 static void schedule_scan(td_store *store) {
@@ -32,7 +76,7 @@ static void schedule_scan(td_store *store) {
     return;
   scan_within(store, (uint64_t)fmin(ceil(store->options.poll_secs * 1e3), 1e12));
   if (store->changed_during_scan)
-    scan_within(store, EVENT_DELAY_MS);
+    scan_within(store, event_delay_ms(store));
   uint64_t quiet_ns = UINT64_MAX, now_ns = td_now_ns();
   for (size_t i = 0; i < store->models.count; i++)
     quiet_ns = td_min(quiet_ns, td_model_record_next_quiet_ns(store->models.items[i]));
@@ -48,6 +92,7 @@ static void run_scan(td_work *work) {
 static void finish_scan(td_work *work) {
   td_store *store = work->context;
   store->is_scanning = false;
+  store->scan_duration_ns = td_now_ns() - store->timed_scan.started_ns;
   td_store_take_in_all(store, &store->timed_scan);
   td_store_release(store);
 }
@@ -66,6 +111,11 @@ void td_store_start_scanning(td_store *store, uv_loop_t *loop) {
   scan_within(store, 0);
 }
 
+td_fingerprint td_store_known_repository(const td_store *store) {
+  bool is_known = store->options.repository && store->scan_failure.status == TD_OK;
+  return is_known ? store->scan.identity : (td_fingerprint){0};
+}
+
 void td_store_scan_all(const td_store *store, td_scan_job *job) {
   const td_store_options *options = &store->options;
   td_scan_options how = td_loader_scan_options(store->loader);
@@ -80,29 +130,6 @@ void td_store_scan_all(const td_store *store, td_scan_job *job) {
 
 /* ---- Taking a scan in ------------------------------------------------------------------------ */
 
-/* If there is no memory for one, the next scan tries again. */
-static void add_model(td_store *store, const char *name) {
-  size_t position;
-  td_error ignored;
-  if (td_store_find(store, name, &position))
-    return;
-  td_model_record *model = td_model_record_create(store, name);
-  if (!model)
-    return;
-  if (!TD_PUSH(&store->arena, &store->models, model, &ignored)) {
-    td_model_record_destroy(model);
-    return;
-  }
-  td_model_record **gap = &store->models.items[position];
-  memmove(gap + 1, gap, (store->models.count - 1 - position) * sizeof *gap);
-  *gap = model;
-}
-
-static void add_models(td_store *store, const td_disk_scan *scan) {
-  for (size_t i = 0; i < scan->models.count; i++)
-    add_model(store, scan->models.items[i].name);
-}
-
 static void observe_all(td_store *store, const td_scan_job *job) {
   td_arena_free(&store->scan.arena);
   store->scan = job->result;
@@ -113,7 +140,7 @@ static void observe_all(td_store *store, const td_scan_job *job) {
     td_model_record *model = store->models.items[i];
     if (job->started_ns >= model->scanned_at_ns)
       td_model_record_observe(model, &store->scan, job->started_ns);
-    if (td_model_record_exists(model))
+    if (td_model_record_exists(model) || model->named_at_ns > job->started_ns)
       store->models.items[kept++] = model;
     else
       td_model_record_destroy(model);

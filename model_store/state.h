@@ -60,6 +60,7 @@ typedef struct {
   td_version_record *versions; /* from the highest number down */
   td_model_counts counts;
 
+  uint64_t named_at_ns;        /* when a file event made this record, if one did */
   uint64_t scanned_at_ns;      /* when its latest scan began */
   const td_found_model *found; /* by that scan; may be NULL */
   td_arena scan_arena;         /* holds found, unless the store's scan does */
@@ -103,7 +104,8 @@ struct td_store {
   uv_timer_t timer;
   td_watcher watcher;
   td_scan_job timed_scan;
-  bool is_scanning, changed_during_scan; /* both of timed_scan */
+  bool is_scanning, changed_during_scan; /* these three are of timed_scan */
+  uint64_t scan_duration_ns;
 
   /* Of the scans of the whole repository. */
   td_disk_scan scan;      /* the latest good one */
@@ -139,6 +141,10 @@ void td_store_begin_startup(td_store *store);
 
 void td_store_start_scanning(td_store *store, uv_loop_t *loop);
 
+/* The identity of the repository that the records describe. It is zero, which no folder's is, if
+ * there is no such repository. */
+td_fingerprint td_store_known_repository(const td_store *store);
+
 /* Fills in the job. Unlike all else here, this runs on a worker. */
 void td_store_scan_all(const td_store *store, td_scan_job *job);
 
@@ -167,7 +173,7 @@ void td_model_record_destroy(td_model_record *model);
 /* Takes in what a scan found of a model, and borrows that until the next call. */
 void td_model_record_observe(td_model_record *model, const td_disk_scan *scan, uint64_t started_ns);
 
-/* False once nothing is left of the model, on disk or in memory. */
+/* False if there is nothing of the model, on disk or in memory. */
 bool td_model_record_exists(const td_model_record *model);
 
 /* Starts and retires what the policy and the files call for, and answers the commands that this

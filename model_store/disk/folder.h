@@ -31,8 +31,8 @@ TD_NODISCARD bool td_folder_list_matching(const char *path, const char *pattern,
 
 typedef struct {
   const char *name;
-  /* An earlier listing had this name, so it is safe in a path. Any other is only compared with the
-   * names in the folder, which takes a pass over them. */
+  /* A listing or a file event gave this name, so it is safe in a path. Any other is only compared
+   * with the names in the folder, which takes a pass over them. */
   bool was_listed;
 } td_sought_name;
 

@@ -12,11 +12,10 @@ typedef struct td_watch {
 } watch;
 
 static void on_event(uv_fs_event_t *handle, const char *name, int events, int status) {
-  (void)name;
   (void)events;
   (void)status;
-  td_watcher *watcher = ((watch *)handle->data)->watcher;
-  watcher->changed(watcher->context);
+  const watch *source = handle->data;
+  source->watcher->changed(source->watcher->context, source->identity, name);
 }
 
 static void free_watch(uv_handle_t *handle) {

@@ -9,7 +9,8 @@
 
 typedef struct {
   uv_loop_t *loop;
-  void (*changed)(void *context);
+  /* folder is the identity of a watched folder, and name that of its entry, or NULL. */
+  void (*changed)(void *context, td_fingerprint folder, const char *name);
   void *context;
   struct td_watch *watches; /* NULL at first */
 } td_watcher;

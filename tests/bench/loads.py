@@ -13,7 +13,7 @@ from tests.support.programs import Server
 
 PROGRAM = mlir.echo_program(mlir.tensor_type([1, 4]))
 CLIENTS = 8
-COLUMNS = ("load", "unload", f"load, {CLIENTS} at once", "start, all loaded")
+COLUMNS = ("load", "unload", f"load, {CLIENTS} at once", "start, all loaded", "load after a copy")
 
 
 def cpu_seconds(server: Server) -> float:
@@ -41,6 +41,21 @@ def time_commands(
     return time.perf_counter() - start, cpu_seconds(server) - cpu_before
 
 
+def time_copies(names: Sequence[str], mode: str) -> tuple[float, float]:
+    """Each model is written just before its load. The writing is not timed."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(f"--model-repository={folder}", f"--model-control-mode={mode}") as server,
+    ):
+        seconds, cpu_before = 0.0, cpu_seconds(server)
+        for name in names:
+            serving.add_model(Path(folder), name, PROGRAM)
+            start = time.perf_counter()
+            command_each(server, "load", [name])
+            seconds += time.perf_counter() - start
+        return seconds, cpu_seconds(server) - cpu_before
+
+
 def measure(count: int, mode: str) -> Iterator[tuple[float, float]]:
     """The seconds, and the server's CPU seconds, of each column."""
     names = [f"m{index}" for index in range(count)]
@@ -57,6 +72,7 @@ def measure(count: int, mode: str) -> Iterator[tuple[float, float]]:
         start = time.perf_counter()
         with Server(repository) as server:
             yield time.perf_counter() - start, cpu_seconds(server)
+    yield time_copies(names, mode)
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ IN_OPEN = 0x20
 def watching_opens(folder):
     """Yields a function that tells whether the folder, or anything in it, has been opened."""
     libc = ctypes.CDLL(None)
-    with open(libc.inotify_init1(os.O_CLOEXEC), "rb") as events:
+    with os.fdopen(libc.inotify_init1(os.O_CLOEXEC), "rb") as events:
         assert libc.inotify_add_watch(events.fileno(), bytes(folder), IN_OPEN) >= 0
         yield lambda: bool(select.select([events], [], [], 0)[0])
 
@@ -60,7 +60,7 @@ def test_a_command_opens_no_other_models_folder(start, repository, tmp_path, mod
         assert {response.status for response in responses} == {200}
         assert ask(server, "late") == (1, 3)
         assert not was_opened()
-        os.listdir(repository / "b")
+        list((repository / "b").iterdir())
         assert was_opened()
     assert metric(server, "tensord_models_ready") == 3
 
@@ -70,6 +70,16 @@ def test_a_load_takes_no_name_that_a_scan_would_ignore(start, repository):
     write_files(repository, {"c.tmp/1/model.mlir": adder(3), "ab/1/model.mlir": adder(3)})
     for name in ("c.tmp", "*", "a*", "AB"):
         assert post(server, name, "load").status == 404
+
+
+def test_a_name_that_holds_no_model_stays_unknown(start, repository):
+    server = start("poll")
+    write_files(repository, {"notes": "text", "empty/readme.txt": "text"})
+    for name in ("notes", "empty"):
+        for action in ("load", "unload"):
+            assert b"unknown model" in post(server, name, action).body
+    assert {entry["name"] for entry in server.post("/v2/repository/index").json()} == {"a", "b"}
+    assert metric(server, "tensord_models_not_ready") == 0
 
 
 def test_a_load_sees_that_the_repository_is_lost_and_back(start, repository, tmp_path):

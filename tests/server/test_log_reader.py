@@ -171,7 +171,7 @@ def test_sigterm_ends_a_server_whose_reader_has_stalled(start):
 
 def test_a_terminal_that_is_stopped_and_started(start):
     reading, writing = terminal_ends()
-    with open(os.dup(writing), "wb") as terminal:
+    with os.fdopen(os.dup(writing), "wb") as terminal:
         server = start((reading, writing))
         termios.tcflow(terminal, termios.TCOOFF)
         server.ask(["/first", "/second"])
@@ -188,7 +188,7 @@ def test_a_new_reader_is_told_what_was_lost_without_one(start, tmp_path):
     server = start((reading, os.open(fifo, os.O_WRONLY)))
 
     def read_from(path):
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK)) as file:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK)) as file:
             os.dup2(file.fileno(), reading, inheritable=False)
 
     read_from(os.devnull)
