@@ -34,7 +34,7 @@ test-threads:
 FUZZ_COVERS_request := $(wildcard $(addprefix engine/formats/,decimal* json* protocol* wire_type*)) \
                        server/calls/classify.c server/http/compression.c
 
-SERVING_BENCHMARKS := bench-batching bench-tiny bench-overload
+SERVING_BENCHMARKS := bench-batching bench-tiny bench-overload bench-fairness
 BENCHMARKS += bench-json $(SERVING_BENCHMARKS)
 .PHONY: bench-json $(SERVING_BENCHMARKS)
 
@@ -49,7 +49,7 @@ bench-json: deps-build
 bench-tiny: venv-mlserver
 $(SERVING_BENCHMARKS): bench-%: deps-bench venv-test
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all $(BUILD)/tests/bench/statistics_cost
-	@MLSERVER_VENV=$(VENV_mlserver) $(PYTHON_test) -m tests.bench.$*
+	@MLSERVER_VENV=$(VENV_mlserver) $(PYTHON_test) -m tests.bench.$* $(BENCH_FLAGS)
 
 .PHONY: soak
 soak: venv-test

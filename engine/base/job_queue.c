@@ -16,8 +16,12 @@ size_t td_job_level(const td_job *job) {
   return level;
 }
 
+static uint64_t turn_ns(const td_job *job) {
+  return job->turn_ns ? job->turn_ns : DEFAULT_TURN_NS;
+}
+
 static bool has_had_its_turn(const td_job *job) {
-  return job->state.turn_used_ns >= (job->turn_ns ? job->turn_ns : DEFAULT_TURN_NS);
+  return job->state.turn_used_ns >= turn_ns(job);
 }
 
 /* A job that a shorter one has interrupted keeps its place. */
@@ -71,11 +75,12 @@ void td_job_queue_charge(td_job_queue *queue, size_t level, uint64_t ns) {
   queue->levels[level].served_ns += td_min(ns, DEFAULT_TURN_NS);
 }
 
-/* Only a shorter job may cut a turn short. */
+/* Only a shorter job may cut a turn short. One that moves to another level starts at its back. */
 bool td_job_queue_end_slice(td_job_queue *queue, td_job *job, uint64_t ns) {
+  size_t before = td_job_level(job);
   job->state.used_ns += ns;
-  job->state.turn_used_ns += ns;
   size_t own = td_job_level(job);
+  job->state.turn_used_ns += own == before ? ns : turn_ns(job);
   td_job_queue_charge(queue, own, ns);
   size_t level_count = has_had_its_turn(job) ? TD_JOB_LEVELS : own;
   size_t next = least_served(queue, level_count);

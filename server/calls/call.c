@@ -288,7 +288,7 @@ void td_call_start(td_call *call, const td_call_options *options) {
 
 void td_call_cancel(td_call *call) {
   call->is_cancelled = true;
-  td_submission_cancel(&call->submission, &caller_gone);
+  td_submission_abandon(&call->submission, &caller_gone);
 }
 
 void td_call_close(td_call *call) {

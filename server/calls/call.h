@@ -78,8 +78,8 @@ void td_call_start(td_call *call, const td_call_options *options);
 /* In place of td_call_start, for a request that the transport refuses by itself. */
 void td_call_count_failure(td_call *call, const td_error *err);
 
-/* Says that the caller has gone. Unless the model has finished with the call, or runs it on the
- * loop, it fails with TD_CANCELLED. Either way the sink is still called, but never from here. */
+/* Says that the caller has gone. Unless the model is about to finish with the call, it fails with
+ * TD_CANCELLED. Either way the sink is still called, but never from here. */
 void td_call_cancel(td_call *call);
 
 /* A call that was started must have reached its sink. */

@@ -4,6 +4,10 @@
 
 #define NEVER UINT64_MAX
 
+/* A client that closes only its sending side, as netcat does, looks like one that has gone. So a
+ * request that is running has this long to finish. */
+enum { GRACE_NS = 250000000 };
+
 /* ---- Back to the loop ------------------------------------------------------------------------ */
 
 /* Callable from any thread. */
@@ -38,22 +42,6 @@ static void deliver_completions(uv_async_t *signal) {
   }
 }
 
-/* ---- Cancelling ------------------------------------------------------------------------------ */
-
-void td_submission_cancel(td_submission *submission, const td_error *reason) {
-  if (!submission->version || submission->reason)
-    return;
-  submission->reason = reason;
-  td_version_cancel(submission->version, &submission->request);
-}
-
-void td_dispatcher_cancel_all(td_dispatcher *dispatcher, const td_error *reason) {
-  td_submission *each;
-  TAILQ_FOREACH(each, &dispatcher->submitted, submitted_link) {
-    td_submission_cancel(each, reason);
-  }
-}
-
 /* ---- Deadlines ------------------------------------------------------------------------------- */
 
 td_error td_timeout_error(double timeout_secs) {
@@ -77,22 +65,34 @@ static void wake_by(td_dispatcher *dispatcher, uint64_t time_ns) {
   uv_timer_start(&dispatcher->timer, expire_overdue, wait_ns / 1000000 + 1, 0);
 }
 
-/* A request that has left the queue in time still has its other deadline. */
+/* Returns false if the request has left its queue. */
+static bool fail_if_queued(td_submission *submission, const td_error *reason) {
+  if (!td_version_withdraw(submission->version, &submission->request))
+    return false;
+  submission->expiry_ns = NEVER;
+  submission->request.error = *reason;
+  post_completion(&submission->request);
+  return true;
+}
+
+/* The first reason counts. */
+static void cancel(td_submission *submission, const td_error *reason) {
+  submission->expiry_ns = NEVER;
+  if (!submission->reason)
+    submission->reason = reason;
+  td_version_cancel(submission->version, &submission->request);
+}
+
 static void expire(td_dispatcher *dispatcher, td_submission *submission, uint64_t now_ns) {
   static const td_error queue_timeout = {
       TD_TIMEOUT, .message = "the request's timeout expired in the queue (its parameter "
                              "\"timeout\", or the model's default_timeout_microseconds)"};
-  td_request *request = &submission->request;
+  const td_request *request = &submission->request;
+  if (now_ns >= or_never(request->queue_deadline_ns) && fail_if_queued(submission, &queue_timeout))
+    return;
   submission->expiry_ns = or_never(request->deadline_ns);
-  if (now_ns >= or_never(request->queue_deadline_ns) &&
-      td_version_withdraw(submission->version, request)) {
-    submission->expiry_ns = NEVER;
-    request->error = queue_timeout;
-    post_completion(request);
-  } else if (now_ns >= submission->expiry_ns) {
-    submission->expiry_ns = NEVER;
-    td_submission_cancel(submission, &dispatcher->timeout_error);
-  }
+  if (submission->reason || now_ns >= submission->expiry_ns)
+    cancel(submission, &dispatcher->timeout_error);
 }
 
 static void expire_overdue(uv_timer_t *timer) {
@@ -107,6 +107,25 @@ static void expire_overdue(uv_timer_t *timer) {
   }
   dispatcher->timer_ns = NEVER;
   wake_by(dispatcher, earliest_ns);
+}
+
+/* ---- Cancelling ------------------------------------------------------------------------------ */
+
+void td_submission_abandon(td_submission *submission, const td_error *reason) {
+  if (!submission->version || submission->reason)
+    return;
+  submission->reason = reason;
+  if (fail_if_queued(submission, reason))
+    return;
+  submission->expiry_ns = td_min(submission->expiry_ns, td_now_ns() + GRACE_NS);
+  wake_by(submission->request.context, submission->expiry_ns);
+}
+
+void td_dispatcher_cancel_all(td_dispatcher *dispatcher, const td_error *reason) {
+  td_submission *each;
+  TAILQ_FOREACH(each, &dispatcher->submitted, submitted_link) {
+    cancel(each, reason);
+  }
 }
 
 /* ---- Submitting ------------------------------------------------------------------------------ */

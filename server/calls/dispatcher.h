@@ -51,7 +51,7 @@ void td_dispatcher_close(td_dispatcher *dispatcher);
 void td_dispatcher_drain(td_dispatcher *dispatcher, void (*on_drained)(void *context),
                          void *context);
 
-/* As td_submission_cancel, for every call that the engine has. */
+/* Fails every call that the engine has, whether it waits or runs. reason is borrowed until then. */
 void td_dispatcher_cancel_all(td_dispatcher *dispatcher, const td_error *reason);
 
 /* The error for a request that has outlasted --request-timeout-secs. */
@@ -77,9 +77,9 @@ TD_NODISCARD bool td_dispatcher_submit(td_dispatcher *dispatcher, const td_versi
                                        td_submission *submission,
                                        void (*on_done)(td_submission *submission), td_error *err);
 
-/* Makes the request fail with reason, whether it waits or runs, unless it has finished. reason is
- * borrowed until on_done. */
-void td_submission_cancel(td_submission *submission, const td_error *reason);
+/* Makes the request fail with reason: at once if it is queued, and in a moment if it is running and
+ * has not finished by then. reason is borrowed until on_done. */
+void td_submission_abandon(td_submission *submission, const td_error *reason);
 
 void td_dispatcher_call_opened(td_dispatcher *dispatcher);
 void td_dispatcher_call_closed(td_dispatcher *dispatcher);

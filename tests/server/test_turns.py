@@ -1,6 +1,7 @@
 """Long runs let others in, and end when nobody waits. No timeout is there to end them instead."""
 
 import contextlib
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -89,6 +90,15 @@ def test_a_client_that_leaves_a_batch_does_not_fail_the_others(start, repository
             assert [output(receive(each)) for each in (before, after)] == [[5], [7]]
     assert cancelled(server, "counter") == 1
     wait_for_rest(server)
+
+
+def test_a_client_that_only_stops_sending_is_told_of_the_cancellation(start, repository):
+    serving.add_model(repository, "counter", serving.COUNTER)
+    server = start(*NO_TIMEOUTS)
+    with contextlib.ExitStack() as stack:
+        connection = start_running(server, stack, "counter", count_to(FOREVER))
+        connection.shutdown(socket.SHUT_WR)
+        assert "closed the connection" in refusal(receive(connection), 499)
 
 
 def test_a_running_request_is_answered_at_the_exit_timeout(start, repository):
