@@ -1,6 +1,13 @@
 #include "engine/base/blob.h"
 
+#include <pthread.h>
+
 #include "engine/base/common.h"
+
+_Static_assert(sizeof(td_blob) <= TD_ALIGNMENT, "a blob's fields must fit ahead of its data");
+
+/* Guards all weak references, and the blobs' lists of them. Nothing is called with it held. */
+static pthread_mutex_t weak_lock = PTHREAD_MUTEX_INITIALIZER;
 
 td_blob *td_blob_create(size_t size, td_error *err) {
   static _Atomic uint64_t last_id;
@@ -14,6 +21,7 @@ td_blob *td_blob_create(size_t size, td_error *err) {
   atomic_init(&blob->references, 1);
   blob->tally = 0;
   blob->adopted = NULL;
+  LIST_INIT(&blob->weak_references);
   return blob;
 }
 
@@ -31,9 +39,45 @@ td_blob *td_blob_retain(td_blob *blob) {
   return blob;
 }
 
+static void clear_weak_references(td_blob *blob) {
+  pthread_mutex_lock(&weak_lock);
+  td_weak_blob *weak;
+  LIST_FOREACH(weak, &blob->weak_references, link) {
+    weak->blob = NULL;
+  }
+  pthread_mutex_unlock(&weak_lock);
+}
+
 void td_blob_release(td_blob *blob) {
   if (!blob || --blob->references > 0)
     return;
+  clear_weak_references(blob);
   td_memory_free(blob->adopted);
   td_memory_free(blob);
+}
+
+void td_weak_blob_set(td_weak_blob *weak, td_blob *blob) {
+  pthread_mutex_lock(&weak_lock);
+  if (weak->blob)
+    LIST_REMOVE(weak, link);
+  weak->blob = blob;
+  if (blob)
+    LIST_INSERT_HEAD(&blob->weak_references, weak, link);
+  pthread_mutex_unlock(&weak_lock);
+}
+
+/* A blob without references is being freed by a thread that has yet to get the lock. */
+static bool retain_unless_released(td_blob *blob) {
+  size_t references = blob->references;
+  while (references > 0)
+    if (atomic_compare_exchange_weak(&blob->references, &references, references + 1))
+      return true;
+  return false;
+}
+
+td_blob *td_weak_blob_get(td_weak_blob *weak) {
+  pthread_mutex_lock(&weak_lock);
+  td_blob *blob = weak->blob && retain_unless_released(weak->blob) ? weak->blob : NULL;
+  pthread_mutex_unlock(&weak_lock);
+  return blob;
 }

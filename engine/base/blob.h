@@ -1,9 +1,11 @@
 /* Bytes that are shared by reference count, and constant once shared. Weights travel as blobs
- * from the reader to the plans, so that they go as soon as nothing needs them. */
+ * from the reader to the plans, so that they go as soon as nothing needs them.
+ * Callable from any thread. */
 #ifndef TD_BASE_BLOB_H
 #define TD_BASE_BLOB_H
 
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 #include "engine/base/memory.h"
 
@@ -14,6 +16,7 @@ typedef struct {
   atomic_size_t references;
   size_t tally;  /* see td_arena_tally */
   void *adopted; /* data, if that is an allocation of its own */
+  LIST_HEAD(, td_weak_blob) weak_references;
 } td_blob;
 
 /* Uninitialised, with one reference. td_blob_release accepts NULL. */
@@ -21,6 +24,19 @@ td_blob *td_blob_create(size_t size, td_error *err);
 /* The same around memory from td_memory_alloc, which it takes over if it succeeds. */
 td_blob *td_blob_adopt(void *memory, size_t size, td_error *err);
 td_blob *td_blob_retain(td_blob *blob);
+/* Never allocates, and takes no lock that is held while allocating. */
 void td_blob_release(td_blob *blob);
+
+/* Finds a blob for as long as something else holds it, and is not counted in its references. A
+ * zeroed struct refers to nothing. It must be set to NULL before it is moved or freed. */
+typedef struct td_weak_blob {
+  td_blob *blob; /* both fields are private to blob.c */
+  LIST_ENTRY(td_weak_blob) link;
+} td_weak_blob;
+
+/* blob is NULL, or one that the caller holds. */
+void td_weak_blob_set(td_weak_blob *weak, td_blob *blob);
+/* NULL if the blob has gone. Otherwise the caller gets a reference. */
+td_blob *td_weak_blob_get(td_weak_blob *weak);
 
 #endif
