@@ -18,10 +18,17 @@ typedef struct {
   size_t rows, columns;
 } td_matrix;
 
-/* What is done to finished sums in f32 before they are stored, in this order. bias has a value for
- * each column. residual is laid out like the result, and may be the result. Either can be NULL. */
 typedef struct {
-  const float *bias, *residual;
+  void *data;
+  ptrdiff_t row_stride, column_stride;
+  size_t rows, columns;
+} td_writable_matrix;
+
+/* What is done to finished sums in f32 before they are stored, in this order. scale and bias have
+ * a value for each column. residual is laid out like the result, and may be the result. Any of the
+ * three can be NULL. */
+typedef struct {
+  const float *scale, *bias, *residual;
   bool clamp;
   float low, high;
 } td_epilogue;
@@ -96,6 +103,8 @@ typedef struct {
   /* Fills a panel, whose padded width is given. The rows from any multiple of depth_step on start
    * that many times width elements into it; the order within those steps is the method's own. */
   void (*pack)(void *panel, size_t width, const td_matrix *weights);
+  /* Gives back the very bits that were packed, and writes nothing else. */
+  void (*unpack)(const void *panel, size_t width, const td_writable_matrix *weights);
   void (*multiply)(const td_panel_call *panel);
 } td_product_method;
 

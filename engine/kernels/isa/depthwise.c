@@ -30,6 +30,9 @@ TD_INLINE void add_line(slide s, const float *const *inputs, size_t at, size_t c
 
 TD_INLINE void finish(const td_strip *strip, size_t at, size_t count, td_vec *sums) {
   const td_epilogue *epilogue = &strip->epilogue;
+  if (epilogue->scale) {
+    FOR_EACH(pixel, TD_STRIP_PIXELS) sums[pixel] *= td_load_n(epilogue->scale + at, count);
+  }
   if (epilogue->bias) {
     FOR_EACH(pixel, TD_STRIP_PIXELS) sums[pixel] += td_load_n(epilogue->bias + at, count);
   }

@@ -28,6 +28,13 @@ void TD_PER_ISA(td_pack_32)(void *panel, size_t width, const td_matrix *weights)
 void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_pairs)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_bytes)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_unpack_16)(const void *panel, size_t width, const td_writable_matrix *weights);
+void TD_PER_ISA(td_unpack_32)(const void *panel, size_t width, const td_writable_matrix *weights);
+void TD_PER_ISA(td_unpack_64)(const void *panel, size_t width, const td_writable_matrix *weights);
+void TD_PER_ISA(td_unpack_pairs)(const void *panel, size_t width,
+                                 const td_writable_matrix *weights);
+void TD_PER_ISA(td_unpack_bytes)(const void *panel, size_t width,
+                                 const td_writable_matrix *weights);
 void TD_PER_ISA(td_carry_sums_f32)(void *totals, void *sums, size_t count, bool is_last);
 void TD_PER_ISA(td_carry_sums_f64)(void *totals, void *sums, size_t count, bool is_last);
 

@@ -1,4 +1,4 @@
-/* Rearranging matrices: transposing, and packing weights into panels. */
+/* Rearranging matrices: transposing, packing weights into panels, and unpacking them. */
 #include "engine/base/common.h"
 #include "engine/kernels/isa/exports.h"
 #include "engine/kernels/isa/simd.h"
@@ -54,6 +54,8 @@ void TD_PER_ISA(td_transpose)(void *out, ptrdiff_t out_stride, const td_matrix *
 
 /* ---- Packing --------------------------------------------------------------------------------- */
 
+enum { ROWS_AT_ONCE = 32 };
+
 /* A panel is [row / interleave][column][row % interleave], so that the weights which one sum takes
  * at once lie side by side. Both fields are constants wherever they are inlined. */
 typedef struct {
@@ -98,7 +100,6 @@ TD_INLINE void pack_dense_rows(panel_format format, char *panel, size_t width, t
 
 /* It takes a few rows at a time, so that it uses whole cache lines whichever stride is small. */
 TD_INLINE void pack_strided(panel_format format, char *panel, size_t width, td_matrix weights) {
-  enum { ROWS_AT_ONCE = 32 };
   for (size_t first = 0; first < weights.rows; first += ROWS_AT_ONCE) {
     size_t end = td_min(first + ROWS_AT_ONCE, weights.rows);
     for (size_t column = 0; column < weights.columns; column++)
@@ -139,4 +140,46 @@ void TD_PER_ISA(td_pack_pairs)(void *panel, size_t width, const td_matrix *weigh
 
 void TD_PER_ISA(td_pack_bytes)(void *panel, size_t width, const td_matrix *weights) {
   pack((panel_format){sizeof(uint8_t), 4}, panel, width, weights);
+}
+
+/* ---- Unpacking ------------------------------------------------------------------------------- */
+
+/* This is seldom needed, so the order of pack_strided serves all strides. */
+TD_INLINE void unpack(panel_format format, const char *panel, size_t width,
+                      td_writable_matrix weights) {
+  ptrdiff_t size = (ptrdiff_t)format.element_size;
+  for (size_t first = 0; first < weights.rows; first += ROWS_AT_ONCE) {
+    size_t end = td_min(first + ROWS_AT_ONCE, weights.rows);
+    for (size_t column = 0; column < weights.columns; column++) {
+      char *top = (char *)weights.data + (ptrdiff_t)column * weights.column_stride * size;
+      for (size_t row = first; row < end; row++) {
+        size_t step = row / format.interleave * width + column;
+        size_t place = step * format.interleave + row % format.interleave;
+        memcpy(top + (ptrdiff_t)row * weights.row_stride * size,
+               panel + place * format.element_size, format.element_size);
+      }
+    }
+  }
+}
+
+void TD_PER_ISA(td_unpack_16)(const void *panel, size_t width, const td_writable_matrix *weights) {
+  unpack((panel_format){sizeof(uint16_t), 1}, panel, width, *weights);
+}
+
+void TD_PER_ISA(td_unpack_32)(const void *panel, size_t width, const td_writable_matrix *weights) {
+  unpack((panel_format){sizeof(uint32_t), 1}, panel, width, *weights);
+}
+
+void TD_PER_ISA(td_unpack_64)(const void *panel, size_t width, const td_writable_matrix *weights) {
+  unpack((panel_format){sizeof(uint64_t), 1}, panel, width, *weights);
+}
+
+void TD_PER_ISA(td_unpack_pairs)(const void *panel, size_t width,
+                                 const td_writable_matrix *weights) {
+  unpack((panel_format){sizeof(uint16_t), 2}, panel, width, *weights);
+}
+
+void TD_PER_ISA(td_unpack_bytes)(const void *panel, size_t width,
+                                 const td_writable_matrix *weights) {
+  unpack((panel_format){sizeof(uint8_t), 4}, panel, width, *weights);
 }

@@ -37,29 +37,35 @@ static bool has_byte_products(void) {
 const td_product_method TD_PER_ISA(td_product_methods)[] = {
     {"f32", TD_F32, TD_F32, TD_F32, VECTOR_TILES(float, float),
      .summation = SUMS_IN_F32(1), .cost = 1,
-     .pack = TD_PER_ISA(td_pack_32), .multiply = TD_PER_ISA(td_multiply_f32)},
+     .pack = TD_PER_ISA(td_pack_32), .unpack = TD_PER_ISA(td_unpack_32),
+     .multiply = TD_PER_ISA(td_multiply_f32)},
 
     {"f32 on f16 weights", TD_F32, TD_F16, TD_F32, VECTOR_TILES(float, float),
      .widens_weights = true, .summation = SUMS_IN_F32(1), .cost = 1,
-     .pack = TD_PER_ISA(td_pack_16), .multiply = TD_PER_ISA(td_multiply_f32)},
+     .pack = TD_PER_ISA(td_pack_16), .unpack = TD_PER_ISA(td_unpack_16),
+     .multiply = TD_PER_ISA(td_multiply_f32)},
 
     {"f32 on bf16 weights", TD_F32, TD_BF16, TD_F32, VECTOR_TILES(float, float),
      .widens_weights = true, .summation = SUMS_IN_F32(1), .cost = 1,
-     .pack = TD_PER_ISA(td_pack_16), .multiply = TD_PER_ISA(td_multiply_f32)},
+     .pack = TD_PER_ISA(td_pack_16), .unpack = TD_PER_ISA(td_unpack_16),
+     .multiply = TD_PER_ISA(td_multiply_f32)},
 
     {"f64", TD_F64, TD_F64, TD_F64, VECTOR_TILES(double, double),
      .summation = SUMS_IN_F64, .cost = 2,
-     .pack = TD_PER_ISA(td_pack_64), .multiply = TD_PER_ISA(td_multiply_f64)},
+     .pack = TD_PER_ISA(td_pack_64), .unpack = TD_PER_ISA(td_unpack_64),
+     .multiply = TD_PER_ISA(td_multiply_f64)},
 
 #ifdef TD_HAS_BF16_PRODUCTS
     {"bf16 pairs", TD_BF16, TD_BF16, TD_F32, VECTOR_TILES(td_bf16_bits, float),
      .summation = SUMS_IN_F32(2), .is_usable = has_bf16_products, .cost = 0.5,
-     .pack = TD_PER_ISA(td_pack_pairs), .multiply = TD_PER_ISA(td_multiply_bf16)},
+     .pack = TD_PER_ISA(td_pack_pairs), .unpack = TD_PER_ISA(td_unpack_pairs),
+     .multiply = TD_PER_ISA(td_multiply_bf16)},
 #endif
 
     {"i16 pairs", TD_I16, TD_I16, TD_I32, VECTOR_TILES(int16_t, int32_t),
      .summation = EXACT_SUMS(2), .cost = 1,
-     .pack = TD_PER_ISA(td_pack_pairs), .multiply = TD_PER_ISA(td_multiply_i16)},
+     .pack = TD_PER_ISA(td_pack_pairs), .unpack = TD_PER_ISA(td_unpack_pairs),
+     .multiply = TD_PER_ISA(td_multiply_i16)},
 
 #ifdef TD_HAS_BYTE_PRODUCTS
     {"four bytes", TD_U8, TD_I8, TD_I32, VECTOR_TILES(uint8_t, int32_t),
@@ -67,7 +73,8 @@ const td_product_method TD_PER_ISA(td_product_methods)[] = {
      .is_usable = has_byte_products,
 #endif
      .summation = EXACT_SUMS(4), .cost = 0.25,
-     .pack = TD_PER_ISA(td_pack_bytes), .multiply = TD_PER_ISA(td_multiply_bytes)},
+     .pack = TD_PER_ISA(td_pack_bytes), .unpack = TD_PER_ISA(td_unpack_bytes),
+     .multiply = TD_PER_ISA(td_multiply_bytes)},
 #endif
 
     {.name = NULL},

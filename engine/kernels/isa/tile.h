@@ -194,6 +194,9 @@ TD_INLINE void dequantise_sums(const tile *t, const td_dequantiser *by, f32_tile
 TD_INLINE void store_with_epilogue(const tile *t, const td_panel_call *panel, f32_tile results) {
   const td_epilogue *epilogue = &panel->epilogue;
   size_t stride = panel->out_stride;
+  if (epilogue->scale) {
+    FOR_EACH_SUM(t) results[row][vector] *= load_part(t, epilogue->scale, vector);
+  }
   if (epilogue->bias) {
     FOR_EACH_SUM(t) results[row][vector] += load_part(t, epilogue->bias, vector);
   }

@@ -99,6 +99,8 @@ void TD_PER_ISA(td_to_points)(size_t size, const float *const *pixels, size_t ch
 TD_INLINE void store_pixel(const td_square *square, size_t pixel, size_t at, size_t count,
                            td_vec sum) {
   const td_epilogue *epilogue = &square->epilogue;
+  if (epilogue->scale)
+    sum *= td_load_n(epilogue->scale + at, count);
   if (epilogue->bias)
     sum += td_load_n(epilogue->bias + at, count);
   if (epilogue->residual)

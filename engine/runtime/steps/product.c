@@ -33,8 +33,9 @@ static const td_product_kind *choose_kind(const td_planner *planner, const td_no
 static const char *step_name(const td_product *product) {
   if (product->map)
     return product->kind->name_with_map;
-  bool has_epilogue = product->dequantiser.scale || product->in_registers.bias ||
-                      product->residual || product->in_registers.clamp;
+  bool has_epilogue = product->dequantiser.scale || product->in_registers.scale ||
+                      product->in_registers.bias || product->residual ||
+                      product->in_registers.clamp;
   return has_epilogue ? product->kind->name_with_epilogue : product->kind->name;
 }
 

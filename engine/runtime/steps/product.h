@@ -80,6 +80,8 @@ TD_NODISCARD bool td_plan_epilogue(td_planner *planner, const td_group *group, t
 static inline td_epilogue td_epilogue_at(const td_product *product, const td_frame *frame,
                                          size_t channel, size_t offset) {
   td_epilogue epilogue = product->in_registers;
+  if (epilogue.scale)
+    epilogue.scale += channel;
   if (epilogue.bias)
     epilogue.bias += channel;
   if (product->residual)

@@ -77,7 +77,7 @@ static void take(epilogue_matcher *m, const td_node *user) {
   m->value = user;
 }
 
-/* This and the next two return false only on an error. Finding no match is none. */
+/* This and the next three return false only on an error. Finding no match is none. */
 static bool match_dequantiser(epilogue_matcher *m, td_dequantiser *dequantiser) {
   td_viewed excess, scale;
   const td_node *difference = find_columnwise(m, m->value, TD_OP_SUBTRACT, &excess);
@@ -98,6 +98,17 @@ static bool match_dequantiser(epilogue_matcher *m, td_dequantiser *dequantiser) 
   }
   dequantiser->scale = read_columnwise(m, &scale);
   return dequantiser->scale != NULL;
+}
+
+/* Without constant weights a scale is mostly one number, which the map takes as it is. */
+static bool match_scale(epilogue_matcher *m, td_product *product) {
+  td_viewed scale;
+  const td_node *user = find_columnwise(m, m->value, TD_OP_MULTIPLY, &scale);
+  if (!user || !td_is_constant(m->group->product->operands[1]))
+    return true;
+  take(m, user);
+  product->in_registers.scale = read_columnwise(m, &scale);
+  return product->in_registers.scale != NULL;
 }
 
 static bool match_bias(epilogue_matcher *m, td_product *product) {
@@ -146,7 +157,7 @@ bool td_plan_epilogue(td_planner *planner, const td_group *group, td_product *pr
   if (m.value->type.dtype == TD_I32 && !match_dequantiser(&m, &product->dequantiser))
     return false;
   if (m.value->type.dtype == TD_F32) {
-    if (!match_bias(&m, product) || !match_residual(&m, product, out))
+    if (!match_scale(&m, product) || !match_bias(&m, product) || !match_residual(&m, product, out))
       return false;
     match_bound(&m, product, TD_OP_MAX, &product->in_registers.low);
     match_bound(&m, product, TD_OP_MIN, &product->in_registers.high);
