@@ -11,6 +11,9 @@ $(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBS_server) $(LIBS_client) $(shell pkg-config --libs cmocka) -o $@
 
+# This one makes each allocation fail in turn.
+$(BUILD)/tests/engine/runtime/test_stand_ins: LINK += -Wl,--wrap=td_budget_charge
+
 .PHONY: unit-test $(UNIT_PROGRAMS:=.run)
 test-programs: $(UNIT_PROGRAMS)
 unit-test: $(UNIT_PROGRAMS:=.run)

@@ -19,6 +19,11 @@ struct td_arena_hold {
   td_blob *blob;
 };
 
+struct td_arena_weight {
+  struct td_arena_weight *next;
+  td_weight *weight;
+};
+
 static char *add_chunk(td_arena *arena, size_t size, td_error *err) {
   struct td_arena_chunk *chunk = td_memory_alloc(sizeof *chunk + size, err);
   if (!chunk)
@@ -97,12 +102,23 @@ void td_arena_end_tally(const td_arena *arena) {
     hold->blob->tally = 0;
 }
 
+td_weight *td_arena_add_weight(td_arena *arena, td_blob *bytes, td_error *err) {
+  struct td_arena_weight *added = TD_NEW(arena, struct td_arena_weight, 1, err);
+  if (!added)
+    return NULL;
+  *added = (struct td_arena_weight){arena->weights, td_weight_create(bytes, err)};
+  arena->weights = added;
+  return added->weight;
+}
+
 void td_arena_free(td_arena *arena) {
   /* Copied first, because the arena may itself live in one of its chunks. */
   td_arena old = *arena;
   *arena = (td_arena){0};
   for (struct td_arena_hold *hold = old.holds; hold; hold = hold->next)
     td_blob_release(hold->blob);
+  for (struct td_arena_weight *added = old.weights; added; added = added->next)
+    td_weight_release(added->weight);
   while (old.chunks) {
     struct td_arena_chunk *chunk = old.chunks;
     old.chunks = chunk->next;

@@ -2,13 +2,14 @@
 #ifndef TD_BASE_ARENA_H
 #define TD_BASE_ARENA_H
 
-#include "engine/base/blob.h"
 #include "engine/base/common.h"
+#include "engine/base/weight.h"
 
 /* A zeroed struct is an empty arena. */
 typedef struct {
   struct td_arena_chunk *chunks;
   struct td_arena_hold *holds;
+  struct td_arena_weight *weights;
   char *free;
   size_t room, total;
 } td_arena;
@@ -30,6 +31,9 @@ TD_NODISCARD bool td_arena_hold(td_arena *arena, td_blob *blob, td_error *err);
  * each. A blob counts with the last of its holders. Only one thread at a time may tally a blob. */
 size_t td_arena_tally(const td_arena *arena);
 void td_arena_end_tally(const td_arena *arena);
+
+/* A weight around bytes, which lives at least until the arena is freed. */
+td_weight *td_arena_add_weight(td_arena *arena, td_blob *bytes, td_error *err);
 
 /* Frees everything and leaves the arena empty. */
 void td_arena_free(td_arena *arena);

@@ -21,6 +21,7 @@ td_blob *td_blob_create(size_t size, td_error *err) {
   atomic_init(&blob->references, 1);
   blob->tally = 0;
   blob->adopted = NULL;
+  blob->discards_pages = false;
   LIST_INIT(&blob->weak_references);
   return blob;
 }
@@ -52,6 +53,8 @@ void td_blob_release(td_blob *blob) {
   if (!blob || --blob->references > 0)
     return;
   clear_weak_references(blob);
+  if (blob->discards_pages)
+    td_memory_discard(blob->data, blob->size);
   td_memory_free(blob->adopted);
   td_memory_free(blob);
 }

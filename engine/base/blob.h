@@ -1,5 +1,5 @@
-/* Bytes that are shared by reference count, and constant once shared. Weights travel as blobs
- * from the reader to the plans, so that they go as soon as nothing needs them.
+/* Bytes that are shared by reference count, and constant once shared. Plans hold their
+ * constants as blobs, so that each goes as soon as nothing needs it.
  * Callable from any thread. */
 #ifndef TD_BASE_BLOB_H
 #define TD_BASE_BLOB_H
@@ -14,8 +14,9 @@ typedef struct {
   size_t size;
   uint64_t id; /* never reused within the process */
   atomic_size_t references;
-  size_t tally;  /* see td_arena_tally */
-  void *adopted; /* data, if that is an allocation of its own */
+  size_t tally;        /* see td_arena_tally */
+  void *adopted;       /* data, if that is an allocation of its own */
+  bool discards_pages; /* when it is freed, rather than leave them to malloc */
   LIST_HEAD(, td_weak_blob) weak_references;
 } td_blob;
 

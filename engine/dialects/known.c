@@ -11,7 +11,7 @@ static bool is_simple_reduction(const td_node *node) {
 }
 
 static const void *known_elements(const td_lowering *lowering, const td_node *node) {
-  if (node->kind == TD_NODE_CONSTANT)
+  if (node->kind == TD_NODE_CONSTANT && !node->weight)
     return node->data;
   return td_table_get(&lowering->known, &node->id, sizeof node->id);
 }
@@ -44,9 +44,18 @@ static bool are_quick(const td_lowering *lowering, const td_nodes *nodes) {
   return true;
 }
 
+static bool read_weight(td_site *site, const td_node *node) {
+  td_error err;
+  const void *elements = td_read_constant(node, &site->lowering->arena, &err);
+  return elements ? note(site, &site->lowering->known, node, elements)
+                  : td_record_error(site, &err);
+}
+
 /* For a node with one result, whose operands are known. */
 static bool evaluate_step(td_site *site, td_arena *scratch, const td_node *node) {
   td_lowering *lowering = site->lowering;
+  if (node->weight)
+    return read_weight(site, node);
   if (node->kind == TD_NODE_RESULT)
     return note(site, &lowering->known, node, known_elements(lowering, node->operands[0]));
   td_error err;
@@ -76,7 +85,7 @@ static const void *evaluate_if_quick(td_site *site, td_node *root) {
   bool ok = td_list_needed_until(&scratch, &(td_nodes){&root, 1, 1}, is_known_or_slow, lowering,
                                  &needed, &err) ||
             td_record_error(site, &err);
-  if (ok && !are_quick(lowering, &needed)) {
+  if (ok && !root->weight && !are_quick(lowering, &needed)) {
     note(site, &lowering->slow, root, root);
     ok = false;
   }

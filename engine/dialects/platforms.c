@@ -137,10 +137,10 @@ static void add_values(const platform_walk *walk, td_fingerprint *whole, const t
 
 static void add_elements(td_fingerprint *whole, const td_attr *attr) {
   const td_type *type = &attr->type->shape;
-  if (attr->dense.blob)
-    td_fingerprint_add(whole, attr->dense.blob->id);
-  else if (attr->dense.data)
-    td_fingerprint_add_bytes(whole, attr->dense.data,
+  if (attr->dense.weight)
+    td_fingerprint_add(whole, td_weight_id(attr->dense.weight));
+  else if (attr->dense.small)
+    td_fingerprint_add_bytes(whole, attr->dense.small,
                              attr->dense.is_splat ? td_dtype_size(type->dtype)
                                                   : td_type_bytes(type));
 }
@@ -214,12 +214,12 @@ static bool follow_region(platform_walk *walk, const td_region *region, bool der
 
 static void note_constant(platform_walk *walk, const td_op *op) {
   const td_attr *value = td_op_attr(op, "value");
-  if (op->results.count != 1 || !value || value->kind != TD_ATTR_DENSE || !value->dense.data ||
+  if (op->results.count != 1 || !value || value->kind != TD_ATTR_DENSE || !value->dense.small ||
       value->type->shape.rank != 0 || !td_dtype_is(value->type->shape.dtype, TD_INTEGER))
     return;
   value_fact *own = &walk->facts[op->results.items[0]->id];
   own->is_known = true;
-  own->integer = td_load_integer(value->type->shape.dtype, value->dense.data);
+  own->integer = td_load_integer(value->type->shape.dtype, value->dense.small);
 }
 
 static bool follow_plain_op(platform_walk *walk, const td_op *op, const char *name) {

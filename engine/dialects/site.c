@@ -247,7 +247,7 @@ static td_node *lower_dense(td_site *site, const td_attr *attr) {
   td_graph *graph = site->graph;
   const td_type *type = &attr->type->shape;
   const td_dense *dense = &attr->dense;
-  if (!dense->data) {
+  if (!dense->small && !dense->weight) {
     fail_attribute(site,
                    "the weights of %s are elided: the file has no data for "
                    "dense_resource<%.100s>; export it again with large constants in full",
@@ -256,9 +256,10 @@ static td_node *lower_dense(td_site *site, const td_attr *attr) {
   }
   if (dense->is_splat)
     return td_build_broadcast(
-        graph, td_build_constant(graph, &(td_type){.dtype = type->dtype}, dense->data), type, NULL);
-  return dense->blob ? td_build_blob(graph, type, dense->blob)
-                     : td_build_constant(graph, type, dense->data);
+        graph, td_build_constant(graph, &(td_type){.dtype = type->dtype}, dense->small), type,
+        NULL);
+  return dense->weight ? td_build_weight(graph, type, dense->weight)
+                       : td_build_constant(graph, type, dense->small);
 }
 
 td_node *td_lower_constant(td_site *site, const td_attr *attr) {

@@ -41,9 +41,9 @@ td_graph *td_build_combiner(td_graph *parent, td_scalar_op op, td_dtype dtype);
 
 /* ---- Constants ------------------------------------------------------------------------------- */
 
-/* td_build_constant copies data. td_build_blob takes a reference instead, so use it for weights. */
+/* td_build_constant copies data. td_build_weight takes a reference instead. */
 td_node *td_build_constant(td_graph *graph, const td_type *type, const void *data);
-td_node *td_build_blob(td_graph *graph, const td_type *type, td_blob *blob);
+td_node *td_build_weight(td_graph *graph, const td_type *type, td_weight *weight);
 
 /* A tensor full of one number, which takes no memory. The number is converted to any type. */
 td_node *td_build_float(td_graph *graph, const td_type *type, double value);

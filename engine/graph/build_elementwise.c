@@ -4,7 +4,7 @@
 
 #include "engine/graph/intern.h"
 
-/* Up to this size a blob is copied into the graph, so that equal constants are the same node. */
+/* Up to this size a weight is copied into the graph, so that equal constants are the same node. */
 enum { SMALL_CONSTANT = 256 };
 
 td_node *td_build_constant(td_graph *graph, const td_type *type, const void *data) {
@@ -16,15 +16,24 @@ td_node *td_build_constant(td_graph *graph, const td_type *type, const void *dat
                                      .attribute_size = td_type_bytes(type)});
 }
 
-td_node *td_build_blob(td_graph *graph, const td_type *type, td_blob *blob) {
+static td_node *copy_weight(td_graph *graph, const td_type *type, td_weight *weight) {
+  td_error err;
+  td_blob *bytes = td_weight_read(weight, &err);
+  td_node *node =
+      bytes ? td_build_constant(graph, type, bytes->data) : td_build_fail_with(graph, &err);
+  td_blob_release(bytes);
+  return node;
+}
+
+td_node *td_build_weight(td_graph *graph, const td_type *type, td_weight *weight) {
+  size_t size = td_weight_size(weight);
   if (!td_check_type(graph, type) ||
-      !td_require(graph, blob->size == td_type_bytes(type), "%s takes %zu bytes, not %zu",
-                  td_type_text(type).text, td_type_bytes(type), blob->size))
+      !td_require(graph, size == td_type_bytes(type), "%s takes %zu bytes, not %zu",
+                  td_type_text(type).text, td_type_bytes(type), size))
     return NULL;
-  if (blob->size <= SMALL_CONSTANT)
-    return td_build_constant(graph, type, blob->data);
-  return td_intern(
-      graph, &(td_node){.kind = TD_NODE_CONSTANT, .type = *type, .blob = blob, .data = blob->data});
+  if (size <= SMALL_CONSTANT)
+    return copy_weight(graph, type, weight);
+  return td_intern(graph, &(td_node){.kind = TD_NODE_CONSTANT, .type = *type, .weight = weight});
 }
 
 /* The number comes in both forms, because neither can hold every value of the other. */

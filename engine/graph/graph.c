@@ -30,12 +30,22 @@ td_graph *td_graph_create(td_error *err) {
   return graph;
 }
 
+const void *td_read_constant(const td_node *node, td_arena *holder, td_error *err) {
+  if (node->data)
+    return node->data;
+  if (!node->weight) {
+    td_fail(err, TD_INTERNAL, "a weight was read after it was released");
+    return NULL;
+  }
+  td_blob *bytes = td_weight_read(node->weight, err);
+  const void *data = bytes && td_arena_hold(holder, bytes, err) ? bytes->data : NULL;
+  td_blob_release(bytes);
+  return data;
+}
+
 void td_release_weight(td_node *node) {
-  if (!node->blob)
-    return;
-  td_blob_release(node->blob);
-  node->blob = NULL;
-  node->data = NULL;
+  td_weight_release(node->weight);
+  node->weight = NULL;
 }
 
 void td_graph_destroy(td_graph *graph) {

@@ -155,10 +155,10 @@ struct td_node {
 
   td_scalar_op op;           /* ELEMENTWISE */
   const td_routine *routine; /* ROUTINE */
-  td_blob *blob;             /* CONSTANT, unless it is small: holds data */
+  td_weight *weight;         /* CONSTANT, unless it is small */
   union {
     const void *attributes;            /* a ROUTINE's settings */
-    const void *data;                  /* CONSTANT */
+    const void *data;                  /* a small CONSTANT; td_read_constant reads any */
     const int64_t *index;              /* PARAMETER, RESULT */
     const int64_t *axis;               /* IOTA, CONCATENATE, SORT (which is stable) */
     const td_view *view;               /* VIEW */
@@ -198,16 +198,22 @@ typedef struct td_graph_store {
   td_arena arena;
   td_table nodes; /* by fingerprint and graph */
   size_t node_count;
-  td_nodes weights;            /* the nodes with a blob, each of which holds a reference */
+  td_nodes weights;            /* the nodes with a weight, each of which holds a reference */
   td_origin origin;            /* given to new nodes */
   const td_deadline *deadline; /* for building; NULL for none */
   td_error error;              /* the first failure of a builder */
+  /* The weights stay with their program, which will be lowered again for other shapes. */
+  bool shares_weights;
 } td_graph_store;
 
 td_graph *td_graph_create(td_error *err);
 void td_graph_destroy(td_graph *graph);
 
-/* Lets go of a constant's blob, if it has one. Its elements cannot be read afterwards. */
+/* The elements of a CONSTANT, which last while both its graph and holder do. A weight's last while
+ * holder does, and may have to be restored first. */
+const void *td_read_constant(const td_node *node, td_arena *holder, td_error *err);
+
+/* Lets go of a constant's weight, if it has one. Reading it fails afterwards. */
 void td_release_weight(td_node *node);
 
 static inline bool td_is_constant(const td_node *node) {

@@ -113,7 +113,8 @@ static void add_nodes(td_fingerprint *fingerprint, td_node *const *nodes, size_t
 static td_fingerprint fingerprint_of(const td_node *node) {
   td_fingerprint fingerprint = {0};
   td_fingerprint_add(&fingerprint, (uint64_t)node->kind << 32 | node->op);
-  td_fingerprint_add(&fingerprint, node->blob ? node->blob->id : (uintptr_t)node->routine);
+  td_fingerprint_add(&fingerprint,
+                     node->weight ? td_weight_id(node->weight) : (uintptr_t)node->routine);
   td_fingerprint_add_bytes(&fingerprint, node->attributes, node->attribute_size);
   for (size_t i = 0; i < node->result_count; i++) {
     const td_type *type = &node->result_types[i];
@@ -179,10 +180,10 @@ static td_node *make_permanent(td_graph *graph, const td_node *draft) {
                                                          draft->result_count, sizeof(td_type))
                                             : &node->type;
   td_error err;
-  if (!node->blob)
+  if (!node->weight)
     node->attributes = td_build_alloc(graph, node->attribute_size, 1);
   else if (TD_PUSH(&store->arena, &store->weights, node, &err))
-    td_blob_retain(node->blob);
+    td_weight_retain(node->weight);
   else
     return td_build_fail_with(graph, &err);
   if (has_failed(graph))

@@ -2,6 +2,8 @@
  * elements. */
 #include "engine/graph/view.h"
 
+#include <stdlib.h>
+
 td_view td_view_in_order(const td_type *shape) {
   td_view view = {0};
   td_row_major_strides(shape, view.strides);
@@ -85,6 +87,34 @@ bool td_view_is_permutation(const td_type *shape, const td_view *view, size_t so
     expected *= shape->dims[axis];
   }
   return view->offset == 0 && (size_t)expected == source_elements;
+}
+
+/* Starting from a stride, takes the axes that continue one another, and sets their sizes in left to
+ * 1. Returns the distance that they span together. */
+static int64_t take_run(td_type *left, const td_view *view, int64_t span) {
+  for (int axis = 0; axis < left->rank; axis++)
+    if (left->dims[axis] > 1 && llabs(view->strides[axis]) == span) {
+      int64_t size = left->dims[axis];
+      left->dims[axis] = 1;
+      return take_run(left, view, span * size);
+    }
+  return span;
+}
+
+bool td_view_is_stripe(const td_type *shape, const td_view *view, size_t source_elements,
+                       td_stripe *stripe) {
+  td_type left = *shape;
+  *stripe = (td_stripe){(int64_t)source_elements, view->offset, take_run(&left, view, 1)};
+  for (int axis = 0; axis < shape->rank; axis++) {
+    int64_t stride = view->strides[axis];
+    if (stride < 0)
+      stripe->start += stride * (shape->dims[axis] - 1);
+    if (left.dims[axis] > 1 && llabs(stride) < stripe->period)
+      stripe->period = llabs(stride);
+  }
+  return stripe->start + stripe->length <= stripe->period &&
+         take_run(&left, view, stripe->period) == (int64_t)source_elements &&
+         td_type_elements(&left) == 1;
 }
 
 td_viewed td_as_view(td_node *node) {

@@ -20,6 +20,16 @@ bool td_view_compose(const td_type *outer_shape, const td_view *outer, const td_
 bool td_view_is_permutation(const td_type *shape, const td_view *view, size_t source_elements,
                             int64_t order[TD_MAX_RANK]);
 
+/* The elements from start to start + length of each period of a tensor, in row-major order. A slice
+ * along one axis is such a stripe. */
+typedef struct {
+  int64_t period, start, length;
+} td_stripe;
+
+/* Whether a view reads one stripe of source_elements, each element once and in any order. */
+bool td_view_is_stripe(const td_type *shape, const td_view *view, size_t source_elements,
+                       td_stripe *stripe);
+
 /* Any value as a view: a VIEW node's own, or else the whole of the node. */
 typedef struct {
   td_node *source;

@@ -9,8 +9,8 @@
 /* Aliases let a short file describe a type of any size. */
 enum { MAX_TYPE_PARTS = 1 << 20 };
 
-/* A blob has a header and an allocation of its own, which a few bytes do not repay. */
-enum { SMALLEST_BLOB = 256 };
+/* A weight has a header and allocations of its own, which a few bytes do not repay. */
+enum { SMALLEST_WEIGHT = 256 };
 
 bool td_check_nesting(const td_module *module, size_t depth, td_location location, td_error *err) {
   if (depth <= module->max_nesting)
@@ -233,11 +233,16 @@ const char *td_attr_text(const td_attr *attr) {
 static bool dense_integers(const td_attr *attr, int64_t *integers, size_t capacity, size_t *count) {
   const td_type *type = &attr->type->shape;
   *count = td_type_elements(type);
-  if (!attr->dense.data || !td_dtype_is(type->dtype, TD_BITS) || *count > capacity)
+  if (!td_dtype_is(type->dtype, TD_BITS) || *count > capacity)
+    return false;
+  td_blob *bytes = attr->dense.weight ? td_weight_read(attr->dense.weight, &(td_error){0}) : NULL;
+  const char *elements = bytes ? bytes->data : attr->dense.small;
+  if (!elements)
     return false;
   size_t step = attr->dense.is_splat ? 0 : td_dtype_size(type->dtype);
   for (size_t i = 0; i < *count; i++)
-    integers[i] = td_load_integer(type->dtype, (const char *)attr->dense.data + i * step);
+    integers[i] = td_load_integer(type->dtype, elements + i * step);
+  td_blob_release(bytes);
   return true;
 }
 
@@ -265,19 +270,15 @@ bool td_attr_integers(const td_attr *attr, int64_t *integers, size_t capacity, s
 /* ---- Dense elements -------------------------------------------------------------------------- */
 
 void *td_make_storage(td_module *module, size_t size, td_dense *storage, td_error *err) {
-  *storage = (td_dense){0};
-  void *data = NULL;
-  if (size < SMALLEST_BLOB) {
-    data = td_arena_alloc(&module->arena, size, 1, err);
-  } else {
-    td_blob *blob = td_blob_create(size, err);
-    if (blob && td_arena_hold(&module->arena, blob, err)) {
-      storage->blob = blob;
-      data = blob->data;
-    }
-    td_blob_release(blob);
+  if (size < SMALLEST_WEIGHT) {
+    void *small = td_arena_alloc(&module->arena, size, 1, err);
+    *storage = (td_dense){.small = small};
+    return small;
   }
-  storage->data = data;
+  td_blob *bytes = td_blob_create(size, err);
+  *storage = (td_dense){.weight = bytes ? td_arena_add_weight(&module->arena, bytes, err) : NULL};
+  void *data = storage->weight ? bytes->data : NULL;
+  td_blob_release(bytes);
   return data;
 }
 
@@ -308,7 +309,7 @@ bool td_set_dense_bytes(td_module *module, td_attr *attr, td_dense storage, size
   const td_dtype_info *info = &td_dtypes[type->dtype];
   size_t count = td_type_elements(type), wanted = td_type_bytes(type);
   if (type->dtype == TD_BOOL && size != wanted && size == td_divide_up(count, 8))
-    return unpack_bits(module, attr, storage.data, count, err);
+    return unpack_bits(module, attr, td_dense_as_read(&storage), count, err);
   if (size != wanted && size != (size_t)info->size)
     return td_fail(err, TD_INVALID, "%s takes %zu bytes, but the constant has %zu",
                    td_ir_type_text(attr->type).text, wanted, size);
@@ -319,7 +320,7 @@ bool td_set_dense_bytes(td_module *module, td_attr *attr, td_dense storage, size
     void *normalised = td_make_storage(module, size, &attr->dense, err);
     if (!normalised)
       return false;
-    td_copy_normalised(type->dtype, normalised, storage.data, size);
+    td_copy_normalised(type->dtype, normalised, td_dense_as_read(&storage), size);
   }
   attr->dense.is_splat = size != wanted;
   return true;

@@ -115,12 +115,19 @@ typedef struct {
 
 typedef TD_LIST(td_field) td_fields;
 
-/* Elements obey the rules of tensord.h. */
+/* Elements obey the rules of tensord.h. A few are in small, and more are a weight. Both are NULL if
+ * the file leaves them out. */
 typedef struct {
-  const void *data; /* NULL if the file leaves them out */
-  td_blob *blob;    /* holds data, unless that is small */
-  bool is_splat;    /* data is one element, which stands for all */
+  const void *small;
+  td_weight *weight;
+  bool is_splat; /* small is one element, which stands for all */
 } td_dense;
+
+/* The elements, or NULL if the file leaves them out. Only for a module that has not been compiled,
+ * since that may take a weight's bytes away. */
+static inline const void *td_dense_as_read(const td_dense *dense) {
+  return dense->weight ? td_weight_original(dense->weight) : dense->small;
+}
 
 struct td_attr {
   td_attr_kind kind;

@@ -220,16 +220,17 @@ static void print_hexadecimal(td_printer *printer, const unsigned char *bytes, s
 static void print_dense(td_printer *printer, const td_attr *attr) {
   const td_type *type = &attr->type->shape;
   size_t count = td_type_elements(type);
-  if (!attr->dense.data || (!attr->dense.is_splat && count > printer->max_elements)) {
+  const void *data = td_dense_as_read(&attr->dense);
+  if (!data || (!attr->dense.is_splat && count > printer->max_elements)) {
     td_print(printer, "dense_resource<__elided__");
   } else {
     td_print(printer, "dense<");
     if (attr->dense.is_splat)
-      print_element(printer, type->dtype, attr->dense.data);
+      print_element(printer, type->dtype, data);
     else if (count > MOST_DECIMAL_ELEMENTS)
-      print_hexadecimal(printer, attr->dense.data, td_type_bytes(type));
+      print_hexadecimal(printer, data, td_type_bytes(type));
     else if (count)
-      print_elements(printer, type, 0, attr->dense.data);
+      print_elements(printer, type, 0, data);
   }
   td_print(printer, "> : ");
   td_print_type(printer, attr->type);

@@ -1,4 +1,5 @@
-/* Moves work into products: padding into their indexing, and batch norm into their weights. */
+/* Moves work into products: padding into their indexing, and batch norm into their weights or
+ * epilogues. */
 #include <math.h>
 
 #include "engine/graph/evaluate.h"
@@ -135,37 +136,62 @@ static bool is_weighted_product(const td_rewriter *rewriter, const td_node *x) {
          td_is_constant(x->operands[1]) && td_has_one_user(rewriter, x);
 }
 
-/* product + bias, where the bias may be absent. */
+/* product * scale + bias, where the scale and the bias may be absent. */
 typedef struct {
-  td_node *product, *bias;
-} biased_product;
+  td_node *product, *scale, *bias;
+} affine_product;
 
-static bool as_biased_product(const td_rewriter *rewriter, td_node *x, biased_product *parts) {
-  *parts = (biased_product){x, NULL};
-  if (is_weighted_product(rewriter, x))
-    return true;
-  if (!td_is_op(x, TD_OP_ADD) || !td_has_one_user(rewriter, x) ||
-      !is_weighted_product(rewriter, x->operands[0]))
+/* If *x applies op to a value and a channel vector, returns the vector and moves *x to the value.
+ */
+static td_node *take_vector(const td_rewriter *rewriter, td_scalar_op op, td_node **x) {
+  if (!td_is_op(*x, op) || !td_has_one_user(rewriter, *x))
+    return NULL;
+  td_node *vector = as_channel_vector(rewriter->graph, op, (*x)->operands[1]);
+  if (vector)
+    *x = (*x)->operands[0];
+  return vector;
+}
+
+static td_node *operand_of(td_node *x, td_scalar_op op) {
+  return td_is_op(x, op) ? x->operands[0] : x;
+}
+
+static bool as_affine_product(const td_rewriter *rewriter, td_node *x, affine_product *parts) {
+  bool keeps_scale = rewriter->graph->store->shares_weights;
+  td_node *scaled = operand_of(x, TD_OP_ADD);
+  *parts = (affine_product){.product = keeps_scale ? operand_of(scaled, TD_OP_MULTIPLY) : scaled};
+  if (!is_weighted_product(rewriter, parts->product))
     return false;
-  *parts = (biased_product){x->operands[0],
-                            as_channel_vector(rewriter->graph, TD_OP_ADD, x->operands[1])};
-  return parts->bias != NULL;
+  parts->bias = take_vector(rewriter, TD_OP_ADD, &x);
+  parts->scale = x == scaled ? take_vector(rewriter, TD_OP_MULTIPLY, &x) : NULL;
+  return x == parts->product;
 }
 
 static td_node *along_channels(td_graph *graph, td_scalar_op op, td_node *x, td_node *vector) {
-  return x ? td_build_binary(graph, op, x, td_build_broadcast(graph, vector, &x->type, NULL))
-           : NULL;
+  if (!x || !vector)
+    return x;
+  return td_build_binary(graph, op, x, td_build_broadcast(graph, vector, &x->type, NULL));
 }
 
-static biased_product scale(td_graph *graph, biased_product parts, td_node *factors) {
-  td_node *operands[] = {
-      parts.product->operands[0],
-      along_channels(graph, TD_OP_MULTIPLY, parts.product->operands[1], factors)};
+static td_node *scale_weights(td_graph *graph, const td_node *product, td_node *factors) {
+  td_node *operands[] = {product->operands[0],
+                         along_channels(graph, TD_OP_MULTIPLY, product->operands[1], factors)};
   td_origin origin = graph->store->origin;
-  td_graph_set_origin(graph, parts.product->origin);
-  td_node *product = td_build_copy(graph, parts.product, operands, NULL);
+  td_graph_set_origin(graph, product->origin);
+  td_node *scaled = td_build_copy(graph, product, operands, NULL);
   td_graph_set_origin(graph, origin);
-  return (biased_product){product, along_channels(graph, TD_OP_MULTIPLY, parts.bias, factors)};
+  return scaled;
+}
+
+/* Scaled weights cannot give their originals back, so a program that needs those again would hold
+ * both. There the scale is left for the kernel, which applies it to its sums in registers. */
+static affine_product scale(td_graph *graph, affine_product parts, td_node *factors) {
+  if (graph->store->shares_weights)
+    parts.scale = along_channels(graph, TD_OP_MULTIPLY, factors, parts.scale);
+  else
+    parts.product = scale_weights(graph, parts.product, factors);
+  parts.bias = along_channels(graph, TD_OP_MULTIPLY, parts.bias, factors);
+  return parts;
 }
 
 static td_node *absorb_affine(td_rewriter *rewriter, td_node *node) {
@@ -175,8 +201,8 @@ static td_node *absorb_affine(td_rewriter *rewriter, td_node *node) {
     return NULL;
   bool swapped = commutes && td_is_constant(node->operands[0]);
   td_node *constant = node->operands[!swapped];
-  biased_product parts;
-  if (!td_is_constant(constant) || !as_biased_product(rewriter, node->operands[swapped], &parts))
+  affine_product parts;
+  if (!td_is_constant(constant) || !as_affine_product(rewriter, node->operands[swapped], &parts))
     return NULL;
   /* A scale is not folded into 16-bit weights, which would then have to be kept as f32. */
   bool would_widen =
@@ -190,7 +216,8 @@ static td_node *absorb_affine(td_rewriter *rewriter, td_node *node) {
     parts.bias = td_build_binary(graph, node->op, parts.bias, vector);
   else
     parts.bias = node->op == TD_OP_ADD ? vector : td_build_unary(graph, TD_OP_NEGATE, vector);
-  return parts.bias ? along_channels(graph, TD_OP_ADD, parts.product, parts.bias) : parts.product;
+  td_node *scaled = along_channels(graph, TD_OP_MULTIPLY, parts.product, parts.scale);
+  return along_channels(graph, TD_OP_ADD, scaled, parts.bias);
 }
 
 const td_rule td_absorb_rules[] = {

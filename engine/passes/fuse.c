@@ -117,16 +117,29 @@ static bool can_start_from(const td_group *group, const td_node *product) {
           td_dtype_size(group->root->type.dtype) == td_dtype_size(product->type.dtype));
 }
 
-/* Whether node adds something to a product that nothing else uses, and that this group cannot start
- * from. The node is then better off as that product's epilogue than as a member of this group. */
+/* Whether node is a product that nothing else uses, and that this group cannot start from. */
+static bool needs_own_group(const fuser *f, const td_group *group, const td_node *node) {
+  return is_product(node) && !f->is_leaf(node, f->context) && demand_for(f, node)->users == 1 &&
+         !can_start_from(group, node);
+}
+
+/* The same behind a scale that the absorb pass has left out of the product's weights. */
+static bool scales_own_product(const fuser *f, const td_group *group, const td_node *node) {
+  return td_is_op(node, TD_OP_MULTIPLY) && !td_is_constant(node) &&
+         td_is_constant(node->operands[1]) && needs_own_group(f, group, node->operands[0]) &&
+         td_is_constant(node->operands[0]->operands[1]);
+}
+
+/* Whether node scales such a product, or adds something to it. The node is then better off as that
+ * product's epilogue than as a member of this group. */
 static bool has_own_product(const fuser *f, const td_group *group, const td_node *node) {
-  for (size_t i = 0; i < node->operand_count; i++) {
+  for (size_t i = 0; node->op == TD_OP_ADD && i < node->operand_count; i++) {
     const td_node *operand = node->operands[i];
-    if (is_product(operand) && !f->is_leaf(operand, f->context) && node->op == TD_OP_ADD &&
-        demand_for(f, operand)->users == 1 && !can_start_from(group, operand))
+    if (needs_own_group(f, group, operand) ||
+        (scales_own_product(f, group, operand) && demand_for(f, operand)->users == 1))
       return true;
   }
-  return false;
+  return scales_own_product(f, group, node);
 }
 
 static bool can_join(const fuser *f, const td_group *group, const td_node *node) {

@@ -95,9 +95,17 @@ static bool is_even_along_sums(const td_node *product, size_t side, td_node *sca
   return td_as_view(scale).view.strides[last - (int)side] == 0;
 }
 
-static bool is_extreme(const td_node *scale) {
-  return scale->kind == TD_NODE_CONSTANT &&
-         !td_are_modest_factors(scale->data, td_type_elements(&scale->type));
+static bool is_extreme(td_graph *graph, const td_node *scale) {
+  if (scale->kind != TD_NODE_CONSTANT)
+    return false;
+  td_arena holder = {0};
+  td_error err;
+  const float *factors = td_read_constant(scale, &holder, &err);
+  if (!factors)
+    td_build_fail_with(graph, &err);
+  bool is_modest = factors && td_are_modest_factors(factors, td_type_elements(&scale->type));
+  td_arena_free(&holder);
+  return !is_modest;
 }
 
 /* The product of all the scales, in the shape of the sums; NULL if one cannot be taken out. */
@@ -108,7 +116,8 @@ static td_node *gather_scales(td_rewriter *rewriter, const td_node *product,
   for (size_t side = 2; side-- > 0;) /* weights first, so that their scales fold */
     for (size_t i = 0; total && i < sides[side].scale_count; i++) {
       td_viewed scale = td_as_view(sides[side].scales[i]);
-      if (!is_even_along_sums(product, side, sides[side].scales[i]) || is_extreme(scale.source))
+      if (!is_even_along_sums(product, side, sides[side].scales[i]) ||
+          is_extreme(graph, scale.source))
         return NULL;
       total = td_build_binary(graph, TD_OP_MULTIPLY, total,
                               td_build_view(graph, scale.source, &product->type, &scale.view));

@@ -51,7 +51,7 @@ static bool note_weights_in_bodies(liveness *live, const td_node *node) {
       return false;
     for (size_t j = 0; j < inner.count; j++) {
       td_node *used = inner.items[j];
-      if (used->blob &&
+      if (used->weight &&
           !td_table_put(&live->in_bodies, live->arena, &used->id, sizeof used->id, used, live->err))
         return false;
       if (!note_weights_in_bodies(live, used))
@@ -80,7 +80,7 @@ bool td_list_dead_weights(td_arena *arena, const td_nodes *roots, const td_group
     size_t last_group = live.uses[i].last_group;
     for (size_t j = 0; j < node->operand_count; j++)
       keep_until(&live, node->operands[j], last_group);
-    bool dies = node->blob && last_group < groups->count &&
+    bool dies = node->weight && last_group < groups->count &&
                 !td_table_get(&live.in_bodies, &node->id, sizeof node->id);
     if (dies && !TD_PUSH(arena, &dead_after[last_group], node, err))
       return false;

@@ -5,7 +5,7 @@
 
 #include "engine/passes/fuse.h"
 
-/* dead_after has an empty list for each group. Each weight, which is a constant with a blob, is
+/* dead_after has an empty list for each group. Each constant that has a weight is
  * added to the list of the last group whose planning reads it. A group that runs inside its reader
  * counts as planned with that reader. Weights that results or bodies use are in no list. */
 TD_NODISCARD bool td_list_dead_weights(td_arena *arena, const td_nodes *roots,

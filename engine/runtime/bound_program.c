@@ -55,18 +55,52 @@ static bool bind_weights(td_bound_program *bound, const td_model_options *option
       continue;
     if (!check_type(&whole->inputs[i], &given[i].type, "weight", err))
       return false;
-    bound->weights[i] = (td_bound_weight){given[i].type, make_weight_blob(options, i, err)};
-    if (!bound->weights[i].blob)
+    td_blob *bytes = make_weight_blob(options, i, err);
+    bound->weights[i] =
+        (td_bound_weight){given[i].type, bytes ? td_weight_create(bytes, err) : NULL};
+    td_blob_release(bytes);
+    if (!bound->weights[i].weight)
       return false;
   }
   return true;
+}
+
+/* earlier has a weight for each fingerprint of a size and the first bytes. */
+static bool share_if_equal(td_table *earlier, td_arena *arena, td_weight **weight, td_error *err) {
+  enum { HASHED_BYTES = 4 << 10 };
+  const void *bytes = td_weight_original(*weight);
+  size_t size = td_weight_size(*weight);
+  td_fingerprint *key = TD_NEW(arena, td_fingerprint, 1, err);
+  if (!key)
+    return false;
+  td_fingerprint_add(key, size);
+  td_fingerprint_add_bytes(key, bytes, td_min(size, HASHED_BYTES));
+  td_weight *like = td_table_get(earlier, key, sizeof *key);
+  if (!like || td_weight_size(like) != size || memcmp(td_weight_original(like), bytes, size) != 0)
+    return td_table_put(earlier, arena, key, sizeof *key, *weight, err);
+  td_weight_release(*weight);
+  *weight = td_weight_retain(like);
+  return true;
+}
+
+/* PyTorch's tied embeddings arrive as two equal weights, of which the program reads one. A program
+ * with open shapes could never let go of the other, since some shape might read it. */
+static bool share_equal_weights(td_bound_program *bound, td_error *err) {
+  td_arena arena = {0};
+  td_table earlier = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < td_program_signature(bound->program)->input_count; i++)
+    if (bound->weights[i].weight)
+      ok = share_if_equal(&earlier, &arena, &bound->weights[i].weight, err);
+  td_arena_free(&arena);
+  return ok;
 }
 
 static void release_program_and_weights(td_bound_program *bound) {
   if (!bound->program)
     return;
   for (size_t i = 0; bound->weights && i < td_program_signature(bound->program)->input_count; i++)
-    td_blob_release(bound->weights[i].blob);
+    td_weight_release(bound->weights[i].weight);
   td_program_destroy(bound->program);
   bound->program = NULL;
 }
@@ -89,7 +123,7 @@ static bool copy_infos(td_arena *arena, const td_tensor_info **infos, size_t *co
     return false;
   size_t kept = 0;
   for (size_t i = 0; i < *count; i++) {
-    if (weights && weights[i].blob)
+    if (weights && weights[i].weight)
       continue;
     td_tensor_info *copy = &copies[kept++];
     *copy = (*infos)[i];
@@ -120,7 +154,7 @@ static bool describe_keys(td_bound_program *bound, td_error *err) {
   bound->is_static = true;
   size_t input = 0;
   for (size_t i = 0; i < whole->input_count; i++) {
-    if (bound->weights[i].blob)
+    if (bound->weights[i].weight)
       continue;
     const td_type *type = &whole->inputs[i].type;
     if (td_program_input_is_size(bound->program, i))
@@ -137,7 +171,7 @@ bool td_bind_program(td_bound_program *bound, td_program *program, const td_mode
                      td_error *err) {
   *bound = (td_bound_program){.program = program};
   return bind_weights(bound, options, err) && copy_signature(bound, err) &&
-         describe_keys(bound, err);
+         describe_keys(bound, err) && (bound->is_static || share_equal_weights(bound, err));
 }
 
 void td_bound_program_free(td_bound_program *bound) {
@@ -160,11 +194,12 @@ bool td_lower_for_key(td_bound_program *bound, const td_tensor *key, td_graph *g
   td_node **arguments = TD_NEW(&graph->store->arena, td_node *, count, err);
   if (!arguments)
     return false;
+  graph->store->shares_weights = !bound->is_static;
   size_t input = 0;
   for (size_t i = 0; i < count; i++) {
-    const td_bound_weight *weight = &bound->weights[i];
-    if (weight->blob)
-      arguments[i] = td_build_blob(graph, &weight->type, weight->blob);
+    const td_bound_weight *given = &bound->weights[i];
+    if (given->weight)
+      arguments[i] = td_build_weight(graph, &given->type, given->weight);
     else
       arguments[i] = build_input(graph, &key[input++]);
   }

@@ -10,7 +10,7 @@
 
 typedef struct {
   td_type type;
-  td_blob *blob; /* NULL for an input that requests bring */
+  td_weight *weight; /* NULL for an input that requests bring */
 } td_bound_weight;
 
 typedef struct {
@@ -37,7 +37,7 @@ TD_NODISCARD bool td_check_inputs(const td_bound_program *bound, const td_tensor
 
 /* Lowers it for a key from td_plan_key_copy into an empty graph, which gets a parameter for each
  * input. A static program can be lowered only once. It then leaves its weights to the graph alone,
- * so that each can be freed as soon as it is packed. */
+ * so that each can be freed as soon as it is packed. Any other shares them with the graph. */
 TD_NODISCARD bool td_lower_for_key(td_bound_program *bound, const td_tensor *key, td_graph *graph,
                                    td_error *err);
 

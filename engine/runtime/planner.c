@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/passes/weight_liveness.h"
+#include "engine/runtime/stand_in.h"
 #include "engine/runtime/steps/steps.h"
 
 enum {
@@ -173,7 +174,9 @@ static bool choose_values(td_planner *folder, td_node *value, td_nodes *values) 
 
 /* A constant is computed like anything else, by a plan that runs once. */
 td_blob *td_plan_fold(td_planner *planner, td_node *value) {
-  td_blob *known = value->blob ? value->blob : cached(planner, value);
+  if (value->weight)
+    return td_weight_read(value->weight, planner->err);
+  td_blob *known = cached(planner, value);
   if (known)
     return td_blob_retain(known);
   td_planner folder = {.target = planner->target,
@@ -189,26 +192,22 @@ td_blob *td_plan_fold(td_planner *planner, td_node *value) {
   return blob;
 }
 
-const void *td_plan_keep(td_planner *planner, td_fingerprint key, td_blob *blob) {
+td_blob *td_plan_keep(td_planner *planner, td_fingerprint key, td_blob *blob) {
   td_constants *cache = planner->target->constants;
   bool kept = blob && td_arena_hold(planner->arena, blob, planner->err) &&
               (td_constants_find(cache, key, blob->size) ||
                td_constants_add(cache, key, blob, planner->err));
-  const void *data = kept ? blob->data : NULL;
   td_blob_release(blob);
-  return data;
+  return kept ? blob : NULL;
 }
 
 static const void *keep_constant(td_planner *planner, td_node *node) {
-  if (node->blob)
-    return td_arena_hold(planner->arena, node->blob, planner->err) ? node->data : NULL;
-  if (node->kind == TD_NODE_CONSTANT && !node->data) {
-    td_fail(planner->err, TD_INTERNAL, "a weight was read after it was released");
-    return NULL;
-  }
-  if (node->kind == TD_NODE_CONSTANT)
+  if (node->kind == TD_NODE_CONSTANT && node->data)
     return td_arena_copy(planner->arena, node->data, node->attribute_size, planner->err);
-  return td_plan_keep(planner, node->fingerprint, td_plan_fold(planner, node));
+  if (node->kind == TD_NODE_CONSTANT)
+    return td_read_constant(node, planner->arena, planner->err);
+  td_blob *folded = td_plan_keep(planner, node->fingerprint, td_plan_fold(planner, node));
+  return folded && td_offer_stand_in(planner, node, folded, NULL) ? folded->data : NULL;
 }
 
 static td_buffer *constant_buffer(td_planner *planner, td_node *node) {
@@ -429,20 +428,40 @@ static bool make_plan(td_planner *planner, const td_nodes *results, const td_nod
   return ok;
 }
 
+/* The bodies that go to the reference evaluator are copied to the owner, with their weights. The
+ * plan holds the bytes of those, so that no run has to restore them. */
+static bool hold_weights_of_bodies(const td_planner *planner) {
+  const td_nodes *weights = &planner->owner->store->weights;
+  for (size_t i = 0; i < weights->count; i++)
+    if (!td_read_constant(weights->items[i], planner->arena, planner->err))
+      return false;
+  return true;
+}
+
 const td_plan *td_plan_graph(const td_target *target, td_graph *graph, size_t writable,
                              td_graph *owner, td_error *err) {
+  td_stand_ins stand_ins = {0};
   td_planner planner = {.target = target,
                         .graph = graph,
                         .owner = owner,
                         .err = err,
                         .writable = writable,
-                        .releases_weights = !graph->parent};
-  return make_plan(&planner, &graph->results, &graph->effects) ? planner.plan : NULL;
+                        .releases_weights = true,
+                        .stand_ins = graph->store->shares_weights ? &stand_ins : NULL};
+  bool ok =
+      make_plan(&planner, &graph->results, &graph->effects) && hold_weights_of_bodies(&planner);
+  td_stand_ins_free(&stand_ins);
+  return ok ? planner.plan : NULL;
 }
 
 const td_plan *td_plan_body(td_planner *planner, td_graph *body, size_t writable) {
-  const td_plan *plan =
-      td_plan_graph(planner->target, body, writable, planner->owner, planner->err);
+  td_planner inner = {.target = planner->target,
+                      .graph = body,
+                      .owner = planner->owner,
+                      .err = planner->err,
+                      .writable = writable,
+                      .stand_ins = planner->stand_ins};
+  const td_plan *plan = make_plan(&inner, &body->results, &body->effects) ? inner.plan : NULL;
   if (plan) {
     td_plan_scratch(planner, plan->scratch_size);
     planner->plan->has_loops |= plan->has_loops;

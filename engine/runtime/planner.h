@@ -37,7 +37,8 @@ typedef struct {
   size_t writable; /* parameters */
   bool folding;    /* the plan computes a constant, so it cannot count on others being folded */
 
-  bool releases_weights; /* the graph's, once no step is left to plan that needs them */
+  bool releases_weights;          /* the graph's, once no step is left to plan that needs them */
+  struct td_stand_ins *stand_ins; /* the compile's, or NULL if no weight outlives it */
 
   td_arena temporary;
   td_table buffers; /* of nodes, by id and result */
@@ -93,8 +94,9 @@ bool td_plan_is_folded(const td_planner *planner, const td_node *value);
 /* Computes such a value, unless it is cached. The caller gets a reference. */
 td_blob *td_plan_fold(td_planner *planner, td_node *value);
 
-/* Caches a blob and has the plan hold it, taking over the caller's reference. blob may be NULL. */
-const void *td_plan_keep(td_planner *planner, td_fingerprint key, td_blob *blob);
+/* Caches a blob and has the plan hold it, taking over the caller's reference. blob may be NULL.
+ * Returns it, borrowed from the plan. */
+td_blob *td_plan_keep(td_planner *planner, td_fingerprint key, td_blob *blob);
 
 /* Plans the body of a loop or branch, as td_plan_graph does. */
 const td_plan *td_plan_body(td_planner *planner, td_graph *body, size_t writable);

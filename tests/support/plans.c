@@ -40,7 +40,10 @@ td_node *random_weights(td_graph *graph, const td_type *type, uint64_t *seed) {
   td_blob *blob = td_blob_create(td_type_bytes(type), &err);
   assert_ok(blob);
   memcpy(blob->data, values.data, blob->size);
-  td_node *node = td_build_blob(graph, type, blob);
+  td_weight *weight = td_weight_create(blob, &err);
+  assert_ok(weight);
+  td_node *node = td_build_weight(graph, type, weight);
+  td_weight_release(weight);
   td_blob_release(blob);
   td_tensor_free(&values);
   return node;

@@ -83,11 +83,12 @@ static const char *first_difference(const td_fields *a, const td_fields *b) {
 
 static bool same_elements(const td_attr *a, const td_attr *b) {
   size_t size = td_dtype_size(a->type->shape.dtype);
-  if (!a->dense.data || !b->dense.data)
-    return a->dense.data == b->dense.data;
+  const char *left = td_dense_as_read(&a->dense), *right = td_dense_as_read(&b->dense);
+  if (!left || !right)
+    return left == right;
   for (size_t i = 0, count = td_type_elements(&a->type->shape); i < count; i++)
-    if (memcmp((const char *)a->dense.data + (a->dense.is_splat ? 0 : i * size),
-               (const char *)b->dense.data + (b->dense.is_splat ? 0 : i * size), size) != 0)
+    if (memcmp(left + (a->dense.is_splat ? 0 : i * size),
+               right + (b->dense.is_splat ? 0 : i * size), size) != 0)
       return false;
   return true;
 }

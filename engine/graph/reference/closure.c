@@ -34,13 +34,14 @@ static bool prepare_values(td_arena *arena, step *current, td_error *err) {
   for (size_t i = 0; current->values && i < node->result_count; i++) {
     td_tensor *value = &current->values[i];
     value->type = node->result_types[i];
-    if (node->kind == TD_NODE_CONSTANT) {
-      value->data = (void *)node->data;
-    } else if (is_small(value)) {
+    if (node->kind == TD_NODE_CONSTANT)
+      value->data = (void *)td_read_constant(node, arena, err);
+    else if (is_small(value))
       value->data = td_arena_alloc(arena, 1, SMALL_BYTES, err);
-      if (!value->data)
-        return false;
-    }
+    else
+      continue;
+    if (!value->data)
+      return false;
   }
   return current->values != NULL;
 }

@@ -2,8 +2,10 @@
 #include "engine/graph/reference/nodes.h"
 
 static bool constant(td_evaluation *run) {
-  memcpy(run->results->data, run->node->data, td_type_bytes(&run->node->type));
-  return true;
+  const void *elements = td_read_constant(run->node, &run->arena, run->err);
+  if (elements)
+    memcpy(run->results->data, elements, td_type_bytes(&run->node->type));
+  return elements != NULL;
 }
 
 static bool iota(td_evaluation *run) {

@@ -152,7 +152,8 @@ static bool take_resource(td_decoder *in, td_attr *attr) {
   /* Narrow elements are unpacked into a copy for each attribute. */
   bool is_narrow = td_dtypes[attr->type->shape.dtype].bits < 8;
   return (!is_narrow || td_charge_allowance(in, 8 * resource->span.size)) &&
-         (resource->storage.data || copy_to_storage(in, resource->span, &resource->storage)) &&
+         (td_dense_as_read(&resource->storage) ||
+          copy_to_storage(in, resource->span, &resource->storage)) &&
          td_set_dense_bytes(in->module, attr, resource->storage, resource->span.size, in->err);
 }
 

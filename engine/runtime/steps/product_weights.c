@@ -1,6 +1,7 @@
 #include "engine/runtime/steps/product_weights.h"
 
 #include "engine/graph/view.h"
+#include "engine/runtime/stand_in.h"
 #include "engine/runtime/steps/block.h"
 
 static td_packed_weights describe(const td_product_method *method, const td_type *weights,
@@ -23,6 +24,18 @@ static size_t panel_count(const td_packed_weights *packed) {
   return td_divide_up(packed->columns, packed->method->panel_width);
 }
 
+/* Where a column of an item starts in a view's source, in bytes. Without batch axes, the items are
+ * groups. */
+static int64_t source_offset(const td_packed_weights *packed, const td_type *shape,
+                             const td_view *view, size_t item, size_t column) {
+  int batch_rank = shape->rank - 2;
+  int64_t column_stride = view->strides[batch_rank + 1];
+  int64_t item_offset = batch_rank ? td_offset_of(item, batch_rank, shape->dims, view->strides)
+                                   : (int64_t)(item * packed->columns) * column_stride;
+  return (view->offset + item_offset + (int64_t)column * column_stride) *
+         (int64_t)packed->element_size;
+}
+
 /* Each task packs one panel. */
 typedef struct {
   const td_packed_weights *packed;
@@ -33,14 +46,6 @@ typedef struct {
   char *out;
 } pack_job;
 
-/* Where an item's weights start, in elements. Without batch axes, the items are groups. */
-static int64_t item_offset(const pack_job *job, size_t item) {
-  int batch_rank = job->shape->rank - 2;
-  if (batch_rank)
-    return td_offset_of(item, batch_rank, job->shape->dims, job->view->strides);
-  return (int64_t)(item * job->packed->columns) * job->view->strides[1];
-}
-
 static void pack_panel(void *context, size_t task, size_t thread_index) {
   (void)thread_index;
   const pack_job *job = context;
@@ -49,15 +54,30 @@ static void pack_panel(void *context, size_t task, size_t thread_index) {
   size_t matrix = task / panel_count(packed); /* counted on from one request into the next */
   const char *source = job->source + matrix / packed->items * job->source_stride;
   const int64_t *strides = job->view->strides + job->shape->rank - 2;
-  int64_t first =
-      job->view->offset + item_offset(job, matrix % packed->items) + (int64_t)column * strides[1];
-  td_matrix weights = {.data = source + first * (int64_t)packed->element_size,
-                       .row_stride = strides[0],
-                       .column_stride = strides[1],
-                       .rows = packed->terms,
-                       .columns = td_panel_columns(packed, column)};
+  td_matrix weights = {
+      .data = source + source_offset(packed, job->shape, job->view, matrix % packed->items, column),
+      .row_stride = strides[0],
+      .column_stride = strides[1],
+      .rows = packed->terms,
+      .columns = td_panel_columns(packed, column)};
   packed->method->pack(job->out + td_panel_offset(packed, matrix, column),
                        td_padded_panel_columns(packed, column), &weights);
+}
+
+void td_unpack_weights(const td_packed_weights *packed, const void *panels, const td_type *shape,
+                       const td_view *view, void *source) {
+  const int64_t *strides = view->strides + shape->rank - 2;
+  for (size_t item = 0; item < packed->items; item++)
+    for (size_t column = 0; column < packed->columns; column += packed->method->panel_width) {
+      td_writable_matrix weights = {.data = (char *)source +
+                                            source_offset(packed, shape, view, item, column),
+                                    .row_stride = strides[0],
+                                    .column_stride = strides[1],
+                                    .rows = packed->terms,
+                                    .columns = td_panel_columns(packed, column)};
+      packed->method->unpack((const char *)panels + td_panel_offset(packed, item, column),
+                             td_padded_panel_columns(packed, column), &weights);
+    }
 }
 
 /* ---- In each run ----------------------------------------------------------------------------- */
@@ -119,10 +139,6 @@ static td_node *before_widening(td_graph *graph, td_node *weights) {
 
 static td_blob *pack_constant(td_planner *planner, const td_packed_weights *packed,
                               td_node *weights) {
-  if (weights->type.dtype != packed->method->weights)
-    weights = before_widening(planner->graph, weights);
-  if (!td_graph_ok(planner->graph, planner->err))
-    return NULL;
   td_viewed viewed = td_as_view(weights);
   td_blob *source = td_plan_fold(planner, viewed.source);
   td_blob *out = source ? td_blob_create(packed_size(packed), planner->err) : NULL;
@@ -136,14 +152,19 @@ static td_blob *pack_constant(td_planner *planner, const td_packed_weights *pack
 /* Plans for other shapes share the packed weights, if their methods pack alike. */
 static const void *keep_packed(td_planner *planner, const td_packed_weights *packed,
                                td_node *weights) {
+  if (weights->type.dtype != packed->method->weights)
+    weights = before_widening(planner->graph, weights);
+  if (!td_graph_ok(planner->graph, planner->err))
+    return NULL;
   td_fingerprint key = weights->fingerprint;
   td_fingerprint_add(&key, packed->items);
   td_fingerprint_add(&key, (uintptr_t)packed->method->pack);
   td_fingerprint_add(&key, packed->method->panel_width);
   td_fingerprint_add(&key, packed->method->column_step);
   td_blob *known = td_constants_find(planner->target->constants, key, packed_size(packed));
-  return td_plan_keep(planner, key,
-                      known ? td_blob_retain(known) : pack_constant(planner, packed, weights));
+  td_blob *panels = td_plan_keep(
+      planner, key, known ? td_blob_retain(known) : pack_constant(planner, packed, weights));
+  return panels && td_offer_stand_in(planner, weights, panels, packed) ? panels->data : NULL;
 }
 
 const void *td_plan_spare_weights(td_planner *planner, const td_product_method *method,

@@ -27,6 +27,10 @@ TD_NODISCARD bool td_plan_weights(td_planner *planner, const td_product_method *
 const void *td_plan_spare_weights(td_planner *planner, const td_product_method *method,
                                   td_node *weights);
 
+/* Undoes the packing of a view of some shape: writes each element where the view reads source. */
+void td_unpack_weights(const td_packed_weights *packed, const void *panels, const td_type *shape,
+                       const td_view *view, void *source);
+
 /* The columns of the panel that starts at a column, without its padding and with it. */
 static inline size_t td_panel_columns(const td_packed_weights *packed, size_t column) {
   return td_min(packed->columns - column, packed->method->panel_width);

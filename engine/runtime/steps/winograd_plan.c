@@ -101,8 +101,10 @@ static bool plan_direct_squares(td_planner *planner, const td_product_method *me
   td_node *matrix =
       td_build_reshape(planner->graph, weights,
                        &(td_type){.rank = 2, .dims = {TD_WINOGRAD_TAPS * dims[2], dims[3]}});
+  if (!td_graph_ok(planner->graph, planner->err) || !measure_weights(planner, matrix, winograd))
+    return false;
   winograd->direct_weights = td_plan_spare_weights(planner, method, matrix);
-  return winograd->direct_weights && measure_weights(planner, matrix, winograd);
+  return winograd->direct_weights != NULL;
 }
 
 static bool plan_winograd(td_planner *planner, const td_node *node, td_product *product) {
@@ -120,10 +122,12 @@ static bool plan_winograd(td_planner *planner, const td_node *node, td_product *
   winograd->features = form.columns;
   winograd->subtotal_terms = td_choose_subtotal(method, form.rows, form.columns, form.depth);
   winograd->patches = td_plan_patches(planner, node, td_plan_read_rows(planner, node->operands[0]));
-  if (!winograd->patches || !plan_direct_squares(planner, method, node->operands[1], winograd))
+  if (!winograd->patches)
     return false;
+  /* The direct weights come last, since the original may go as soon as they are packed. */
   td_node *transformed = transform_weights(planner->graph, node->operands[1], winograd->size);
-  return td_plan_weights(planner, method, transformed, 1, node->origin, &winograd->weights);
+  return td_plan_weights(planner, method, transformed, 1, node->origin, &winograd->weights) &&
+         plan_direct_squares(planner, method, node->operands[1], winograd);
 }
 
 const td_product_kind td_winograd_kind = {

@@ -189,7 +189,7 @@ static void ops_are_linked_to_their_values_blocks_and_resources(void **state) {
   (void)state;
   const td_op *last = read_last_op(whole_file);
   const td_op *source = module.top.ops.items[0], *loop = module.top.ops.items[1];
-  assert_memory_equal(td_op_attr(source, "weights")->dense.data, "\5\6", 2);
+  assert_memory_equal(td_op_attr(source, "weights")->dense.small, "\5\6", 2);
   td_block *const *blocks = loop->regions.items[0].blocks.items;
   assert_ptr_equal(blocks[0]->ops.items[0]->successors.items[0], blocks[1]);
   assert_ptr_equal(blocks[1]->ops.items[0]->operands.items[1], source->results.items[1]);

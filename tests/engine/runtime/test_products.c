@@ -23,12 +23,15 @@ static td_node *input_or_weights(td_graph *graph, const td_type *type, uint64_t 
                                     : td_build_parameter(graph, type);
 }
 
-/* Any of bias, residual and bounds, and at times something that a tile cannot do. */
+/* Any of scale, bias, residual and bounds, and at times something that a tile cannot do. */
 static td_node *add_epilogue(td_graph *graph, td_node *x, uint64_t *seed) {
   assert_non_null(x);
   int64_t parts = random_between(seed, 0, 31);
   td_type line = {x->type.dtype, 1, {x->type.dims[x->type.rank - 1]}};
   td_node *bias = random_weights(graph, &line, seed);
+  graph->store->shares_weights = parts % 4 != 1; /* which keeps the scale out of the weights */
+  if (parts % 3 == 1)
+    x = td_build_binary(graph, TD_OP_MULTIPLY, x, td_build_broadcast(graph, bias, &x->type, NULL));
   if (parts & 1)
     x = td_build_binary(graph, TD_OP_ADD, x, td_build_broadcast(graph, bias, &x->type, NULL));
   if (parts & 2)
@@ -384,15 +387,57 @@ static void check_method(const td_kernels *kernels, const td_product_method *met
     td_tensor_free(&c.operands[i]);
 }
 
-static void every_method_agrees_with_the_reference(void **state) {
-  (void)state;
+/* On any bits, so with every kind of NaN. What lies between the weights must stay as it is. */
+static void check_unpacking(const td_kernels *kernels, const td_product_method *method,
+                            uint64_t seed) {
+  uint64_t state = seed;
+  method_case c = random_case(method, &state);
+  const td_matrix *in = &c.weights;
+  size_t element_size = td_dtype_size(method->weights);
+  size_t size = td_type_bytes(&c.operands[WEIGHTS].type);
+  size_t width = td_round_up(in->columns, method->column_step);
+  uint8_t *original = c.operands[WEIGHTS].data;
+  uint8_t *unpacked = td_memory_alloc(size, &err);
+  void *packed = td_memory_alloc(in->rows * width * element_size, &err);
+  assert_true(unpacked && packed);
+  size_t spacing = (size_t)c.operands[WEIGHTS].type.dims[1];
+  for (size_t i = 0; i < size; i++) {
+    original[i] = (uint8_t)random_between(&state, 0, 255);
+    unpacked[i] = i / element_size % spacing ? original[i] : (uint8_t)~original[i];
+  }
+  method->pack(packed, width, in);
+  method->unpack(
+      packed, width,
+      &(td_writable_matrix){unpacked, in->row_stride, in->column_stride, in->rows, in->columns});
+  if (memcmp(unpacked, original, size) != 0)
+    fail_msg("seed %d: \"%s\" unpacks wrongly on %s", (int)seed, method->name, kernels->isa);
+  td_memory_free(packed);
+  td_memory_free(unpacked);
+  for (size_t i = 0; i < OPERANDS; i++)
+    td_tensor_free(&c.operands[i]);
+}
+
+typedef void method_check(const td_kernels *kernels, const td_product_method *method,
+                          uint64_t seed);
+
+static void check_every_method(method_check *check, uint64_t seeds) {
   for (size_t set = 0; td_usable_kernels(set); set++) {
     const td_kernels *kernels = td_usable_kernels(set);
     assert_non_null(kernels->product_methods->name);
     for (const td_product_method *method = kernels->product_methods; method->name; method++)
-      for (uint64_t seed = 0; td_method_is_usable(method) && seed < 150; seed++)
-        check_method(kernels, method, seed);
+      for (uint64_t seed = 0; td_method_is_usable(method) && seed < seeds; seed++)
+        check(kernels, method, seed);
   }
+}
+
+static void every_method_agrees_with_the_reference(void **state) {
+  (void)state;
+  check_every_method(check_method, 150);
+}
+
+static void every_method_unpacks_what_it_packed(void **state) {
+  (void)state;
+  check_every_method(check_unpacking, 30);
 }
 
 static bool never(void) {
@@ -440,6 +485,14 @@ static void pack_deep_steps(void *panel, size_t width, const td_matrix *weights)
           from[(ptrdiff_t)row * weights->row_stride + (ptrdiff_t)column * weights->column_stride];
 }
 
+static void unpack_deep_steps(const void *panel, size_t width, const td_writable_matrix *weights) {
+  float *to = weights->data;
+  for (size_t row = 0; row < weights->rows; row++)
+    for (size_t column = 0; column < weights->columns; column++)
+      to[(ptrdiff_t)row * weights->row_stride + (ptrdiff_t)column * weights->column_stride] =
+          ((const float *)panel)[place_in_panel(width, row, column)];
+}
+
 static float sum_of_terms(const td_panel_call *call, size_t row, size_t column) {
   const float *weights = call->weights;
   size_t width = td_round_up(call->columns, DEEP_STEP);
@@ -462,6 +515,7 @@ static void multiply_tall_tiles(const td_panel_call *call) {
       size_t at = row * call->out_stride + column;
       float sum = sum_of_terms(call, row, column);
       sum += call->resume ? out[at] : 0;
+      sum *= epilogue->scale ? epilogue->scale[column] : 1;
       sum += epilogue->bias ? epilogue->bias[column] : 0;
       sum += epilogue->residual ? epilogue->residual[at] : 0;
       out[at] = epilogue->clamp ? fminf(fmaxf(sum, epilogue->low), epilogue->high) : sum;
@@ -479,6 +533,7 @@ static const td_kernels *kernels_with_tall_tiles(size_t set) {
   methods[1].column_step = methods[1].depth_step = DEEP_STEP;
   methods[1].cost = 1e-6;
   methods[1].pack = pack_deep_steps;
+  methods[1].unpack = unpack_deep_steps;
   methods[1].multiply = multiply_tall_tiles;
   kernels.product_methods = methods;
   return set == 0 ? &kernels : NULL;
@@ -524,6 +579,7 @@ int main(void) {
       PROPERTY(build_pool),
       PROPERTY(build_reduction),
       cmocka_unit_test(every_method_agrees_with_the_reference),
+      cmocka_unit_test(every_method_unpacks_what_it_packed),
       cmocka_unit_test(the_cheapest_method_that_fits_and_runs_is_chosen),
       cmocka_unit_test(steps_take_their_geometry_from_the_method),
       cmocka_unit_test(products_in_f64_are_exact_on_tuned_kernels),
