@@ -22,7 +22,7 @@ td_blob *td_blob_create(size_t size, td_error *err) {
   blob->tally = 0;
   blob->adopted = NULL;
   blob->discards_pages = false;
-  LIST_INIT(&blob->weak_references);
+  blob->weak_references = NULL;
   return blob;
 }
 
@@ -42,10 +42,8 @@ td_blob *td_blob_retain(td_blob *blob) {
 
 static void clear_weak_references(td_blob *blob) {
   pthread_mutex_lock(&weak_lock);
-  td_weak_blob *weak;
-  LIST_FOREACH(weak, &blob->weak_references, link) {
+  for (td_weak_blob *weak = blob->weak_references; weak; weak = weak->next)
     weak->blob = NULL;
-  }
   pthread_mutex_unlock(&weak_lock);
 }
 
@@ -59,13 +57,22 @@ void td_blob_release(td_blob *blob) {
   td_memory_free(blob);
 }
 
+static void unlink_from_blob(const td_weak_blob *weak) {
+  td_weak_blob **link = &weak->blob->weak_references;
+  while (*link != weak)
+    link = &(*link)->next;
+  *link = weak->next;
+}
+
 void td_weak_blob_set(td_weak_blob *weak, td_blob *blob) {
   pthread_mutex_lock(&weak_lock);
   if (weak->blob)
-    LIST_REMOVE(weak, link);
+    unlink_from_blob(weak);
   weak->blob = blob;
-  if (blob)
-    LIST_INSERT_HEAD(&blob->weak_references, weak, link);
+  if (blob) {
+    weak->next = blob->weak_references;
+    blob->weak_references = weak;
+  }
   pthread_mutex_unlock(&weak_lock);
 }
 

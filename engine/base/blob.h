@@ -5,7 +5,6 @@
 #define TD_BASE_BLOB_H
 
 #include <stdatomic.h>
-#include <sys/queue.h>
 
 #include "engine/base/memory.h"
 
@@ -17,7 +16,7 @@ typedef struct {
   size_t tally;        /* see td_arena_tally */
   void *adopted;       /* data, if that is an allocation of its own */
   bool discards_pages; /* when it is freed, rather than leave them to malloc */
-  LIST_HEAD(, td_weak_blob) weak_references;
+  struct td_weak_blob *weak_references;
 } td_blob;
 
 /* Uninitialised, with one reference. td_blob_release accepts NULL. */
@@ -32,7 +31,7 @@ void td_blob_release(td_blob *blob);
  * zeroed struct refers to nothing. It must be set to NULL before it is moved or freed. */
 typedef struct td_weak_blob {
   td_blob *blob; /* both fields are private to blob.c */
-  LIST_ENTRY(td_weak_blob) link;
+  struct td_weak_blob *next;
 } td_weak_blob;
 
 /* blob is NULL, or one that the caller holds. */
