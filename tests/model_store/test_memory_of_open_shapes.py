@@ -175,7 +175,9 @@ def check_memory(serve, folder, layer, is_inline=False):
     assert serving.metric(server, "tensord_memory_in_use_bytes") < 1.2 * WEIGHT_BYTES
     # A sanitizer keeps freed memory, and adds its own.
     if not is_sanitised and not is_inline:
-        assert server.peak_resident_bytes() - idle.peak_resident_bytes() < 1.4 * WEIGHT_BYTES
+        # Bytes make for four times the layers, whose graphs malloc keeps after each compile.
+        most = 1.6 if layer.dtype == np.int8 else 1.4
+        assert server.peak_resident_bytes() - idle.peak_resident_bytes() < most * WEIGHT_BYTES
 
 
 QUICK = ("transposed", "fused", "convolution and batch norm", "loop")
