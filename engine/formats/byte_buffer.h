@@ -18,11 +18,16 @@ typedef struct {
   td_setting setting; /* that the limit comes from */
   td_error *err;
   bool failed;
+  bool is_mapped; /* data is not from td_memory_alloc, so it cannot be taken over */
 } td_byte_buffer;
 
 /* Makes room for this many more bytes, and returns where they go or NULL. The caller adds what it
  * wrote to size. */
 char *td_byte_buffer_reserve(td_byte_buffer *buffer, size_t more);
+
+/* The same for a buffer that may stop short of final_size, which is SIZE_MAX if it is unknown. Its
+ * capacity stays close to its size, and once it is large it grows without being copied. */
+char *td_byte_buffer_reserve_sparingly(td_byte_buffer *buffer, size_t more, size_t final_size);
 
 void td_byte_buffer_append(td_byte_buffer *buffer, const void *bytes, size_t size);
 void td_byte_buffer_printf(td_byte_buffer *buffer, const char *format, ...) TD_PRINTF(2, 3);
