@@ -206,9 +206,10 @@ static bool create_parts(td_server *server, td_error *err) {
                           err))
     return false;
   server->dispatcher.access = &server->access;
-  td_http_handlers handlers = {server, td_routes_begin, td_routes_handle, td_routes_end,
-                               on_connections_drained};
-  server->http = td_http_create(&server->loop, &settings->http, &handlers, err);
+  td_http_handlers handlers = {server,           td_routes_begin, td_routes_need,
+                               td_routes_handle, td_routes_end,   on_connections_drained};
+  server->http =
+      td_http_create(&server->loop, &settings->http, &handlers, &server->memory_queue, err);
   if (!server->http)
     td_dispatcher_close(&server->dispatcher);
   return server->http != NULL;
@@ -217,9 +218,11 @@ static bool create_parts(td_server *server, td_error *err) {
 static bool run(td_server *server, td_error *err) {
   if (!td_renewal_start(server, err))
     return false;
+  td_memory_queue_init(&server->memory_queue, &server->loop);
   bool is_created = create_parts(server, err);
   if (is_created)
     serve(server);
+  td_memory_queue_close(&server->memory_queue);
   td_renewal_stop();
   uv_run(&server->loop, UV_RUN_DEFAULT); /* to close the handles */
   return is_created;

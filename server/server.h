@@ -3,6 +3,7 @@
 #define TD_SERVER_SERVER_H
 
 #include "server/calls/dispatcher.h"
+#include "server/calls/memory_queue.h"
 #include "server/settings.h"
 
 /* For the metric nv_cpu_utilization. */
@@ -20,6 +21,7 @@ typedef struct {
   td_http *http;
   td_access access;
   td_dispatcher dispatcher;
+  td_memory_queue memory_queue;
   bool is_stopping;
   td_cpu_meter cpu;
 

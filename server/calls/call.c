@@ -3,7 +3,9 @@
  *   decode -> run (on the loop if it is tiny, else in the engine's queue) -> encode -> finish
  *
  * The loop starts each stage. Decoding and encoding move to a background thread when they would
- * hold it up. A stage that fails leaves its error in the call, and goes straight to finish. */
+ * hold it up. Each stage first waits until there is memory for the rest of the call. A stage that
+ * fails leaves its error in the call, and goes straight to finish, unless all it lacked was memory
+ * that other requests hold. */
 #include "server/calls/call.h"
 
 #include <limits.h>
@@ -33,6 +35,11 @@ static void run_in_background(td_call *call, uv_work_cb work, uv_after_work_cb t
 }
 
 /* ---- Finishing ------------------------------------------------------------------------------- */
+
+static void free_inputs(td_call *call) {
+  for (size_t i = 0; i < call->request.tensor_count; i++)
+    td_tensor_free(&call->request.tensors[i].tensor);
+}
 
 static void free_tensors(td_call *call) {
   td_request *request = &call->submission.request;
@@ -69,6 +76,63 @@ static void finish(td_call *call) {
   td_call_count_failure(call, err);
   free_tensors(call);
   call->options.codec->sink(call, err);
+}
+
+/* ---- Waiting for memory ---------------------------------------------------------------------- */
+
+static void end_wait(void *context, const td_error *refusal) {
+  td_call *call = context;
+  if (!refusal) {
+    call->stage(call);
+    return;
+  }
+  *error_of(call) = *refusal;
+  finish(call);
+}
+
+/* The transport interrupts a wait, but not one that begins after it has tried to. */
+static void end_wait_if_unwanted(td_call *call) {
+  uint64_t deadline_ns = call->options.deadline_ns;
+  if (call->is_cancelled)
+    td_ticket_interrupt(call->options.ticket, &caller_gone);
+  else if (deadline_ns && td_now_ns() >= deadline_ns)
+    td_ticket_interrupt(call->options.ticket, &call->dispatcher->timeout_error);
+}
+
+static void start_stage(td_call *call, void (*stage)(td_call *call), td_memory_need need) {
+  call->stage = stage;
+  if (td_ticket_run(call->options.ticket, need, (td_waiter){end_wait, call}))
+    stage(call);
+  else
+    end_wait_if_unwanted(call);
+}
+
+static void retry_or_finish(td_call *call) {
+  td_error *err = error_of(call);
+  if (!td_ticket_retry(call->options.ticket, err, (td_waiter){end_wait, call})) {
+    finish(call);
+    return;
+  }
+  *err = (td_error){0};
+  end_wait_if_unwanted(call);
+}
+
+/* The size of the answer over that of the outputs. */
+static size_t answer_weight(const td_call *call) {
+  size_t weight = 0;
+  for (size_t i = 0; i < call->request.requested_count; i++) {
+    const td_requested_output *wanted = &call->request.requested[i];
+    if (!wanted->classes)
+      weight = td_max(weight, wanted->binary ? TD_BINARY_WEIGHT : TD_TEXT_WEIGHT);
+  }
+  return weight + call->options.codec_work.compresses;
+}
+
+static size_t count_bytes(const td_tensor *tensors, size_t count) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < count; i++)
+    bytes += td_type_bytes(&tensors[i].type);
+  return bytes;
 }
 
 /* ---- Encoding -------------------------------------------------------------------------------- */
@@ -113,7 +177,7 @@ static void encode_in_background(uv_work_t *work) {
 
 static void after_background_encode(uv_work_t *work, int status) {
   (void)status;
-  finish(work->data);
+  retry_or_finish(work->data);
 }
 
 static bool can_encode_on_loop(const td_call *call) {
@@ -133,26 +197,36 @@ static bool can_encode_on_loop(const td_call *call) {
   return work <= LOOP_WORK_LIMIT;
 }
 
+static void start_encoding(td_call *call) {
+  if (can_encode_on_loop(call)) {
+    encode(call);
+    retry_or_finish(call);
+  } else {
+    run_in_background(call, encode_in_background, after_background_encode);
+  }
+}
+
 /* ---- Running --------------------------------------------------------------------------------- */
 
 static void after_run(td_submission *submission) {
   td_call *call = (td_call *)submission;
   td_request *request = &submission->request;
   if (request->error.status != TD_OK) {
-    request->outputs = NULL; /* a run that fails leaves nothing to free */
-    finish(call);
+    size_t count = call->version->signature.output_count;
+    memset(request->outputs, 0, count * sizeof *request->outputs); /* there is nothing to free */
+    retry_or_finish(call);
     return;
   }
   call->sample.phase_ns[TD_QUEUE] = request->queue_ns;
   call->sample.phase_ns[TD_COMPUTE] = request->compute_ns;
   if (request->batch_index == 0)
     call->sample.batch_rows = td_max(call->sample.rows * request->batch_size, 1);
-  if (can_encode_on_loop(call)) {
-    encode(call);
-    finish(call);
-  } else {
-    run_in_background(call, encode_in_background, after_background_encode);
-  }
+  free_inputs(call);
+  size_t output_bytes = count_bytes(request->outputs, call->version->signature.output_count);
+  const td_ticket *ticket = call->options.ticket;
+  td_forecast_learn(&call->forecast, call->input_bytes, output_bytes,
+                    ticket->is_retry ? ticket->need.likely_peak : 0);
+  start_stage(call, start_encoding, td_need_to_encode(output_bytes, answer_weight(call)));
 }
 
 /* A request may shorten the model's timeout, but not lengthen it. Returns 0 for no deadline. */
@@ -189,10 +263,9 @@ static void submit(td_call *call) {
 
 static void run(td_call *call) {
   td_request *request = &call->submission.request;
-  if (request->error.status != TD_OK) {
-    finish(call);
-    return;
-  }
+  if (call->options.ticket->is_retry)
+    call->submission =
+        (td_submission){.request = {.inputs = request->inputs, .outputs = request->outputs}};
   request->deadline_ns = call->options.deadline_ns;
   request->queue_deadline_ns = queue_deadline_ns(call);
   request->priority = priority_of(call);
@@ -220,10 +293,24 @@ static bool bind_tensors(td_call *call, td_error *err) {
 
 static void decode(td_call *call) {
   td_error *err = error_of(call);
-  if (!call->options.codec->decode(call, &call->request, err) || !bind_tensors(call, err))
+  if (!call->options.codec->decode(call, &call->request, err))
     return;
   call->decoded_ns = td_now_ns();
   call->sample.phase_ns[TD_DECODE] = call->decoded_ns - call->sample.start_ns;
+}
+
+static void after_decode(td_call *call) {
+  if (error_of(call)->status != TD_OK) {
+    td_message_free(&call->request);
+    retry_or_finish(call);
+    return;
+  }
+  if (!bind_tensors(call, error_of(call))) { /* the body has gone, so there is no retry */
+    finish(call);
+    return;
+  }
+  call->input_bytes = count_bytes(call->submission.request.inputs, call->request.tensor_count);
+  start_stage(call, run, td_need_to_run(&call->forecast, call->input_bytes, answer_weight(call)));
 }
 
 static void decode_in_background(uv_work_t *work) {
@@ -233,7 +320,7 @@ static void decode_in_background(uv_work_t *work) {
 static void after_background_decode(uv_work_t *work, int status) {
   (void)status;
   statistics_of(work->data)->decoding--;
-  run(work->data);
+  after_decode(work->data);
 }
 
 static bool can_decode_on_loop(const td_codec_work *codec_work) {
@@ -256,6 +343,18 @@ static bool check_queue(const td_version *version, td_error *err) {
                       "the queue is full: %zu requests are waiting", limit);
 }
 
+static void start_decoding(td_call *call) {
+  if (can_decode_on_loop(&call->options.codec_work)) {
+    decode(call);
+    after_decode(call);
+  } else if (check_queue(call->version, error_of(call))) { /* it may have filled since admission */
+    statistics_of(call)->decoding++;
+    run_in_background(call, decode_in_background, after_background_decode);
+  } else {
+    finish(call);
+  }
+}
+
 td_verdict td_call_open(td_call *call, td_dispatcher *dispatcher, const td_caller *caller) {
   *call = (td_call){.dispatcher = dispatcher};
   td_dispatcher_call_opened(dispatcher);
@@ -266,24 +365,21 @@ bool td_call_admit(td_call *call, const char *model_name, int64_t version_number
   call->version = td_store_acquire(call->dispatcher->store, model_name, version_number, err);
   if (!call->version)
     return false;
+  td_forecast_init(&call->forecast, &call->version->signature, &statistics_of(call)->last_run);
   if (check_queue(call->version, err))
     return true;
   td_call_count_failure(call, err);
   return false;
 }
 
+td_memory_need td_call_need(const td_call *call, const td_body_outline *body) {
+  return td_need_to_decode(&call->forecast, body);
+}
+
 void td_call_start(td_call *call, const td_call_options *options) {
   call->options = *options;
   call->sample.start_ns = td_now_ns();
-  if (can_decode_on_loop(&options->codec_work)) {
-    decode(call);
-    run(call);
-  } else if (check_queue(call->version, error_of(call))) { /* it may have filled since admission */
-    statistics_of(call)->decoding++;
-    run_in_background(call, decode_in_background, after_background_decode);
-  } else {
-    finish(call);
-  }
+  start_stage(call, start_decoding, options->need);
 }
 
 void td_call_cancel(td_call *call) {

@@ -6,7 +6,7 @@
  *   td_call_close   when it is done with the call
  *
  * The first two need no body, so a transport can refuse a request before it reads one. The call
- * keeps the version's statistics, and the transport only supplies a codec.
+ * keeps the version's statistics, and the transport only supplies a codec and a ticket for memory.
  *
  * Threads: every function here runs on the loop's thread.
  */
@@ -20,7 +20,8 @@
 typedef struct td_call td_call;
 
 /* decode and encode run on the loop if their work is small, and else on a background thread. They
- * may read the call's version, and use its context. */
+ * may read the call's version, and use its context. If the memory budget refuses one of them, it
+ * may be called again, so a failure must leave the body in place and no part of a response. */
 typedef struct {
   /* Fills a zeroed message as td_request_read does: with the inputs in the signature's order, and
    * every output that is wanted. The call frees it, whether this succeeds or not. */
@@ -44,6 +45,10 @@ typedef struct {
   void *context;        /* the codec's */
   uint64_t deadline_ns; /* 0 for none */
   td_codec_work codec_work;
+  /* The call waits on the ticket for its memory. The transport interrupts it at the deadline, and
+   * closes it afterwards. */
+  td_ticket *ticket;
+  td_memory_need need; /* from td_call_need */
 } td_call_options;
 
 /* The transport owns the memory, and must not move it while the call is open. */
@@ -59,6 +64,9 @@ struct td_call {
   td_dispatcher *dispatcher;
   td_message request;
   uint64_t decoded_ns;
+  td_forecast forecast;
+  size_t input_bytes;
+  void (*stage)(td_call *call); /* that is under way, or waits for memory */
   bool is_cancelled;
   uv_work_t background_work;
 };
@@ -71,6 +79,9 @@ TD_NODISCARD td_verdict td_call_open(td_call *call, td_dispatcher *dispatcher,
  * version's queue is full. */
 TD_NODISCARD bool td_call_admit(td_call *call, const char *model_name, int64_t version_number,
                                 td_error *err);
+
+/* For a call that was admitted: the memory that it will need with such a body. */
+td_memory_need td_call_need(const td_call *call, const td_body_outline *body);
 
 /* For a call that was admitted. Every outcome goes to the codec's sink. */
 void td_call_start(td_call *call, const td_call_options *options);

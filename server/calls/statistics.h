@@ -7,6 +7,7 @@
 
 #include "engine/profile/latency.h"
 #include "model_store/version.h"
+#include "server/calls/forecast.h"
 
 typedef enum { TD_DECODE, TD_QUEUE, TD_COMPUTE, TD_ENCODE, TD_PHASE_COUNT } td_phase;
 
@@ -60,6 +61,7 @@ enum { TD_RECENT_SLICES = 6 };
 typedef struct {
   uint64_t created_ns, last_request_ns;
   size_t decoding; /* calls that are being decoded in the background */
+  td_last_run last_run;
   td_histogram request_histogram, queue_histogram, compute_histogram;
 
   /* A request is added to the slice for its ten seconds. Slices that fall out of the recent window

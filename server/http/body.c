@@ -17,14 +17,37 @@ bool td_body_format_read(const td_exchange *exchange, td_body_format *format, td
                               &format->coding, err);
 }
 
-bool td_body_read(td_exchange *exchange, td_body_format format, td_body *body, td_error *err) {
+/* Most chunked bodies are small, and must not wait as if they were as large as the limit. One that
+ * is not small is expected to go on for much longer. */
+size_t td_body_expected_size(const td_exchange *exchange) {
+  enum { SMALL_BODY = 64 << 10, GROWTH = 16 };
+  const td_byte_buffer *body = &exchange->body;
+  if (!exchange->is_size_open)
+    return td_max(exchange->announced_size, body->size);
+  return td_min(body->capacity <= SMALL_BODY ? SMALL_BODY : GROWTH * body->capacity, body->limit);
+}
+
+td_body_outline td_body_outline_of(const td_exchange *exchange, td_body_format format) {
+  enum { BEST_RATIO = 1032 }; /* of deflate */
+  size_t limit = exchange->body.limit;
+  td_body_outline outline = {.held = exchange->body.capacity,
+                             .size = td_body_expected_size(exchange),
+                             .text_size = format.json_size,
+                             .is_size_known = !exchange->is_size_open};
+  if (format.coding != TD_IDENTITY)
+    outline.plain_size = outline.size > limit / BEST_RATIO ? limit : outline.size * BEST_RATIO;
+  return outline;
+}
+
+bool td_body_read(td_exchange *exchange, td_body_format *format, td_body *body, td_error *err) {
   td_byte_buffer *bytes = &exchange->body;
-  if (format.coding != TD_IDENTITY) {
+  if (format->coding != TD_IDENTITY) {
     bytes->err = err;
     if (!td_decompress(bytes))
       return false;
+    format->coding = TD_IDENTITY;
   }
-  size_t json_size = format.json_size == SIZE_MAX ? bytes->size : format.json_size;
+  size_t json_size = format->json_size == SIZE_MAX ? bytes->size : format->json_size;
   *body = (td_body){bytes->data, bytes->size, json_size};
   return true;
 }
@@ -41,11 +64,11 @@ static bool parse_json(td_body body, const td_json_limits *limits, td_json_docum
 
 bool td_body_read_json(td_exchange *exchange, const td_json_limits *limits,
                        td_json_document *document) {
-  static const td_body_format plain_json = {TD_IDENTITY, SIZE_MAX};
+  td_body_format plain_json = {TD_IDENTITY, SIZE_MAX};
   *document = (td_json_document){0};
   td_body body;
   td_error err;
-  if (td_body_read(exchange, plain_json, &body, &err) && parse_json(body, limits, document, &err))
+  if (td_body_read(exchange, &plain_json, &body, &err) && parse_json(body, limits, document, &err))
     return true;
   td_json_document_free(document);
   td_refuse_body(exchange, &err);

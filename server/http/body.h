@@ -7,6 +7,7 @@
 #define TD_SERVER_HTTP_BODY_H
 
 #include "engine/formats/protocol.h"
+#include "server/calls/forecast.h"
 #include "server/http/compression.h"
 #include "server/http/exchange.h"
 
@@ -19,9 +20,16 @@ typedef struct {
 TD_NODISCARD bool td_body_format_read(const td_exchange *exchange, td_body_format *format,
                                       td_error *err);
 
-/* Decompresses the exchange's body if its format says so, and shows where its JSON ends. The result
- * borrows exchange->body. Callable from any thread while a response is due. */
-TD_NODISCARD bool td_body_read(td_exchange *exchange, td_body_format format, td_body *body,
+/* The size of the exchange's body, or while it comes in chunks a guess at that.
+ */
+size_t td_body_expected_size(const td_exchange *exchange);
+
+td_body_outline td_body_outline_of(const td_exchange *exchange, td_body_format format);
+
+/* Decompresses the exchange's body if its format says so, which it then no longer does, and shows
+ * where its JSON ends. The result borrows exchange->body. Callable from any thread while a response
+ * is due. */
+TD_NODISCARD bool td_body_read(td_exchange *exchange, td_body_format *format, td_body *body,
                                td_error *err);
 
 /* Reads a body of plain JSON, which is an object or is empty; the root is then NULL. On failure

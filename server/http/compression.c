@@ -68,7 +68,10 @@ static int transform(z_stream *stream, bool inflating, const td_byte_buffer *in,
       status = inflate(stream, Z_NO_FLUSH);
     else
       status = deflate(stream, left <= UINT_MAX ? Z_FINISH : Z_NO_FLUSH);
-    td_byte_buffer_append(out, block, sizeof block - stream->avail_out);
+    size_t size = sizeof block - stream->avail_out;
+    if (inflating)
+      td_byte_buffer_reserve_sparingly(out, size, SIZE_MAX);
+    td_byte_buffer_append(out, block, size);
     if (inflating && status == Z_STREAM_END && stream->next_in < end)
       status = inflateReset(stream); /* gzip files may be joined */
   }
@@ -86,11 +89,13 @@ static bool check_ended(int status, td_error *err) {
 }
 
 static bool replace(td_byte_buffer *buffer, td_byte_buffer *result, int status) {
-  if (!result->failed)
-    result->failed = !check_ended(status, result->err);
+  if (result->failed || !check_ended(status, result->err)) {
+    td_byte_buffer_free(result);
+    return false;
+  }
   td_byte_buffer_free(buffer);
   *buffer = *result;
-  return !buffer->failed;
+  return true;
 }
 
 bool td_decompress(td_byte_buffer *buffer) {

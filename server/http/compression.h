@@ -12,8 +12,8 @@ const char *td_coding_name(td_coding coding);
 TD_NODISCARD bool td_coding_of_request(const char *header, td_coding *coding, td_error *err);
 td_coding td_coding_preferred(const char *header);
 
-/* Each replaces the buffer's bytes, and reports errors through it. Decompressing takes either
- * coding, and stops at the buffer's limit. */
+/* Each replaces the buffer's bytes, or fills its error and leaves them as they were. Decompressing
+ * takes either coding, and stops at the buffer's limit. */
 TD_NODISCARD bool td_decompress(td_byte_buffer *buffer);
 TD_NODISCARD bool td_compress(td_byte_buffer *buffer, td_coding coding);
 

@@ -12,13 +12,16 @@
 enum { TD_SPARE_CONNECTIONS = 128 };
 
 typedef enum {
-  TD_IDLE, /* until a request's headers are whole */
+  TD_IDLE,   /* until a request's headers are whole */
+  TD_QUEUED, /* for memory, before any of the body is read */
   TD_RECEIVING,
   TD_WORKING, /* a response is due */
   TD_SENDING,
   TD_LINGERING, /* closed by us, but the client may still be sending */
   TD_CLOSING,
 } td_connection_phase;
+
+typedef enum { TD_NO_HANDSHAKE, TD_HANDSHAKE_RUNNING, TD_HANDSHAKE_PARKED } td_handshake_state;
 
 typedef union {
   struct sockaddr any;
@@ -35,8 +38,16 @@ typedef struct td_connection {
   td_socket_address peer;
   td_connection_phase phase;
   bool suspended;
-  bool lingers; /* it was answered before its body was read */
+  bool lingers;    /* it was answered before its body was read */
+  bool is_dropped; /* by us; what the library still reads from it is ignored */
+  bool is_spare;   /* see capacity.c */
   TAILQ_ENTRY(td_connection) link;
+  td_handshake_state handshake;
+  TAILQ_ENTRY(td_connection) handshake_link;
+
+  /* When it entered its phase or last moved a fair number of bytes, and its counter of them then.
+   */
+  uint64_t progress_ns, progress_bytes;
 
   /* The timer is left running when the deadline moves later, which it does with every request. */
   uv_timer_t timer;
@@ -48,6 +59,7 @@ typedef struct td_connection {
   uint64_t started_ns;
   size_t received_size, response_size;
   td_error body_error;
+  size_t pending_size; /* of the bytes for which the body must grow */
   bool answered;
   unsigned status;
   struct MHD_Response *response; /* NULL if there was no memory for it */
@@ -64,6 +76,7 @@ struct td_http {
   uv_loop_t *loop;
   td_http_settings settings;
   td_http_handlers handlers;
+  td_memory_queue *memory_queue;
   struct MHD_Daemon *daemon;
   td_certificate *certificate; /* NULL for plain HTTP */
 
@@ -71,7 +84,10 @@ struct td_http {
   uv_timer_t accept_retry;
   bool accept_is_failing;
   TAILQ_HEAD(, td_connection) connections;
-  size_t connection_count, sending_count;
+  TAILQ_HEAD(, td_connection) handshakes; /* that are running */
+  size_t connection_count;
+  size_t in_use_count; /* of the regular connections that had not stalled by counted_ns */
+  uint64_t counted_ns;
   bool keep_alive, draining;
   uint64_t next_request_id;
 
@@ -81,16 +97,21 @@ struct td_http {
   uv_timer_t pause_timer;
   uv_timer_t library_timer;
   bool library_should_run;
-  bool is_shedding;           /* a request was refused for overload, since the library last ran */
-  unsigned idle_library_runs; /* in a row, in which no request made progress */
+  bool is_shedding; /* a request was refused for overload, since the library last ran */
 
-  /* The library ignores a suspended connection, so an epoll set of ours hears clients leave. */
-  int hangups;
-  uv_poll_t hangup_events;
+  /* The library ignores a suspended connection, so an epoll set of ours hears clients leave, or go
+   * on with a handshake. */
+  int watched;
+  uv_poll_t watched_events;
 };
 
 static inline td_connection *td_connection_of(const td_exchange *exchange) {
   return (td_connection *)exchange;
+}
+
+/* The loop's clock is the monotonic one too. It is coarse, but costs nothing to read. */
+static inline uint64_t td_http_now_ns(const td_http *http) {
+  return uv_now(http->loop) * 1000000;
 }
 
 /* connection.c: the library's callbacks, and what else happens to a connection. */
@@ -104,12 +125,48 @@ void td_connection_completed(void *http, struct MHD_Connection *library, void **
 void td_connection_hung_up(td_connection *connection);
 void td_connection_interrupt(td_connection *connection, const td_error *reason);
 
+void td_connection_suspend(td_connection *connection);
+void td_connection_resume(td_connection *connection); /* if it is suspended */
+gnutls_session_t td_connection_session(const td_connection *connection);
+
+/* Has our epoll set report once that the client has left, or any of these other events. */
+bool td_connection_watch(td_connection *connection, int operation, uint32_t events);
+
+/* counter is of the bytes that have moved in the connection's phase, from any start. */
+void td_connection_note_progress(td_connection *connection, uint64_t counter);
+
+/* Closes a connection that waits for its client, and tells one that is uploading why. The
+ * connection stays in the list until later in the loop's turn. */
+void td_connection_drop(td_connection *connection, const td_error *reason);
+
 /* If the connection has no request under way, gives it only a moment more to bring one. */
 void td_connection_close_soon(td_connection *connection);
 
 /* Takes over response, which may be NULL. */
 void td_connection_answer(td_connection *connection, unsigned status, struct MHD_Response *response,
                           size_t size);
+
+/* upload.c. The first two are for the library's callback, and may suspend the connection to wait
+ * for memory. td_upload_receive then returns false, and must get the same bytes again later. */
+void td_upload_begin(td_connection *connection);
+bool td_upload_receive(td_connection *connection, const char *bytes, size_t size);
+void td_upload_refuse_as_too_large(td_connection *connection);
+
+/* handshake.c. Park the handshakes after each run of the library. */
+void td_handshake_begin(td_connection *connection);
+void td_handshake_end(td_connection *connection);
+void td_handshake_resume(td_connection *connection);
+void td_handshakes_park(td_http *http);
+
+/* capacity.c. A connection enters once it is in connection_count, and leaves as it closes. */
+void td_capacity_enter(td_connection *connection);
+void td_capacity_leave(const td_connection *connection);
+bool td_capacity_has_place(td_http *http); /* for a spare connection's request */
+void td_capacity_make_regular(td_connection *connection);
+
+/* For when the spares have run out. Drops connections that have stalled, and returns whether a
+ * newcomer should wait because there will soon be room. */
+bool td_capacity_make_room(td_http *http);
 
 /* listener.c */
 void td_listeners_close(td_http *http);

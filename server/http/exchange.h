@@ -9,6 +9,7 @@
 
 #include "engine/formats/json.h"
 #include "server/calls/access.h"
+#include "server/calls/memory_queue.h"
 
 typedef enum { TD_MAIN_LISTENER, TD_METRICS_LISTENER, TD_LISTENER_COUNT } td_listener_role;
 
@@ -19,16 +20,21 @@ struct td_exchange {
   const char *path; /* still percent-encoded, without the query */
   td_listener_role listener;
   bool peer_is_loopback;
-  bool over_capacity; /* its connection came when there were too many */
+  bool over_capacity; /* too many other connections are in use */
   bool client_gone;
   size_t announced_size; /* of the body; 0 if it is chunked */
+  bool is_size_open;     /* the body is chunked, and has not ended */
   td_byte_buffer body;
+  td_ticket ticket;
   uint64_t deadline_ns; /* 0 for none */
 
   /* The handlers' own. interrupt, if set, is called when the response is no longer wanted or is
    * overdue. It may respond at once, or leave that to work that cannot be stopped. */
   void *context;
   void (*interrupt)(td_exchange *exchange, const td_error *reason);
+  /* If set, is told when a request that begin accepted is refused while it waits to send its body.
+   */
+  void (*on_refusal)(td_exchange *exchange, const td_error *reason);
 };
 
 /* NULL if it is absent. */

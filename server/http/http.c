@@ -12,7 +12,7 @@
 #include "server/http/connection.h"
 #include "server/log.h"
 
-enum { MAX_IDLE_RUNS = 16, PAUSE_MS = 2 };
+enum { PAUSE_MS = 2 };
 
 static const char tls_priorities[] = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2";
 
@@ -49,27 +49,28 @@ static void run_library(uv_prepare_t *prepare) {
   if (!http->library_should_run)
     return;
   http->library_should_run = false;
-  http->idle_library_runs = http->sending_count ? 0 : http->idle_library_runs + 1;
   MHD_run(http->daemon);
+  td_handshakes_park(http);
   pause_if_shedding(http);
   MHD_UNSIGNED_LONG_LONG wait_ms = 0;
   if (!http->library_should_run && MHD_get_timeout(http->daemon, &wait_ms) == MHD_NO)
     return;
-  /* While a client stalls in a TLS handshake, the library keeps asking to run again at once. After
-   * a few runs that achieve nothing it is made to wait, or it would take a whole core. */
-  if (wait_ms == 0 && !http->library_should_run && http->idle_library_runs > MAX_IDLE_RUNS)
-    wait_ms = PAUSE_MS;
   uv_timer_start(&http->library_timer, on_library_timer, wait_ms, 0);
 }
 
-static void on_hangups(uv_poll_t *poll, int status, int events) {
+static void on_watched_events(uv_poll_t *poll, int status, int events) {
   (void)status;
   (void)events;
   td_http *http = poll->data;
-  struct epoll_event gone[64];
-  int count = epoll_wait(http->hangups, gone, TD_COUNT_OF(gone), 0);
-  for (int i = 0; i < count; i++)
-    td_connection_hung_up(gone[i].data.ptr);
+  struct epoll_event ready[64];
+  int count = epoll_wait(http->watched, ready, TD_COUNT_OF(ready), 0);
+  for (int i = 0; i < count; i++) {
+    td_connection *connection = ready[i].data.ptr;
+    if (connection->handshake == TD_HANDSHAKE_PARKED)
+      td_handshake_resume(connection);
+    else
+      td_connection_hung_up(connection);
+  }
 }
 
 /* ---- Starting -------------------------------------------------------------------------------- */
@@ -163,31 +164,34 @@ static bool start_handles(td_http *http, td_error *err) {
   uv_prepare_init(http->loop, &http->before_sleep);
   uv_prepare_start(&http->before_sleep, run_library);
   int library_events = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-  http->hangups = epoll_create1(EPOLL_CLOEXEC);
-  if (http->hangups < 0 || !watch(http, &http->library_events, library_events, on_library_event) ||
-      !watch(http, &http->hangup_events, http->hangups, on_hangups))
+  http->watched = epoll_create1(EPOLL_CLOEXEC);
+  if (http->watched < 0 || !watch(http, &http->library_events, library_events, on_library_event) ||
+      !watch(http, &http->watched_events, http->watched, on_watched_events))
     return td_fail(err, TD_IO, "cannot watch connections: %s", strerror(errno));
   return true;
 }
 
 static void close_handles(td_http *http) {
   void *handles[] = {&http->before_sleep, &http->library_events, &http->library_timer,
-                     &http->pause_timer,  &http->hangup_events,  &http->accept_retry};
+                     &http->pause_timer,  &http->watched_events, &http->accept_retry};
   for (size_t i = 0; i < TD_COUNT_OF(handles); i++)
     if (uv_handle_get_type(handles[i]) != UV_UNKNOWN_HANDLE)
       uv_close(handles[i], NULL);
 }
 
 td_http *td_http_create(uv_loop_t *loop, const td_http_settings *settings,
-                        const td_http_handlers *handlers, td_error *err) {
+                        const td_http_handlers *handlers, td_memory_queue *memory_queue,
+                        td_error *err) {
   td_http *http = malloc(sizeof *http);
   if (!http) {
     td_out_of_memory(err);
     return NULL;
   }
   *http = (td_http){.loop = loop, .settings = *settings, .handlers = *handlers, .keep_alive = true};
-  http->hangups = -1;
+  http->watched = -1;
+  http->memory_queue = memory_queue;
   TAILQ_INIT(&http->connections);
+  TAILQ_INIT(&http->handshakes);
   /* A random start keeps the ids of different servers apart. */
   if (getentropy(&http->next_request_id, sizeof http->next_request_id) != 0)
     http->next_request_id = td_now_ns();
@@ -249,8 +253,8 @@ void td_http_destroy(td_http *http) {
     return;
   if (http->daemon)
     MHD_stop_daemon(http->daemon);
-  if (http->hangups >= 0)
-    close(http->hangups);
+  if (http->watched >= 0)
+    close(http->watched);
   td_certificate_release(http->certificate);
   free(http);
 }

@@ -20,6 +20,8 @@ typedef struct {
   void *context;
   /* The headers have come. A response given now is a refusal: the body is dropped unread. */
   void (*begin)(void *context, td_exchange *exchange);
+  /* The memory that a request needs, given its body so far. Only if begin did not refuse it. */
+  td_memory_need (*need)(const td_exchange *exchange);
   /* The body has come. This must lead to one response, now or later. */
   void (*handle)(td_exchange *exchange);
   /* Follows each begin, once the response has gone or the connection has. It never comes while a
@@ -31,8 +33,10 @@ typedef struct {
 
 typedef struct td_http td_http;
 
+/* memory_queue is borrowed. */
 td_http *td_http_create(uv_loop_t *loop, const td_http_settings *settings,
-                        const td_http_handlers *handlers, td_error *err);
+                        const td_http_handlers *handlers, td_memory_queue *memory_queue,
+                        td_error *err);
 
 /* Call this once the loop has ended, which takes td_http_drain. It accepts NULL. */
 void td_http_destroy(td_http *http);

@@ -8,7 +8,7 @@
 #include "server/http/connection.h"
 #include "server/log.h"
 
-enum { ACCEPTS_AT_ONCE = 64, BACKLOG = 4096, RETRY_MS = 100 };
+enum { ACCEPTS_AT_ONCE = 64, BACKLOG = 4096, RETRY_MS = 100, ROOM_WAIT_MS = 20 };
 
 bool td_address_is_loopback(const td_socket_address *address) {
   if (address->any.sa_family == AF_INET)
@@ -40,16 +40,22 @@ td_listener_role td_listener_of(const td_http *http, int accepted_socket) {
              : TD_MAIN_LISTENER;
 }
 
-/* Returns false if the process is out of descriptors or memory. */
+static bool is_full(const td_http *http) {
+  return http->connection_count >= http->settings.max_connections + TD_SPARE_CONNECTIONS;
+}
+
+/* Stops early if it fills the last place. Returns false if the process is out of descriptors or
+ * memory. */
 static bool accept_waiting(td_listener *listener, int most) {
   td_http *http = listener->http;
-  for (int i = 0; i < most; i++) {
+  bool was_full = is_full(http);
+  for (int i = 0; i < most && (was_full || !is_full(http)); i++) {
     td_socket_address peer;
     socklen_t size = sizeof peer;
     int socket = accept4(listener->socket, &peer.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket < 0)
       return errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM;
-    if (http->connection_count < http->settings.max_connections + TD_SPARE_CONNECTIONS)
+    if (!was_full)
       MHD_add_connection(http->daemon, socket, &peer.any, size); /* closes it on failure */
     else
       close(socket);
@@ -68,18 +74,27 @@ static void resume_accepting(uv_timer_t *timer) {
       uv_poll_start(&listener->poll, UV_READABLE, on_connection);
 }
 
+static void pause_accepting(td_listener *listener, uint64_t wait_ms) {
+  uv_poll_stop(&listener->poll);
+  uv_timer_start(&listener->http->accept_retry, resume_accepting, wait_ms, 0);
+}
+
 static void on_connection(uv_poll_t *poll, int status, int events) {
   (void)status;
   (void)events;
   td_listener *listener = poll->data;
+  /* The kernel's backlog keeps newcomers in order, however often others reconnect. */
+  if (is_full(listener->http) && td_capacity_make_room(listener->http)) {
+    pause_accepting(listener, ROOM_WAIT_MS);
+    return;
+  }
   bool was_failing = listener->http->accept_is_failing;
   listener->http->accept_is_failing = !accept_waiting(listener, ACCEPTS_AT_ONCE);
   if (!listener->http->accept_is_failing)
     return;
   if (!was_failing)
     td_log(TD_LOG_WARNING, "cannot accept connections for now: %s", strerror(errno));
-  uv_poll_stop(poll);
-  uv_timer_start(&listener->http->accept_retry, resume_accepting, RETRY_MS, 0);
+  pause_accepting(listener, RETRY_MS);
 }
 
 /* Returns -1 with errno set on failure. */

@@ -154,9 +154,25 @@ static td_verdict check_access(td_http_request *request) {
   return td_access_check(&server->access, &caller, request->route->privilege);
 }
 
+/* Once a call has started, it counts its failures itself. */
+static void count_refusal(td_exchange *exchange, const td_error *reason) {
+  td_http_request *request = exchange->context;
+  td_call_count_failure(&request->call, reason);
+}
+
+static bool admit_call(td_http_request *request, td_error *err) {
+  if (!td_call_admit(&request->call, request->model_name, request->version_number, err))
+    return false;
+  request->exchange->on_refusal = count_refusal;
+  if (td_body_format_read(request->exchange, &request->body_format, err))
+    return true;
+  td_call_count_failure(&request->call, err);
+  return false;
+}
+
 static bool admit(td_http_request *request, td_error *err) {
   if (request->route->is_call)
-    return td_call_admit(&request->call, request->model_name, request->version_number, err);
+    return admit_call(request, err);
   if (!request->route->needs_version)
     return true;
   request->version =
@@ -182,6 +198,14 @@ void td_routes_begin(void *server, td_exchange *exchange) {
     td_respond_denied(exchange, verdict);
   else if (!admit(request, &err))
     td_respond_error(exchange, &err);
+}
+
+td_memory_need td_routes_need(const td_exchange *exchange) {
+  const td_http_request *request = exchange->context;
+  td_body_outline body = td_body_outline_of(exchange, request->body_format);
+  if (request->route->is_call)
+    return td_call_need(&request->call, &body);
+  return (td_memory_need){body.held, body.is_size_known ? body.size : body.held, body.size};
 }
 
 void td_routes_handle(td_exchange *exchange) {
@@ -211,12 +235,6 @@ static void cancel_if_client_gone(td_exchange *exchange, const td_error *reason)
 
 void td_start_call(td_http_request *request, const td_codec *codec) {
   td_exchange *exchange = request->exchange;
-  td_error err;
-  if (!td_body_format_read(exchange, &request->body_format, &err)) {
-    td_call_count_failure(&request->call, &err);
-    td_refuse_body(exchange, &err);
-    return;
-  }
   request->response_format.coding =
       td_coding_preferred(td_exchange_header(exchange, MHD_HTTP_HEADER_ACCEPT_ENCODING));
   td_codec_work codec_work = {
@@ -229,7 +247,8 @@ void td_start_call(td_http_request *request, const td_codec *codec) {
     td_call_cancel(&request->call);
   exchange->interrupt = cancel_if_client_gone;
   td_call_start(&request->call,
-                &(td_call_options){codec, request, exchange->deadline_ns, codec_work});
+                &(td_call_options){codec, request, exchange->deadline_ns, codec_work,
+                                   &exchange->ticket, td_routes_need(exchange)});
 }
 
 void td_visit_named_versions(const td_http_request *request,

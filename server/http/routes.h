@@ -48,13 +48,14 @@ struct td_http_request {
 
 /* For td_http_handlers, with the server as context. */
 void td_routes_begin(void *server, td_exchange *exchange);
+td_memory_need td_routes_need(const td_exchange *exchange);
 void td_routes_handle(td_exchange *exchange);
 void td_routes_end(td_exchange *exchange);
 
 /* ---- For handlers ---------------------------------------------------------------------------- */
 
-/* Reads the formats from the headers, and starts the request's call with the request as the codec's
- * context. The call is cancelled if the client leaves. */
+/* Starts the request's call, with the request as the codec's context and its formats read from the
+ * headers. The call is cancelled if the client leaves. */
 void td_start_call(td_http_request *request, const td_codec *codec);
 
 /* Visits the serving versions that the path names: one, a model's, or all. */

@@ -1,4 +1,5 @@
 /* POST .../infer: the codec between HTTP's bodies and a call. */
+#include "engine/base/memory.h"
 #include "engine/formats/decimal.h"
 #include "server/http/routes.h"
 
@@ -6,10 +7,18 @@ static bool decode(const td_call *call, td_message *message, td_error *err) {
   td_http_request *request = call->options.context;
   const td_json_limits *limits = &request->server->settings->json;
   td_body body;
-  request->is_decoded = td_body_read(request->exchange, request->body_format, &body, err) &&
+  request->is_decoded = td_body_read(request->exchange, &request->body_format, &body, err) &&
                         td_request_read(body, &call->version->signature, limits, message, err);
-  td_byte_buffer_free(&request->exchange->body);
+  if (request->is_decoded)
+    td_byte_buffer_free(&request->exchange->body);
   return request->is_decoded;
+}
+
+/* The client decides for how long a response is kept, so it must not be kept with room to spare. */
+static void trim(const td_byte_buffer *response) {
+  enum { WORTH_TRIMMING = 1 << 20 };
+  if (response->capacity - response->size >= WORTH_TRIMMING)
+    td_memory_shrink(response->data, response->size);
 }
 
 static bool encode(const td_call *call, const td_message *message, td_error *err) {
@@ -18,9 +27,15 @@ static bool encode(const td_call *call, const td_message *message, td_error *err
   request->response = (td_byte_buffer){.limit = request->server->settings->max_response_size,
                                        .setting = TD_SETTING_MAX_RESPONSE_SIZE,
                                        .err = err};
-  if (!td_response_write(message, &request->response, &format->json_size))
-    return td_wrap(err, "the response");
-  return format->coding == TD_IDENTITY || td_compress(&request->response, format->coding);
+  td_byte_buffer *response = &request->response;
+  bool is_written =
+      td_response_write(message, response, &format->json_size) || td_wrap(err, "the response");
+  if (is_written && (format->coding == TD_IDENTITY || td_compress(response, format->coding))) {
+    trim(response);
+    return true;
+  }
+  td_byte_buffer_free(response);
+  return false;
 }
 
 /* Prints milliseconds with three decimals, and returns the end. printf is too slow for this. */
@@ -69,7 +84,7 @@ static void respond(td_call *call, const td_error *err) {
     send_response(request);
     return;
   }
-  td_byte_buffer_free(&request->response);
+  td_byte_buffer_free(&request->exchange->body);
   if (request->is_decoded)
     td_respond_error(request->exchange, err);
   else

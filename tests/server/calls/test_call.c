@@ -34,6 +34,7 @@ typedef struct {
   td_access_settings access_settings;
   td_access access;
   td_dispatcher dispatcher;
+  td_memory_queue memory_queue;
 } test_server;
 
 static void write_file(const char *folder, const char *name, const char *text) {
@@ -89,6 +90,7 @@ static int start_server(void **state) {
   assert_int_equal(uv_loop_init(&server.loop), 0);
   assert_true(td_dispatcher_init(&server.dispatcher, &server.loop, 60, &err));
   server.dispatcher.access = &server.access;
+  td_memory_queue_init(&server.memory_queue, &server.loop);
   open_store(&server);
   *state = &server;
   return 0;
@@ -106,6 +108,7 @@ static int stop_server(void **state) {
   assert_int_equal(server->dispatcher.open_calls, 0); /* or the store would wait for ever */
   td_store_close(server->dispatcher.store);
   td_dispatcher_close(&server->dispatcher);
+  td_memory_queue_close(&server->memory_queue);
   uv_run(&server->loop, UV_RUN_DEFAULT);
   assert_int_equal(uv_loop_close(&server->loop), 0);
   td_loader_destroy(server->loader);
@@ -118,6 +121,7 @@ static int stop_server(void **state) {
 
 typedef struct {
   td_call call;
+  td_ticket ticket;
   float input[2], output[2];
   uint64_t timeout_us;
   pthread_t decoding_thread;
@@ -146,6 +150,7 @@ static bool encode(const td_call *call, const td_message *response, td_error *er
 static void keep_outcome(td_call *call, const td_error *err) {
   test_client *client = call->options.context;
   client->outcome_count++;
+  td_ticket_close(&client->ticket);
   if (err)
     client->error = *err;
 }
@@ -162,6 +167,8 @@ static void start_with(test_server *server, test_client *client, const char *mod
   assert_true(admit(server, client, model));
   options.codec = &codec;
   options.context = client;
+  options.ticket = &client->ticket;
+  client->ticket.queue = &server->memory_queue;
   td_call_start(&client->call, &options);
 }
 
