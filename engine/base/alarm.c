@@ -7,30 +7,30 @@ struct td_alarm_clock {
   pthread_t thread;
   pthread_mutex_t lock; /* guards the rest, and the clock's fields in its alarms */
   pthread_cond_t wake, has_rung;
-  LIST_HEAD(, td_alarm) alarms;
+  TAILQ_HEAD(, td_alarm) alarms;
   const td_alarm *ringing;
   uint64_t wake_ns; /* until when the thread sleeps */
   bool is_stopping;
 };
 
 static td_alarm *find_earliest(td_alarm_clock *clock) {
-  td_alarm *earliest = LIST_FIRST(&clock->alarms);
+  td_alarm *earliest = TAILQ_FIRST(&clock->alarms);
   td_alarm *alarm;
-  LIST_FOREACH(alarm, &clock->alarms, link) {
+  TAILQ_FOREACH(alarm, &clock->alarms, link) {
     if (alarm->time_ns < earliest->time_ns)
       earliest = alarm;
   }
   return earliest;
 }
 
-static void unset(td_alarm *alarm) {
+static void unset(td_alarm_clock *clock, td_alarm *alarm) {
   if (alarm->time_ns)
-    LIST_REMOVE(alarm, link);
+    TAILQ_REMOVE(&clock->alarms, alarm, link);
   alarm->time_ns = 0;
 }
 
 static void ring(td_alarm_clock *clock, td_alarm *alarm) {
-  unset(alarm);
+  unset(clock, alarm);
   clock->ringing = alarm;
   pthread_mutex_unlock(&clock->lock);
   alarm->ring(alarm->context);
@@ -61,6 +61,7 @@ td_alarm_clock *td_alarm_clock_create(td_error *err) {
   *clock = (td_alarm_clock){.lock = PTHREAD_MUTEX_INITIALIZER,
                             .wake = PTHREAD_COND_INITIALIZER,
                             .has_rung = PTHREAD_COND_INITIALIZER};
+  TAILQ_INIT(&clock->alarms);
   if (td_thread_start(&clock->thread, run_clock, clock, err))
     return clock;
   td_memory_free(clock);
@@ -81,7 +82,7 @@ void td_alarm_clock_destroy(td_alarm_clock *clock) {
 void td_alarm_set(td_alarm_clock *clock, td_alarm *alarm, uint64_t time_ns) {
   pthread_mutex_lock(&clock->lock);
   if (!alarm->time_ns)
-    LIST_INSERT_HEAD(&clock->alarms, alarm, link);
+    TAILQ_INSERT_TAIL(&clock->alarms, alarm, link);
   if (!alarm->time_ns || time_ns < alarm->time_ns)
     alarm->time_ns = time_ns;
   if (time_ns < clock->wake_ns)
@@ -93,6 +94,6 @@ void td_alarm_clear(td_alarm_clock *clock, td_alarm *alarm) {
   pthread_mutex_lock(&clock->lock);
   while (clock->ringing == alarm)
     pthread_cond_wait(&clock->has_rung, &clock->lock);
-  unset(alarm);
+  unset(clock, alarm);
   pthread_mutex_unlock(&clock->lock);
 }

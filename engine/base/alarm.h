@@ -12,7 +12,7 @@ typedef struct td_alarm {
 
   /* The clock's own. Start them zeroed. */
   uint64_t time_ns; /* 0 unless it is set */
-  LIST_ENTRY(td_alarm) link;
+  TAILQ_ENTRY(td_alarm) link;
 } td_alarm;
 
 typedef struct td_alarm_clock td_alarm_clock;

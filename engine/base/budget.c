@@ -22,7 +22,7 @@ static _Atomic uint64_t evictions[TD_CACHED_COUNT];
 
 /* Held while evicting too, so that memory on its way out is never taken for memory in use. */
 static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, td_cache) caches;
+static TAILQ_HEAD(, td_cache) caches = TAILQ_HEAD_INITIALIZER(caches);
 
 typedef struct {
   uint64_t start_ns; /* 0 unless the thread is loading */
@@ -73,13 +73,13 @@ static bool charge_if_free(size_t size) {
 
 void td_cache_register(td_cache *cache) {
   pthread_mutex_lock(&caches_lock);
-  LIST_INSERT_HEAD(&caches, cache, link);
+  TAILQ_INSERT_TAIL(&caches, cache, link);
   pthread_mutex_unlock(&caches_lock);
 }
 
 void td_cache_unregister(td_cache *cache) {
   pthread_mutex_lock(&caches_lock);
-  LIST_REMOVE(cache, link);
+  TAILQ_REMOVE(&caches, cache, link);
   pthread_mutex_unlock(&caches_lock);
 }
 
@@ -96,7 +96,7 @@ void td_cache_count_eviction(const td_cache *cache) {
 static size_t count_available(void) {
   size_t bytes = 0;
   td_cache *cache;
-  LIST_FOREACH(cache, &caches, link) {
+  TAILQ_FOREACH(cache, &caches, link) {
     bytes += cache->methods->idle_bytes(cache);
   }
   size_t used = in_use;
@@ -106,7 +106,7 @@ static size_t count_available(void) {
 static td_cache *find_least_recently_used(td_cached kind, uint64_t used_before_ns) {
   td_cache *found = NULL;
   td_cache *cache;
-  LIST_FOREACH(cache, &caches, link) {
+  TAILQ_FOREACH(cache, &caches, link) {
     uint64_t used_ns = cache->kind == kind ? cache->methods->oldest_use_ns(cache) : UINT64_MAX;
     if (used_ns < used_before_ns) {
       used_before_ns = used_ns;
@@ -159,7 +159,7 @@ void td_budget_trim(void) {
   uint64_t now_ns = td_now_ns();
   pthread_mutex_lock(&caches_lock);
   td_cache *cache;
-  LIST_FOREACH(cache, &caches, link) {
+  TAILQ_FOREACH(cache, &caches, link) {
     cache->methods->trim(cache, now_ns);
   }
   size_t peak = atomic_exchange(&recent_peak, in_use);

@@ -36,7 +36,7 @@ typedef struct {
 struct td_cache {
   const td_cache_methods *methods;
   td_cached kind;
-  LIST_ENTRY(td_cache) link; /* the budget's */
+  TAILQ_ENTRY(td_cache) link; /* the budget's */
 };
 
 /* The budget borrows the cache until it is unregistered. */

@@ -11,9 +11,9 @@ typedef struct {
 } td_request_queue;
 
 /* The request may leave the queue during its iteration. */
-#define TD_EACH_REQUEST(request, queue)                                                  \
-  for (td_request *request = (queue)->first, *next_ = td_next_request(request); request; \
-       request = next_, next_ = td_next_request(request))
+#define TD_EACH_REQUEST(request, queue)                                                     \
+  for (td_request * (request) = (queue)->first, *next_ = td_next_request(request); request; \
+       (request) = next_, next_ = td_next_request(request))
 
 static inline td_request *td_next_request(const td_request *request) {
   return request ? request->engine_state.next : NULL;

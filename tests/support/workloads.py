@@ -56,7 +56,8 @@ def large_workspace(size: int) -> str:
     %one = stablehlo.constant dense<1> : {count}
     %next = stablehlo.add %i, %one : {count}
     %cell = stablehlo.reshape %next : ({count}) -> {cell}
-    %new = stablehlo.dynamic_update_slice %table, %cell, %next : ({table}, {cell}, {count}) -> {table}
+    %new = stablehlo.dynamic_update_slice %table, %cell, %next
+      : ({table}, {cell}, {count}) -> {table}
     stablehlo.return %next, %new : {count}, {table}
   }}
   %y = stablehlo.dynamic_slice %end#1, %x, sizes = [1] : ({table}, {count}) -> {cell}""",

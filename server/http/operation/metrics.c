@@ -194,6 +194,9 @@ static void print_process(scrape *out, td_server *server) {
                (double)td_memory_in_use());
   print_single(out, "tensord_memory_budget_bytes", "gauge", "The memory budget.",
                (double)td_memory_budget());
+  print_single(out, "tensord_requests_waiting_for_memory", "gauge",
+               "Requests that wait for others to give memory back.",
+               (double)server->memory_queue.waiting_count);
   print_single(out, "tensord_connections", "gauge", "Open connections.",
                (double)td_http_connection_count(server->http));
   print_single(out, "tensord_models_ready", "gauge", "Models with a version serving.",

@@ -1,0 +1,154 @@
+"""What can be rebuilt is given up before anything is refused, and loads give way to requests."""
+
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from safetensors.numpy import save
+
+from tests.support import mlir, serving, versions, workloads
+from tests.support.programs import wait_until
+from tests.support.serving import count_to, metric, output, refusal, request
+
+MIB = 1 << 20
+
+
+def evictions(server, kind):
+    return metric(server, f'tensord_evictions_total{{kind="{kind}"}}')
+
+
+def smooth(server, model, length):
+    x = np.random.default_rng(length).integers(9, size=(length, 16))
+    answer = output(server.post(f"/v2/models/{model}/infer", request(x.tolist(), x.shape)))
+    np.testing.assert_allclose(np.reshape(answer, x.shape), workloads.smoothing_answer(x), 1e-5)
+
+
+def count(server, model, limit):
+    assert output(server.post(f"/v2/models/{model}/infer", count_to(limit))) == [limit]
+
+
+def add_tables(repository, name, tables):
+    """A model with so many weights of 1 MiB. It adds up the first element of each, which is 1."""
+    table, cell = mlir.tensor_type([MIB // 8], np.int64), "tensor<1xi64>"
+    arguments = "".join(f'%w{i}: {table} loc("w{i}"), ' for i in range(tables))
+    lines = [
+        f'func.func public @main({arguments}%x: tensor<i64> loc("x0")) -> {cell} {{',
+        f"%sum0 = stablehlo.constant dense<0> : {cell}",
+    ]
+    for i in range(tables):
+        lines += [
+            f"%c{i} = stablehlo.dynamic_slice %w{i}, %x, sizes = [1]",
+            f"  : ({table}, tensor<i64>) -> {cell}",
+            f"%sum{i + 1} = stablehlo.add %sum{i}, %c{i} : {cell}",
+        ]
+    program = "\n".join([*lines, f"return %sum{tables} : {cell}", "}"])
+    weights = save({f"w{i}": np.ones(MIB // 8, np.int64) for i in range(tables)})
+    versions.write_files(
+        repository / name, {"1/model.mlir": program, "1/weights.safetensors": weights}
+    )
+
+
+def load(server, model):
+    return server.post(f"/v2/repository/models/{model}/load", {})
+
+
+def test_plans_give_way_to_new_shapes_and_to_other_models(start, repository):
+    """Each plan has a constant of 1 MiB."""
+    for name in ("first", "second"):
+        serving.add_model(repository, name, workloads.SMOOTHING)
+    serving.add_model(repository, "large", workloads.large_workspace(6 * MIB))
+    server = start("--memory-budget=8MiB", "--threads=2")
+    compiles = metric(server, "tensord_compiles_total")
+    for model, length in itertools.product(["first", "second"], range(512, 522)):
+        smooth(server, model, length)
+    assert evictions(server, "plan") >= 20 - 8
+    smooth(server, "second", 521)
+    assert metric(server, "tensord_compiles_total") == compiles + 20
+    count(server, "large", 3)
+    smooth(server, "first", 512)
+
+
+def test_a_request_that_can_never_fit_evicts_nothing(start, repository):
+    serving.add_model(repository, "smoothing", workloads.SMOOTHING)
+    serving.add_model(repository, "large", workloads.large_workspace(6 * MIB))
+    add_tables(repository, "tables", 5)
+    server = start("--memory-budget=10MiB", "--threads=2")
+    smooth(server, "smoothing", 512)
+    before = evictions(server, "plan")
+    assert "--memory-budget" in refusal(server.post("/v2/models/large/infer", count_to(1)), 503)
+    assert evictions(server, "plan") == before
+
+
+@pytest.mark.parametrize("clients", [1, 8])
+def test_models_whose_workspaces_do_not_fit_together_all_answer(start, repository, clients):
+    names = [f"large{i}" for i in range(8)]
+    for name in names:
+        serving.add_model(repository, name, workloads.large_workspace(7 * MIB))
+    server = start("--memory-budget=20MiB", "--threads=2")
+    with ThreadPoolExecutor(clients) as threads:
+        list(threads.map(lambda name: count(server, name, 20_000), names * 2))
+    assert evictions(server, "workspace") >= 6
+
+
+def test_a_run_that_waits_for_memory_is_not_passed_over(start, repository):
+    """It fits only when neither of two busy models is running."""
+    sizes = {"left": 6, "right": 6, "large": 15}
+    for name, size in sizes.items():
+        serving.add_model(repository, name, workloads.large_workspace(size * MIB))
+    server = start("--memory-budget=20MiB", "--threads=4")
+    is_over = threading.Event()
+
+    def keep_busy(name):
+        while not is_over.is_set():
+            count(server, name, 20_000)
+
+    with ThreadPoolExecutor(4) as threads:
+        busy = threads.map(keep_busy, ["left", "right"] * 2)
+        try:
+            for limit in range(3):
+                count(server, "large", limit)
+        finally:
+            is_over.set()
+        list(busy)
+
+
+def test_an_idle_workspace_goes_back_to_the_system(start, repository):
+    serving.add_model(repository, "large", workloads.large_workspace(64 * MIB))
+    server = start()
+    count(server, "large", 1)
+    resident = server.resident_bytes()
+    assert metric(server, "tensord_memory_in_use_bytes") > 64 * MIB
+    wait_until(lambda: server.resident_bytes() < resident - 60 * MIB, "memory to go back")
+    assert metric(server, "tensord_memory_in_use_bytes") < MIB
+    count(server, "large", 2)
+
+
+@pytest.mark.long
+def test_large_plans_go_when_idle_except_the_latest(start, repository):
+    serving.add_model(repository, "smoothing", workloads.SMOOTHING)
+    server = start()
+    for length in (20, 1500, 1501, 1502):
+        smooth(server, "smoothing", length)
+    wait_until(lambda: evictions(server, "plan") == 2, "two evictions")
+    compiles = metric(server, "tensord_compiles_total")
+    for length in (20, 1502):
+        smooth(server, "smoothing", length)
+    assert metric(server, "tensord_compiles_total") == compiles
+
+
+def test_a_load_gives_way_to_requests_and_takes_idle_memory(start, repository):
+    """The weights fit the budget only without the other model's workspace."""
+    serving.add_model(repository, "busy", workloads.large_workspace(12 * MIB))
+    add_tables(repository, "tables", 16)
+    flags = ["--model-control-mode=explicit", "--load-model=busy", "--threads=2"]
+    server = start("--memory-budget=24MiB", *flags)
+    count(server, "busy", 1)
+    with ThreadPoolExecutor(1) as threads:
+        loading = threads.submit(load, server, "tables")
+        while not loading.done():
+            count(server, "busy", 1)
+    assert "--memory-budget" in loading.result().json()["error"]
+    assert load(server, "tables").status == 200
+    assert output(server.post("/v2/models/tables/infer", count_to(0))) == [16]
