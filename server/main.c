@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "engine/formats/json_memory.h"
 #include "model_store/setting_flags.h"
 #include "server/server.h"
 
@@ -23,7 +24,7 @@ static int run(const td_settings *settings) {
   /* glibc sets its allocator up on first use, without a lock. Under a sanitizer, which replaces
    * malloc, that first use could be two threads trimming at once. */
   malloc_trim(0);
-  td_watch_json_allocations();
+  td_json_install_allocator();
   td_error err;
   if (!td_log_start(&settings->log, &err)) {
     td_log(TD_LOG_ERROR, "%s", err.message);

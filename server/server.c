@@ -241,6 +241,7 @@ static int run_with_loop(const td_settings *settings) {
     server.exit_status = EXIT_FAILURE;
   }
   td_http_destroy(server.http);
+  free(server.spare_request);
   td_loader_destroy(server.loader);
   td_access_free(&server.access);
   uv_loop_close(&server.loop);

@@ -22,6 +22,7 @@ typedef struct {
   td_access access;
   td_dispatcher dispatcher;
   td_memory_queue memory_queue;
+  struct td_http_request *spare_request; /* too large for malloc to reuse quickly; may be NULL */
   bool is_stopping;
   td_cpu_meter cpu;
 

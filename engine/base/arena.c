@@ -7,7 +7,8 @@
 
 #include "engine/base/error.h"
 
-enum { SMALLEST_CHUNK = 2 << 10, LARGEST_CHUNK = 256 << 10 };
+/* The smallest is one that malloc keeps in its cache for each thread. */
+enum { SMALLEST_CHUNK = 896, LARGEST_CHUNK = 256 << 10 };
 
 struct td_arena_chunk {
   struct td_arena_chunk *next;
@@ -37,7 +38,7 @@ static char *add_chunk(td_arena *arena, size_t size, td_error *err) {
 static char *take(td_arena *arena, size_t size, td_error *err) {
   if (size > arena->room) {
     size_t chunk_size = td_min(td_max(arena->total, SMALLEST_CHUNK), LARGEST_CHUNK);
-    if (size > chunk_size / 4)
+    if (size > chunk_size / 2)
       return add_chunk(arena, size, err); /* on its own, so that the open chunk is not wasted */
     char *chunk = add_chunk(arena, chunk_size, err);
     if (!chunk)

@@ -14,6 +14,12 @@ typedef struct {
   size_t room, total;
 } td_arena;
 
+/* Lets an empty arena use this memory first, until it is freed. It must be aligned for any type. */
+static inline void td_arena_lend(td_arena *arena, char *memory, size_t size) {
+  arena->free = memory;
+  arena->room = size;
+}
+
 /* count * size zeroed bytes, aligned for any type and counted against the memory budget. */
 void *td_arena_alloc(td_arena *arena, size_t count, size_t size, td_error *err);
 #define TD_NEW(arena, type, count, err) ((type *)td_arena_alloc(arena, count, sizeof(type), err))

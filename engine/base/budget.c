@@ -83,9 +83,13 @@ void td_cache_unregister(td_cache *cache) {
   pthread_mutex_unlock(&caches_lock);
 }
 
-/* A load need not spare what only a load has used, so that is dated back. */
+/* The coarse clock is at most a few milliseconds behind, and much quicker to read. A load need not
+ * spare what only a load has used, so that is dated back. */
 uint64_t td_cache_use_ns(void) {
-  return td_now_ns() - (this_load.start_ns ? RECENT_USE_NS : 0);
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+  return now_ns - td_min(now_ns, this_load.start_ns ? RECENT_USE_NS : 0);
 }
 
 void td_cache_count_eviction(const td_cache *cache) {

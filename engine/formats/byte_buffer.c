@@ -101,14 +101,6 @@ char *td_byte_buffer_reserve_sparingly(td_byte_buffer *buffer, size_t more, size
   return buffer->failed ? NULL : buffer->data + buffer->size;
 }
 
-void td_byte_buffer_append(td_byte_buffer *buffer, const void *bytes, size_t size) {
-  char *room = td_byte_buffer_reserve(buffer, size);
-  if (room && size) {
-    memcpy(room, bytes, size);
-    buffer->size += size;
-  }
-}
-
 void td_byte_buffer_printf(td_byte_buffer *buffer, const char *format, ...) {
   char *text;
   va_list arguments;

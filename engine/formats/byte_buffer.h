@@ -29,7 +29,16 @@ char *td_byte_buffer_reserve(td_byte_buffer *buffer, size_t more);
  * capacity stays close to its size, and once it is large it grows without being copied. */
 char *td_byte_buffer_reserve_sparingly(td_byte_buffer *buffer, size_t more, size_t final_size);
 
-void td_byte_buffer_append(td_byte_buffer *buffer, const void *bytes, size_t size);
+/* Inline, since a response is made of many short pieces of constant length. */
+static inline void td_byte_buffer_append(td_byte_buffer *buffer, const void *bytes, size_t size) {
+  bool fits = !buffer->failed && size < buffer->capacity - buffer->size;
+  char *room = fits ? buffer->data + buffer->size : td_byte_buffer_reserve(buffer, size);
+  if (room && size) {
+    memcpy(room, bytes, size);
+    buffer->size += size;
+  }
+}
+
 void td_byte_buffer_printf(td_byte_buffer *buffer, const char *format, ...) TD_PRINTF(2, 3);
 
 static inline void td_byte_buffer_text(td_byte_buffer *buffer, const char *text) {

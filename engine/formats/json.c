@@ -8,6 +8,7 @@
 
 #include "engine/base/error.h"
 #include "engine/formats/decimal.h"
+#include "engine/formats/json_memory.h"
 
 enum { DEFAULT_MAX_NESTING = 100, DEFAULT_MAX_SIZE = 1 << 20, TENSOR_DEPTH = 3 };
 
@@ -90,7 +91,10 @@ static bool is_structural(char c) {
 }
 
 static const char *next_structural(const char *at, const char *end) {
-  enum { BLOCK = 16 }; /* the compiler makes one vector of it */
+  enum { NEAR = 4, BLOCK = 16 }; /* the compiler makes one vector of a block */
+  for (int i = 0; i < NEAR && at < end; i++, at++) /* as it is outside tensors' data */
+    if (is_structural(*at))
+      return at;
   for (; end - at >= BLOCK; at += BLOCK) {
     unsigned char found = 0;
     for (int i = 0; i < BLOCK; i++)
@@ -238,11 +242,23 @@ bool td_cjson_parse(td_text_span text, cJSON **root, const char **stop, td_error
   return *root || errno != ENOMEM || td_out_of_memory(err);
 }
 
+static bool build_tree(td_json_document *document, td_text_span text, const char **stop,
+                       td_error *err) {
+  td_error arena_error;
+  arena_error.status = TD_OK;
+  document->is_in_arena = td_json_begin_arena(&document->arena, &arena_error);
+  bool ok = td_cjson_parse(text, &document->root, stop, err);
+  td_json_end_arena();
+  if (arena_error.status != TD_OK)
+    *err = arena_error;
+  return ok && arena_error.status == TD_OK;
+}
+
 static bool parse_envelope(json_scanner *scanner) {
   const char *start = scanner->envelope.data;
   const char *end = start + scanner->envelope.size;
   const char *stop;
-  if (!td_cjson_parse((td_text_span){start, end}, &scanner->document->root, &stop, scanner->err))
+  if (!build_tree(scanner->document, (td_text_span){start, end}, &stop, scanner->err))
     return false;
   if (!scanner->document->root && scanner->depth > 0)
     return fail_at(scanner, scanner->text.end, "it ends before its brackets are closed");
@@ -264,6 +280,7 @@ static bool starts_with(td_text_span text, const char *prefix) {
 bool td_json_parse(td_text_span text, const td_json_limits *limits, td_json_document *document,
                    td_error *err) {
   *document = (td_json_document){0};
+  td_arena_lend(&document->arena, document->first_bytes, sizeof document->first_bytes);
   if (starts_with(text, "\xEF\xBB\xBF"))
     text.start += 3;
   if (starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF") ||
@@ -286,9 +303,10 @@ bool td_json_parse(td_text_span text, const td_json_limits *limits, td_json_docu
 }
 
 void td_json_document_free(td_json_document *document) {
-  cJSON_Delete(document->root);
+  if (!document->is_in_arena)
+    cJSON_Delete(document->root);
   td_arena_free(&document->arena);
-  *document = (td_json_document){0};
+  document->root = NULL;
 }
 
 bool td_json_data_text(const td_json_document *document, const cJSON *member, td_text_span *text,
@@ -324,11 +342,16 @@ uint64_t td_json_count(const cJSON *value) {
   return value ? (uint64_t)fmin(value->valuedouble, 0x1p62) : 0;
 }
 
+/* Most keys differ in their first letter, which saves a call. */
+static bool has_key(const cJSON *member, const char *key) {
+  return member->string && member->string[0] == key[0] && strcmp(member->string, key) == 0;
+}
+
 bool td_json_optional(const cJSON *object, const char *key, td_json_kind kind, const cJSON **member,
                       td_error *err) {
   *member = NULL;
   for (const cJSON *child = object ? object->child : NULL; child; child = child->next) {
-    if (!child->string || strcmp(child->string, key) != 0 || cJSON_IsNull(child))
+    if (!has_key(child, key) || cJSON_IsNull(child))
       continue;
     if (*member)
       return td_fail(err, TD_INVALID, "\"%s\" is given twice", key);

@@ -4,6 +4,7 @@
 #define TD_FORMATS_JSON_H
 
 #include <cJSON.h>
+#include <stdalign.h>
 
 #include "engine/base/arena.h"
 #include "engine/formats/byte_buffer.h"
@@ -18,11 +19,13 @@ typedef struct {
 } td_json_limits;
 
 /* A parsed object. The "data" members of objects in its arrays are left as text, which the
- * document borrows. */
+ * document borrows. It must not move. */
 typedef struct {
   cJSON *root;
   TD_LIST(td_text_span) data;
   td_arena arena;
+  bool is_in_arena;                            /* the tree is */
+  alignas(max_align_t) char first_bytes[1536]; /* of the arena; enough for most requests */
 } td_json_document;
 
 /* Skips a byte order mark. Errors give line and column. limits may be NULL. Free the document

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "engine/formats/json_memory.h"
 #include "model_store/setting_flags.h"
 #include "server/http/connection.h"
 #include "server/log.h"
@@ -110,25 +111,11 @@ void td_respond_constant(td_exchange *exchange, const char *type, td_text_span b
   respond(exchange, MHD_HTTP_OK, type, (char *)body.start, (size_t)(body.end - body.start), NULL);
 }
 
-/* cJSON silently leaves out a member that it cannot allocate. Its allocator notes that here, so
- * that a document needs one check when it is sent, and not one for every member. */
-static _Thread_local bool json_is_incomplete;
-
-static void *allocate_json(size_t size) {
-  void *memory = malloc(size);
-  json_is_incomplete |= !memory;
-  return memory;
-}
-
-void td_watch_json_allocations(void) {
-  cJSON_InitHooks(&(cJSON_Hooks){allocate_json, free});
-}
-
 void td_respond_json(td_exchange *exchange, unsigned status, cJSON *document) {
   static char no_memory[] = "{\"error\":\"out of memory\"}";
-  char *text = json_is_incomplete ? NULL : cJSON_PrintUnformatted(document);
+  char *text = td_json_was_cut_short() ? NULL : cJSON_PrintUnformatted(document);
   cJSON_Delete(document);
-  json_is_incomplete = false;
+  td_json_was_cut_short(); /* a failure to print shows in text */
   if (!text) {
     respond(exchange, http_statuses[TD_NO_MEMORY], json_type, no_memory, strlen(no_memory), NULL);
     return;

@@ -69,7 +69,4 @@ void td_respond_denied(td_exchange *exchange, td_verdict verdict);
 /* Adds to the response that was just given. */
 void td_respond_header(td_exchange *exchange, const char *name, const char *value);
 
-/* Lets td_respond_json notice cJSON's failed allocations. Call it before any other use of cJSON. */
-void td_watch_json_allocations(void);
-
 #endif

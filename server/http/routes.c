@@ -182,7 +182,9 @@ static bool admit(td_http_request *request, td_error *err) {
 
 void td_routes_begin(void *server, td_exchange *exchange) {
   td_error err;
-  td_http_request *request = malloc(sizeof *request);
+  td_http_request **spare = &((td_server *)server)->spare_request;
+  td_http_request *request = *spare ? *spare : malloc(sizeof *request);
+  *spare = NULL;
   if (!request) {
     td_out_of_memory(&err);
     td_respond_error(exchange, &err);
@@ -220,7 +222,8 @@ void td_routes_end(td_exchange *exchange) {
   if (request->route && request->route->is_call)
     td_call_close(&request->call);
   td_version_release(request->version);
-  free(request);
+  free(request->server->spare_request);
+  request->server->spare_request = request;
 }
 
 /* ---- For handlers ---------------------------------------------------------------------------- */
