@@ -91,7 +91,7 @@ static bool is_structural(char c) {
 }
 
 static const char *next_structural(const char *at, const char *end) {
-  enum { NEAR = 4, BLOCK = 16 }; /* the compiler makes one vector of a block */
+  enum { NEAR = 4, BLOCK = 16 };                   /* the compiler makes one vector of a block */
   for (int i = 0; i < NEAR && at < end; i++, at++) /* as it is outside tensors' data */
     if (is_structural(*at))
       return at;

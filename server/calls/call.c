@@ -336,18 +336,19 @@ size_t td_calls_waiting(const td_version *version) {
 }
 
 /* The engine makes the same check, but by then a refused request would have cost its decoding. */
-static bool check_queue(const td_version *version, td_error *err) {
-  size_t limit = version->batching.scheduling.max_queue_size;
-  return td_calls_waiting(version) < limit ||
-         td_fail_over(err, TD_SETTING_MAX_QUEUE_SIZE, TD_OVERLOADED,
-                      "the queue is full: %zu requests are waiting", limit);
+static bool check_queue(td_call *call, td_error *err) {
+  size_t limit = call->version->batching.scheduling.max_queue_size;
+  size_t waiting = td_calls_waiting(call->version);
+  call->found_short_queue = waiting <= limit / 2;
+  return waiting < limit || td_fail_over(err, TD_SETTING_MAX_QUEUE_SIZE, TD_OVERLOADED,
+                                         "the queue is full: %zu requests are waiting", limit);
 }
 
 static void start_decoding(td_call *call) {
   if (can_decode_on_loop(&call->options.codec_work)) {
     decode(call);
     after_decode(call);
-  } else if (check_queue(call->version, error_of(call))) { /* it may have filled since admission */
+  } else if (check_queue(call, error_of(call))) { /* it may have filled since admission */
     statistics_of(call)->decoding++;
     run_in_background(call, decode_in_background, after_background_decode);
   } else {
@@ -366,7 +367,7 @@ bool td_call_admit(td_call *call, const char *model_name, int64_t version_number
   if (!call->version)
     return false;
   td_forecast_init(&call->forecast, &call->version->signature, &statistics_of(call)->last_run);
-  if (check_queue(call->version, err))
+  if (check_queue(call, err))
     return true;
   td_call_count_failure(call, err);
   return false;

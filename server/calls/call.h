@@ -56,7 +56,8 @@ struct td_call {
   td_submission submission; /* first, so that a pointer to it is a pointer to the call */
 
   /* For the transport to read. */
-  td_version *version; /* from td_call_admit on */
+  td_version *version;    /* from td_call_admit on */
+  bool found_short_queue; /* no more than half full, when it was admitted */
   td_call_options options;
   td_sample sample; /* complete when the sink is called */
 

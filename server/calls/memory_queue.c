@@ -14,10 +14,14 @@ static void on_tick(uv_timer_t *timer);
 static void on_review_timer(uv_timer_t *timer);
 
 /* sign is 1 to add the ticket to the queue's totals, and -1 to take it out. */
-static void count(const td_ticket *ticket, int sign) {
+static void count(td_ticket *ticket, int sign) {
   td_memory_queue *queue = ticket->queue;
   size_t one = (size_t)sign;
   size_t bytes = one * td_ticket_remaining_bytes(ticket);
+  if (td_ticket_depends_on_client(ticket) && sign > 0)
+    TAILQ_INSERT_TAIL(&queue->transfers, ticket, transfer_link);
+  else if (td_ticket_depends_on_client(ticket))
+    TAILQ_REMOVE(&queue->transfers, ticket, transfer_link);
   if (ticket->state == TD_TICKET_WAITING) {
     queue->waiting_count += one;
   } else if (ticket->state == TD_TICKET_RUNNING && ticket->is_small) {
@@ -88,9 +92,8 @@ static void on_tick(uv_timer_t *timer) {
   td_memory_queue *queue = timer->data;
   uint64_t now = td_memory_queue_now_ns(queue);
   td_ticket *ticket;
-  TAILQ_FOREACH(ticket, &queue->tickets, link) {
-    if (td_ticket_depends_on_client(ticket))
-      td_pace_read(&ticket->pace, ticket->methods->bytes_moved(ticket->client), now);
+  TAILQ_FOREACH(ticket, &queue->transfers, transfer_link) {
+    td_pace_read(&ticket->pace, ticket->methods->bytes_moved(ticket->client), now);
   }
   review(queue);
   if (TAILQ_EMPTY(&queue->tickets))
@@ -102,6 +105,7 @@ static void on_tick(uv_timer_t *timer) {
 void td_memory_queue_init(td_memory_queue *queue, uv_loop_t *loop) {
   *queue = (td_memory_queue){0};
   TAILQ_INIT(&queue->tickets);
+  TAILQ_INIT(&queue->transfers);
   uv_timer_init(loop, &queue->tick);
   uv_timer_init(loop, &queue->review_timer);
   queue->tick.data = queue->review_timer.data = queue;

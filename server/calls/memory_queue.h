@@ -70,12 +70,13 @@ typedef struct td_ticket {
   uint64_t waiting_since_ns;
   bool is_small, is_dropped;
   bool is_retry, is_last_try;
-  TAILQ_ENTRY(td_ticket) link;
+  TAILQ_ENTRY(td_ticket) link, transfer_link;
 } td_ticket;
 
 struct td_memory_queue {
   uv_timer_t tick, review_timer;
   TAILQ_HEAD(td_ticket_list, td_ticket) tickets; /* the oldest first */
+  struct td_ticket_list transfers;               /* those that are receiving or sending */
   size_t waiting_count;
 
   /* What tickets will need beyond what they hold. */

@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include "server/http/http.h"
+#include "server/http/shedding.h"
 
 /* Connections past the limit that are still let in, to be told so or to ask about health. */
 enum { TD_SPARE_CONNECTIONS = 128 };
@@ -94,10 +95,9 @@ struct td_http {
   /* The library runs just before the loop sleeps, if anything has asked for that. */
   uv_prepare_t before_sleep;
   uv_poll_t library_events;
-  uv_timer_t pause_timer;
   uv_timer_t library_timer;
   bool library_should_run;
-  bool is_shedding; /* a request was refused for overload, since the library last ran */
+  td_shedding shedding;
 
   /* The library ignores a suspended connection, so an epoll set of ours hears clients leave, or go
    * on with a handshake. */

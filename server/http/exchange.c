@@ -34,6 +34,11 @@ const char *td_exchange_header(const td_exchange *exchange, const char *name) {
   return MHD_lookup_connection_value(td_connection_of(exchange)->library, MHD_HEADER_KIND, name);
 }
 
+void td_exchange_note_short_queue(const td_exchange *exchange) {
+  td_connection *connection = td_connection_of(exchange);
+  connection->http->shedding.short_queue_ns = connection->started_ns;
+}
+
 /* ---- The caller ------------------------------------------------------------------------------ */
 
 static const char *find_key(const td_exchange *exchange) {
@@ -141,7 +146,7 @@ void td_refuse(td_exchange *exchange, unsigned status, const char *format, ...) 
 void td_respond_error(td_exchange *exchange, const td_error *err) {
   td_refuse(exchange, http_statuses[err->status], "%s", td_with_flag(err).message);
   if (err->status == TD_OVERLOADED)
-    td_connection_of(exchange)->http->is_shedding = true;
+    td_connection_of(exchange)->http->shedding.has_refused = true;
   if (err->status == TD_OVERLOADED || err->status == TD_NO_MEMORY)
     td_respond_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
 }

@@ -40,6 +40,9 @@ struct td_exchange {
 /* NULL if it is absent. */
 const char *td_exchange_header(const td_exchange *exchange, const char *name);
 
+/* Says that the request found its model's queue no more than half full; see shedding.h. */
+void td_exchange_note_short_queue(const td_exchange *exchange);
+
 /* Who sent the request. The strings are valid until the exchange ends. */
 td_caller td_exchange_caller(const td_exchange *exchange);
 

@@ -12,8 +12,6 @@
 #include "server/http/connection.h"
 #include "server/log.h"
 
-enum { PAUSE_MS = 2 };
-
 static const char tls_priorities[] = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2";
 
 /* ---- The loop's callbacks -------------------------------------------------------------------- */
@@ -28,20 +26,13 @@ static void on_library_timer(uv_timer_t *timer) {
   ((td_http *)timer->data)->library_should_run = true;
 }
 
-static void end_pause(uv_timer_t *timer) {
-  td_http *http = timer->data;
-  uv_poll_start(&http->library_events, UV_READABLE, on_library_event);
-}
-
-/* Waking for each refusal costs the compute threads far more than the refusal does, so under
- * overload new requests are left to gather for a moment. */
-static void pause_if_shedding(td_http *http) {
-  uv_handle_t *timer = (uv_handle_t *)&http->pause_timer;
-  if (http->is_shedding && !uv_is_active(timer) && !uv_is_closing(timer)) {
-    uv_poll_stop(&http->library_events);
-    uv_timer_start(&http->pause_timer, end_pause, PAUSE_MS, 0);
-  }
-  http->is_shedding = false;
+/* The whole loop sleeps, so that finished runs do not wake it either. */
+static void pause_if_shedding(td_http *http, uint64_t start_ns, bool has_more) {
+  unsigned pause_ms = td_shedding_next_pause_ms(&http->shedding, start_ns, td_now_ns(), has_more);
+  if (pause_ms == 0)
+    return;
+  uv_sleep(pause_ms);
+  uv_update_time(http->loop);
 }
 
 static void run_library(uv_prepare_t *prepare) {
@@ -49,13 +40,14 @@ static void run_library(uv_prepare_t *prepare) {
   if (!http->library_should_run)
     return;
   http->library_should_run = false;
+  uint64_t start_ns = td_now_ns();
   MHD_run(http->daemon);
   td_handshakes_park(http);
-  pause_if_shedding(http);
   MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-  if (!http->library_should_run && MHD_get_timeout(http->daemon, &wait_ms) == MHD_NO)
-    return;
-  uv_timer_start(&http->library_timer, on_library_timer, wait_ms, 0);
+  bool is_due = http->library_should_run || MHD_get_timeout(http->daemon, &wait_ms) == MHD_YES;
+  if (is_due)
+    uv_timer_start(&http->library_timer, on_library_timer, wait_ms, 0);
+  pause_if_shedding(http, start_ns, is_due && wait_ms == 0);
 }
 
 static void on_watched_events(uv_poll_t *poll, int status, int events) {
@@ -157,8 +149,6 @@ static bool watch(td_http *http, uv_poll_t *poll, int descriptor, uv_poll_cb cal
 
 static bool start_handles(td_http *http, td_error *err) {
   http->before_sleep.data = http->library_timer.data = http->accept_retry.data = http;
-  http->pause_timer.data = http;
-  uv_timer_init(http->loop, &http->pause_timer);
   uv_timer_init(http->loop, &http->library_timer);
   uv_timer_init(http->loop, &http->accept_retry);
   uv_prepare_init(http->loop, &http->before_sleep);
@@ -173,7 +163,7 @@ static bool start_handles(td_http *http, td_error *err) {
 
 static void close_handles(td_http *http) {
   void *handles[] = {&http->before_sleep, &http->library_events, &http->library_timer,
-                     &http->pause_timer,  &http->watched_events, &http->accept_retry};
+                     &http->watched_events, &http->accept_retry};
   for (size_t i = 0; i < TD_COUNT_OF(handles); i++)
     if (uv_handle_get_type(handles[i]) != UV_UNKNOWN_HANDLE)
       uv_close(handles[i], NULL);

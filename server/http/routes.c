@@ -163,6 +163,8 @@ static void count_refusal(td_exchange *exchange, const td_error *reason) {
 static bool admit_call(td_http_request *request, td_error *err) {
   if (!td_call_admit(&request->call, request->model_name, request->version_number, err))
     return false;
+  if (request->call.found_short_queue)
+    td_exchange_note_short_queue(request->exchange);
   request->exchange->on_refusal = count_refusal;
   if (td_body_format_read(request->exchange, &request->body_format, err))
     return true;

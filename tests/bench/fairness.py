@@ -156,7 +156,7 @@ def main() -> None:
             report_quick(server, f"{len(MANY)} slow models", MANY, 0)
             report_quick(server, "2 clients of one large product", ["product"] * 2, 0)
             report_quick(server, "2 clients of one LAPACK call", ["cholesky"] * 2, 0)
-            for name, body in (("counter", ENDLESS), ("slow", ONE), ("product", ONE)):
+            for name, body in (("counter", ENDLESS), ("product", ONE)):
                 report_cancelling(server, name, body)
         if baseline:
             report_alone(alone, baseline)

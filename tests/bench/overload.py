@@ -11,11 +11,12 @@ from pathlib import Path
 from tests.bench import load, timing
 from tests.support import programs, serving
 
-ROUNDS = 3
+ROUNDS = 7
 SECONDS = 2
 FILLING_SECONDS = 0.5  # for the queue, before counting begins
 CONNECTIONS = 1500  # more than the default queue holds
 IDLE_CONNECTIONS = 5000
+HIDDEN_LAYERS = {"mlp-35M": 9, "mlp-14M": 4, "mlp-9M": 3}
 HEALTH_CHECK = b"GET /v2/health/ready HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
@@ -67,10 +68,11 @@ def overload(server: programs.Server, model: str) -> None:
         floods.append(flood(server, model, 10 * peaks[-1]))
     offered = timing.median_ratio([result.offered / SECONDS for result in floods], peaks)
     served = timing.median_ratio([result.served / SECONDS for result in floods], peaks)
+    peak = statistics.median(peaks)
     health = [ms for result in floods for ms in result.health_ms]
     print(
-        f"{model}: peak {statistics.median(peaks):.0f} requests/s; at {offered:.1f} times that, "
-        f"it serves {served:.0%} of it\n"
+        f"{model}: peak {peak:.0f} requests/s, or {1000 / peak:.1f} ms each; "
+        f"at {offered:.1f} times that, it serves {served:.0%} of it\n"
         f"  health checks: median {statistics.median(health):.2f} ms, worst {max(health):.1f} ms; "
         f"resident: {floods[0].resident_bytes >> 20} MiB in the first round, "
         f"{floods[-1].resident_bytes >> 20} MiB in the last"
@@ -94,8 +96,8 @@ def bystanders(server: programs.Server, title: str, count: int, sent: bytes) -> 
 def write_models(repository: Path) -> None:
     """Unbatched, so that ten times their capacity is a rate that one client can offer."""
     single = {"max_requests": 1}
-    deep = load.MLP_SIZES[:1] + [2048] * 9 + load.MLP_SIZES[-1:]
-    for name, sizes in (("mlp-9M", load.MLP_SIZES), ("mlp-35M", deep)):
+    for name, layers in HIDDEN_LAYERS.items():
+        sizes = load.MLP_SIZES[:1] + [2048] * layers + load.MLP_SIZES[-1:]
         serving.add_model(repository, name, serving.perceptron(sizes), dynamic_batching=single)
 
 
@@ -103,8 +105,8 @@ def main() -> None:
     with load.scratch() as folder:
         write_models(folder / "heavy")
         with load.tensord(folder / "heavy") as server:
-            overload(server, "mlp-35M")
-            overload(server, "mlp-9M")
+            for name in HIDDEN_LAYERS:
+                overload(server, name)
         serving.add_model(folder / "light", "tiny", serving.perceptron([4, 4]))
         with load.tensord(folder / "light") as server:
             bystanders(server, f"{IDLE_CONNECTIONS} idle connections", IDLE_CONNECTIONS, b"")
