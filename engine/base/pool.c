@@ -1,12 +1,15 @@
 /* The pool's threads and their jobs. Each job runs on a fiber. To pause, it switches back to its
  * worker, which queues it again and takes the next. */
+#include <sched.h>
+
 #include "engine/base/error.h"
 #include "engine/base/pool_state.h"
 
 enum {
   MAX_THREADS = 1024,
-  STUCK_NS = 5 * TD_SLICE_NS, /* for which no worker has looked at the waiting jobs */
-  STANDBY_LEVELS = 2,         /* it leaves longer jobs alone, lest it get stuck too */
+  STUCK_NS = 5 * TD_SLICE_NS,   /* for which no worker has looked at the waiting jobs */
+  QUICK_CALLERS_NS = 200000000, /* for which more jobs of level 0 are expected after one */
+  STANDBY_LEVELS = 2,           /* it leaves longer jobs alone, lest it get stuck too */
 };
 
 /* The empty asm keeps compilers from reusing one call's result for the next. */
@@ -65,7 +68,12 @@ bool td_job_must_pause(const td_thread_state *thread) {
   bool must_pause = td_job_queue_end_slice(&pool->queue, self->job, slice_ns);
   if (!is_standby(self))
     pool->progress = TD_MOVING;
+  bool has_quick_callers = now_ns < pool->quick_job_end_ns + QUICK_CALLERS_NS;
   pthread_mutex_unlock(&pool->lock);
+  /* The system would keep the threads that submit those jobs waiting for several slices. Yielding
+   * costs CPU time where other processes compete for it, so it is done only for their sake. */
+  if (has_quick_callers && !must_pause && td_job_level(self->job) > 0)
+    sched_yield();
   return must_pause || is_standby(self);
 }
 
@@ -121,11 +129,13 @@ static bool run_next_job(td_pool_worker *self, size_t level_count) {
 
   self->slice_start_ns = td_now_ns();
   bool has_ended = run_until_paused(self, job);
-  uint64_t slice_ns = td_now_ns() - self->slice_start_ns;
+  uint64_t end_ns = td_now_ns();
 
   pthread_mutex_lock(&pool->lock);
   pool->running_jobs--;
-  td_job_queue_charge(&pool->queue, level, slice_ns);
+  td_job_queue_charge(&pool->queue, level, end_ns - self->slice_start_ns);
+  if (has_ended && level == 0)
+    pool->quick_job_end_ns = end_ns;
   if (!has_ended) {
     add_job(pool, job);
     pthread_cond_signal(&pool->wake);

@@ -40,6 +40,7 @@ struct td_pool {
   atomic_size_t sleepers_end; /* no worker of this number or above is asleep */
   uint64_t calls_for_help;    /* how often sleepers have been woken for a loop */
   td_job_queue queue;
+  uint64_t quick_job_end_ns; /* of the latest job of level 0 */
   pthread_cond_t wake_standby;
   bool is_standby_asleep;
   td_pool_progress progress;
