@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from safetensors.numpy import save
 
-from tests.support import mlir, serving, versions, workloads
+from tests.support import serving, workloads
 from tests.support.programs import wait_until
 from tests.support.serving import count_to, metric, output, refusal, request
 
@@ -27,27 +26,6 @@ def smooth(server, model, length):
 
 def count(server, model, limit):
     assert output(server.post(f"/v2/models/{model}/infer", count_to(limit))) == [limit]
-
-
-def add_tables(repository, name, tables):
-    """A model with so many weights of 1 MiB. It adds up the first element of each, which is 1."""
-    table, cell = mlir.tensor_type([MIB // 8], np.int64), "tensor<1xi64>"
-    arguments = "".join(f'%w{i}: {table} loc("w{i}"), ' for i in range(tables))
-    lines = [
-        f'func.func public @main({arguments}%x: tensor<i64> loc("x0")) -> {cell} {{',
-        f"%sum0 = stablehlo.constant dense<0> : {cell}",
-    ]
-    for i in range(tables):
-        lines += [
-            f"%c{i} = stablehlo.dynamic_slice %w{i}, %x, sizes = [1]",
-            f"  : ({table}, tensor<i64>) -> {cell}",
-            f"%sum{i + 1} = stablehlo.add %sum{i}, %c{i} : {cell}",
-        ]
-    program = "\n".join([*lines, f"return %sum{tables} : {cell}", "}"])
-    weights = save({f"w{i}": np.ones(MIB // 8, np.int64) for i in range(tables)})
-    versions.write_files(
-        repository / name, {"1/model.mlir": program, "1/weights.safetensors": weights}
-    )
 
 
 def load(server, model):
@@ -73,7 +51,7 @@ def test_plans_give_way_to_new_shapes_and_to_other_models(start, repository):
 def test_a_request_that_can_never_fit_evicts_nothing(start, repository):
     serving.add_model(repository, "smoothing", workloads.SMOOTHING)
     serving.add_model(repository, "large", workloads.large_workspace(6 * MIB))
-    add_tables(repository, "tables", 5)
+    workloads.add_tables(repository, "tables", 5)
     server = start("--memory-budget=10MiB", "--threads=2")
     smooth(server, "smoothing", 512)
     before = evictions(server, "plan")
@@ -141,7 +119,7 @@ def test_large_plans_go_when_idle_except_the_latest(start, repository):
 def test_a_load_gives_way_to_requests_and_takes_idle_memory(start, repository):
     """The weights fit the budget only without the other model's workspace."""
     serving.add_model(repository, "busy", workloads.large_workspace(12 * MIB))
-    add_tables(repository, "tables", 16)
+    workloads.add_tables(repository, "tables", 16)
     flags = ["--model-control-mode=explicit", "--load-model=busy", "--threads=2"]
     server = start("--memory-budget=24MiB", *flags)
     count(server, "busy", 1)

@@ -1,8 +1,11 @@
 """Programs that take much time or memory, from an input x0, and the answers that they must give."""
 
-import numpy as np
+from pathlib import Path
 
-from tests.support import mlir
+import numpy as np
+from safetensors.numpy import save
+
+from tests.support import mlir, versions
 
 SCALAR = "tensor<f32>"
 FOREVER = 2**62  # as a limit for serving.COUNTER
@@ -88,3 +91,25 @@ SMOOTHING = function(
 def smoothing_answer(x: np.ndarray) -> np.ndarray:
     i = np.arange(len(x))
     return np.asarray(1 / (1 + abs(i[:, None] - i)) @ x)
+
+
+def add_tables(repository: Path, name: str, tables: int) -> None:
+    """A model with so many weights of 1 MiB. It adds up element x0 of each, which is 1."""
+    ones = np.ones(1 << 17, np.int64)
+    table, cell = mlir.tensor_type(ones.shape, np.int64), "tensor<1xi64>"
+    arguments = "".join(f'%w{i}: {table} loc("w{i}"), ' for i in range(tables))
+    lines = [
+        f'func.func public @main({arguments}%x: tensor<i64> loc("x0")) -> {cell} {{',
+        f"%sum0 = stablehlo.constant dense<0> : {cell}",
+    ]
+    for i in range(tables):
+        lines += [
+            f"%c{i} = stablehlo.dynamic_slice %w{i}, %x, sizes = [1]",
+            f"  : ({table}, tensor<i64>) -> {cell}",
+            f"%sum{i + 1} = stablehlo.add %sum{i}, %c{i} : {cell}",
+        ]
+    files = {
+        "model.mlir": "\n".join([*lines, f"return %sum{tables} : {cell}", "}"]),
+        "weights.safetensors": save({f"w{i}": ones for i in range(tables)}),
+    }
+    versions.write_files(repository / name / "1", files)
