@@ -283,9 +283,10 @@ TD_NODISCARD bool td_model_prepare(td_model *model, const td_tensor *inputs, boo
 
 /* Visits the shapes for which the model has lately answered a td_request, the latest first. Only
  * inputs whose values are sizes have data. Callable from any thread. */
+enum { TD_MOST_RECENT_INPUTS = 16 };
 typedef void td_inputs_visitor(void *context, const td_tensor *inputs);
-TD_NODISCARD bool td_model_recent_inputs(td_model *model, size_t most, td_inputs_visitor *visit,
-                                         void *context, td_error *err);
+TD_NODISCARD bool td_model_recent_inputs(td_model *model, td_inputs_visitor *visit, void *context,
+                                         td_error *err);
 
 /* One step of a plan, as it ran. The strings are valid for as long as the model is. */
 typedef struct {

@@ -28,7 +28,12 @@ test-interop: deps-interop venv-interop venv-perf_analyzer $(PROMTOOL)
 	@PERF_ANALYZER_VENV=$(VENV_perf_analyzer) PROMTOOL=$(PROMTOOL) \
 	  $(PYTHON_interop) $(PYTEST) tests/interop $(PYTEST_FLAGS)
 
-test-threads:
+THREADED_UNIT_TESTS := $(addprefix build/thread/tests/engine/,base/test_budget base/test_pool \
+                         base/test_turns runtime/test_batcher)
+
+test-threads: deps-test
+	@$(MAKE) $(SUBMAKE_FLAGS) SANITIZE=thread $(THREADED_UNIT_TESTS)
+	@set -e; for test in $(THREADED_UNIT_TESTS); do $$test; done
 	@$(MAKE) --no-print-directory python-test SANITIZE=thread PYTEST_FLAGS='tests/server tests/model_store/test_reload.py tests/model_store/test_control.py tests/model_store/test_holdback.py tests/model_store/test_many_models.py $(PYTEST_FLAGS)'
 
 FUZZ_COVERS_request := $(wildcard $(addprefix engine/formats/,decimal* json* protocol* wire_type*)) \

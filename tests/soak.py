@@ -33,7 +33,7 @@ BUDGET_MIB = 96
 LARGE_MODELS = [f"large{i}" for i in range(4)]
 ROUNDS = 5  # after each, the server is measured at rest
 REST_SECONDS = 8  # long enough for idle memory to go
-LARGEST_GROWTH = {"held MiB": 1, "uncounted MiB": 12, "descriptors": 4}
+LARGEST_GROWTH = {"held MiB": 1, "uncounted MiB": 6, "descriptors": 4}
 
 # The server's log goes through a process that can be stopped.
 THROUGH_A_PIPE = ["bash", "-c", 'exec "$@" 2> >(exec cat)', "bash"]
@@ -222,7 +222,10 @@ def soak(repository: Path, seconds: float) -> list[dict[str, float]]:
     flags = ["--threads=2", f"--memory-budget={BUDGET_MIB}MiB", "--access-log"]
     counts: collections.Counter[str] = collections.Counter()
     measures = []
-    with Server(f"--model-repository={repository}", *flags, launcher=THROUGH_A_PIPE) as server:
+    one_heap = {"MALLOC_ARENA_MAX": "1"}  # each further heap's free end would hide a small leak
+    with Server(
+        f"--model-repository={repository}", *flags, launcher=THROUGH_A_PIPE, env=one_heap
+    ) as server:
         assert server.post("/v2/repository/models/tables/unload", {}).status == 200
         traffic = Traffic(server, repository)
         for number in range(ROUNDS):

@@ -187,8 +187,12 @@ static bool refuse(size_t size, td_error *err) {
                       size, td_memory_budget(), td_memory_in_use());
 }
 
+bool td_load_must_give_way(void) {
+  return this_load.start_ns && loads_asked_ns >= this_load.start_ns;
+}
+
 bool td_budget_check_load(td_error *err) {
-  return !this_load.start_ns || loads_asked_ns < this_load.start_ns ||
+  return !td_load_must_give_way() ||
          td_fail_over(err, TD_SETTING_MEMORY_BUDGET, TD_NO_MEMORY,
                       "the memory budget of %zu bytes has no room for it beside the requests that "
                       "are being served",

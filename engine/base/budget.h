@@ -58,7 +58,11 @@ void td_budget_trim(void);
 void td_budget_begin_load(void);
 void td_budget_end_load(void);
 
-/* Fails as such a charge would, and never on another thread. Requests are waiting by then, so a
+/* Whether the calling thread is a load that has come to that. Its deadlines then count as passed.
+ */
+bool td_load_must_give_way(void);
+
+/* Fails if so. Requests are waiting by then, so a
  * load calls this now and then while it allocates nothing, and frees all that it holds before it
  * ends. */
 TD_NODISCARD bool td_budget_check_load(td_error *err);

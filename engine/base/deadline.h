@@ -3,13 +3,14 @@
 #ifndef TD_BASE_DEADLINE_H
 #define TD_BASE_DEADLINE_H
 
+#include "engine/base/budget.h"
 #include "engine/base/common.h"
 #include "engine/tensord.h"
 
 /* deadline may be NULL, for none. */
 static inline bool td_has_passed(const td_deadline *deadline) {
   uint64_t ns = deadline ? __atomic_load_n(&deadline->ns, __ATOMIC_ACQUIRE) : 0;
-  return ns && td_now_ns() >= ns;
+  return ns && (td_now_ns() >= ns || td_load_must_give_way());
 }
 
 /* Does nothing if ns is 0, or later than the deadline. */

@@ -23,8 +23,9 @@ typedef struct {
 /* It lies just above its stack, in the same mapping. */
 struct td_fiber {
   context own, caller;
-  void (*function)(void *argument); /* NULL once it has returned */
+  void (*function)(void *argument);
   void *argument;
+  bool has_returned;
 };
 
 enum { MAPPING_SIZE = GUARD_SIZE + STACK_SIZE + sizeof(td_fiber) };
@@ -99,7 +100,7 @@ static void run_functions(void) {
   arrive(&fiber->caller);
   while (true) {
     fiber->function(fiber->argument);
-    fiber->function = NULL;
+    fiber->has_returned = true;
     td_fiber_pause(fiber);
   }
 }
@@ -137,13 +138,14 @@ void td_fiber_destroy(td_fiber *fiber) {
 bool td_fiber_start(td_fiber *fiber, void (*function)(void *argument), void *argument) {
   fiber->function = function;
   fiber->argument = argument;
+  fiber->has_returned = false;
   starting_fiber = fiber;
   return td_fiber_resume(fiber);
 }
 
 bool td_fiber_resume(td_fiber *fiber) {
   switch_context(&fiber->caller, &fiber->own);
-  return !fiber->function;
+  return fiber->has_returned;
 }
 
 void td_fiber_pause(td_fiber *fiber) {

@@ -2,16 +2,22 @@
 
 #include "engine/base/common.h"
 
+typedef struct td_level_queue level_queue;
+
 /* A turn is long beside the time that it takes to fill a core's caches again. */
 enum { DEFAULT_TURN_NS = 10000000 };
 
-/* Where each level but the last ends. */
-static const uint64_t level_ends_ns[TD_JOB_LEVELS - 1] = {4000000, 32000000, 256000000};
+static const uint64_t level_ends_ns[TD_LONGER] = {
+    [TD_UNDER_4_MS] = 4000000,
+    [TD_UNKNOWN_LENGTH] = 4000000,
+    [TD_UNDER_32_MS] = 32000000,
+    [TD_UNDER_256_MS] = 256000000,
+};
 
-size_t td_job_level(const td_job *job) {
+td_level td_job_level(const td_job *job) {
   uint64_t length_ns = td_max(job->expected_ns, job->state.used_ns);
-  size_t level = 0;
-  while (level < TD_COUNT_OF(level_ends_ns) && length_ns >= level_ends_ns[level])
+  td_level level = job->expected_ns ? TD_UNDER_4_MS : TD_UNKNOWN_LENGTH;
+  while (level < TD_LONGER && length_ns >= level_ends_ns[level])
     level++;
   return level;
 }
@@ -26,7 +32,7 @@ static bool has_had_its_turn(const td_job *job) {
 
 /* A job that a shorter one has interrupted keeps its place. */
 void td_job_queue_add(td_job_queue *queue, td_job *job) {
-  struct td_job_level *level = &queue->levels[td_job_level(job)];
+  level_queue *level = &queue->levels[td_job_level(job)];
   if (has_had_its_turn(job))
     job->state.turn_used_ns = 0;
   job->state.next = NULL;
@@ -41,48 +47,52 @@ void td_job_queue_add(td_job_queue *queue, td_job *job) {
   }
 }
 
-/* Among those that have a job waiting; else level_count. */
-static size_t least_served(const td_job_queue *queue, size_t level_count) {
-  size_t least = level_count;
-  for (size_t i = 0; i < level_count; i++)
-    if (queue->levels[i].first &&
-        (least == level_count || queue->levels[i].served_ns < queue->levels[least].served_ns))
-      least = i;
+/* Of those that have a job waiting. NULL if none has. */
+static level_queue *least_served(td_job_queue *queue, td_level_set among) {
+  level_queue *least = NULL;
+  for (td_level i = 0; i < TD_LEVEL_COUNT; i++) {
+    level_queue *level = &queue->levels[i];
+    if ((among & 1U << i) && level->first && (!least || level->served_ns < least->served_ns))
+      least = level;
+  }
   return least;
 }
 
 /* A level cannot save up the time that it had no use for, beyond enough to go next. */
 static void keep_up_with(td_job_queue *queue, uint64_t served_ns) {
   uint64_t lowest_ns = served_ns - td_min(served_ns, TD_SLICE_NS);
-  for (size_t i = 0; i < TD_JOB_LEVELS; i++)
+  for (size_t i = 0; i < TD_LEVEL_COUNT; i++)
     if (!queue->levels[i].first)
       queue->levels[i].served_ns = td_max(queue->levels[i].served_ns, lowest_ns);
 }
 
-td_job *td_job_queue_take(td_job_queue *queue, size_t level_count) {
-  size_t index = least_served(queue, level_count);
-  if (index == level_count)
+td_job *td_job_queue_take(td_job_queue *queue, td_level_set among) {
+  level_queue *level = least_served(queue, among);
+  if (!level)
     return NULL;
-  struct td_job_level *level = &queue->levels[index];
   keep_up_with(queue, level->served_ns);
   td_job *job = level->first;
   level->first = job->state.next;
   return job;
 }
 
-/* Time beyond a turn was taken while nobody else asked, or could not be cut. It is no debt. */
-void td_job_queue_charge(td_job_queue *queue, size_t level, uint64_t ns) {
-  queue->levels[level].served_ns += td_min(ns, DEFAULT_TURN_NS);
+/* No level owes more than a turn. Any more was taken while the others did not ask, or could not
+ * have run. */
+void td_job_queue_charge(td_job_queue *queue, td_level level, uint64_t ns) {
+  const level_queue *least = least_served(queue, TD_ALL_LEVELS);
+  uint64_t *served_ns = &queue->levels[level].served_ns;
+  uint64_t highest_ns = (least ? least->served_ns : *served_ns) + DEFAULT_TURN_NS;
+  *served_ns = td_min(*served_ns + ns, highest_ns);
 }
 
 /* Only a shorter job may cut a turn short. One that moves to another level starts at its back. */
 bool td_job_queue_end_slice(td_job_queue *queue, td_job *job, uint64_t ns) {
-  size_t before = td_job_level(job);
+  td_level before = td_job_level(job);
   job->state.used_ns += ns;
-  size_t own = td_job_level(job);
+  td_level own = td_job_level(job);
   job->state.turn_used_ns += own == before ? ns : turn_ns(job);
   td_job_queue_charge(queue, own, ns);
-  size_t level_count = has_had_its_turn(job) ? TD_JOB_LEVELS : own;
-  size_t next = least_served(queue, level_count);
-  return next < level_count && queue->levels[next].served_ns <= queue->levels[own].served_ns;
+  td_level_set shorter = (1U << own) - 1;
+  const level_queue *next = least_served(queue, has_had_its_turn(job) ? TD_ALL_LEVELS : shorter);
+  return next && next->served_ns <= queue->levels[own].served_ns;
 }

@@ -8,8 +8,9 @@
 enum {
   MAX_THREADS = 1024,
   STUCK_NS = 5 * TD_SLICE_NS,   /* for which no worker has looked at the waiting jobs */
-  QUICK_CALLERS_NS = 200000000, /* for which more jobs of level 0 are expected after one */
-  STANDBY_LEVELS = 2,           /* it leaves longer jobs alone, lest it get stuck too */
+  QUICK_CALLERS_NS = 200000000, /* for which more quick jobs are expected after one */
+  /* It leaves the others alone, lest it get stuck too. */
+  STANDBY_LEVELS = 1 << TD_UNDER_4_MS | 1 << TD_UNDER_32_MS,
 };
 
 /* The empty asm keeps compilers from reusing one call's result for the next. */
@@ -72,13 +73,21 @@ bool td_job_must_pause(const td_thread_state *thread) {
   pthread_mutex_unlock(&pool->lock);
   /* The system would keep the threads that submit those jobs waiting for several slices. Yielding
    * costs CPU time where other processes compete for it, so it is done only for their sake. */
-  if (has_quick_callers && !must_pause && td_job_level(self->job) > 0)
+  if (has_quick_callers && !must_pause && td_job_level(self->job) > TD_UNKNOWN_LENGTH)
     sched_yield();
   return must_pause || is_standby(self);
 }
 
 void td_pause_job(void) {
-  td_fiber_pause(td_this_thread()->worker->job->state.fiber);
+  td_job *job = td_this_thread()->worker->job;
+  uint64_t start_ns = td_now_ns();
+  td_fiber_pause(job->state.fiber);
+  job->state.paused_ns += td_now_ns() - start_ns;
+}
+
+uint64_t td_pool_paused_ns(void) {
+  const td_pool_worker *self = td_this_thread()->worker;
+  return self && self->job ? self->job->state.paused_ns : 0;
 }
 
 void td_pool_yield(void) {
@@ -117,12 +126,12 @@ static bool run_until_paused(td_pool_worker *self, td_job *job) {
 }
 
 /* Call with the lock held, which is let go meanwhile. Returns false if there was no job. */
-static bool run_next_job(td_pool_worker *self, size_t level_count) {
+static bool run_next_job(td_pool_worker *self, td_level_set among) {
   td_pool *pool = self->pool;
-  td_job *job = td_job_queue_take(&pool->queue, level_count);
+  td_job *job = td_job_queue_take(&pool->queue, among);
   if (!job)
     return false;
-  size_t level = td_job_level(job);
+  td_level level = td_job_level(job);
   pool->queued_jobs--;
   pool->running_jobs++;
   pthread_mutex_unlock(&pool->lock);
@@ -134,7 +143,7 @@ static bool run_next_job(td_pool_worker *self, size_t level_count) {
   pthread_mutex_lock(&pool->lock);
   pool->running_jobs--;
   td_job_queue_charge(&pool->queue, level, end_ns - self->slice_start_ns);
-  if (has_ended && level == 0)
+  if (has_ended && level <= TD_UNKNOWN_LENGTH)
     pool->quick_job_end_ns = end_ns;
   if (!has_ended) {
     add_job(pool, job);
@@ -148,7 +157,7 @@ static void run_queued_jobs(td_pool_worker *self) {
   pthread_mutex_lock(&pool->lock);
   do
     pool->progress = TD_MOVING;
-  while (run_next_job(self, TD_JOB_LEVELS));
+  while (run_next_job(self, TD_ALL_LEVELS));
   pthread_mutex_unlock(&pool->lock);
 }
 
@@ -212,7 +221,7 @@ static void *run_standby(void *argument) {
       await_job(pool);
     }
   }
-  while (run_next_job(self, TD_JOB_LEVELS))
+  while (run_next_job(self, TD_ALL_LEVELS))
     continue;
   pthread_mutex_unlock(&pool->lock);
   return NULL;

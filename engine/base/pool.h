@@ -11,8 +11,9 @@ typedef struct td_pool td_pool;
 
 td_pool *td_pool_create(size_t threads, td_error *err);
 
-/* Adds one more thread, which runs short jobs only while all the others are stuck in work that
- * cannot pause, such as a call to LAPACK. Call it at most once, before any job is submitted. */
+/* Adds one more thread, which runs jobs that are expected to be short, and only while all the
+ * others are stuck in work that cannot pause, such as a call to LAPACK. Call it at most once,
+ * before any job is submitted. */
 TD_NODISCARD bool td_pool_add_standby(td_pool *pool, td_error *err);
 
 /* Runs the jobs that are still queued, then ends the threads. */
@@ -29,7 +30,7 @@ typedef struct td_job {
   struct td_job_state { /* the pool's */
     struct td_job *next;
     struct td_fiber *fiber;
-    uint64_t used_ns, turn_used_ns;
+    uint64_t used_ns, turn_used_ns, paused_ns;
   } state;
 } td_job;
 
@@ -42,6 +43,9 @@ void td_pool_submit(td_pool *pool, td_job *job);
  * on another, as fiber.h describes. A long job calls this at least every millisecond or so. It is
  * quick, and does nothing outside a job, or in a task of a loop that threads may share. */
 void td_pool_yield(void);
+
+/* How long the calling job has spent paused so far; 0 outside a job. */
+uint64_t td_pool_paused_ns(void);
 
 /* thread_index is below td_pool_threads, and is 0 on the thread that began the loop. Tasks of one
  * loop that run at the same time never have the same, so it can pick the loop's scratch memory. */

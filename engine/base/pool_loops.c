@@ -234,18 +234,21 @@ static bool run_shared_tasks(td_pool *pool, owned_loop *own) {
   return true;
 }
 
+/* Returns false if the owner must pause. */
+static bool run_task_alone(const td_thread_state *thread, loop_work *work) {
+  work->task(work->context, work->first_index++, 0);
+  return !td_job_must_pause(thread);
+}
+
 /* While nobody could help, the owner runs tasks alone, and looks again after each. */
 static bool run_own_tasks(td_pool *pool, td_thread_state *thread, owned_loop *own) {
-  loop_work *work = &own->work;
-  while (work->first_index < own->count) {
+  bool may_go_on = true;
+  while (may_go_on && own->work.first_index < own->count) {
     if (!own->shared)
       try_to_share(pool, thread, own);
-    if (!own->shared)
-      work->task(work->context, work->first_index++, 0);
-    if (own->shared ? !run_shared_tasks(pool, own) : td_job_must_pause(thread))
-      return false;
+    may_go_on = own->shared ? run_shared_tasks(pool, own) : run_task_alone(thread, &own->work);
   }
-  return true;
+  return may_go_on;
 }
 
 /* Returns false if the owner must pause first. An owner from outside keeps worker 0 away, and takes

@@ -40,7 +40,7 @@ struct td_pool {
   atomic_size_t sleepers_end; /* no worker of this number or above is asleep */
   uint64_t calls_for_help;    /* how often sleepers have been woken for a loop */
   td_job_queue queue;
-  uint64_t quick_job_end_ns; /* of the latest job of level 0 */
+  uint64_t quick_job_end_ns; /* of the latest job that took under 4 ms */
   pthread_cond_t wake_standby;
   bool is_standby_asleep;
   td_pool_progress progress;
@@ -72,9 +72,9 @@ void td_pause_job(void);
 /* Free the result with td_memory_free. */
 struct td_shared_loop *td_create_shared_loops(size_t threads, td_error *err);
 
-bool td_has_loop_to_join(const td_pool_worker *worker);
+bool td_has_loop_to_join(const td_pool_worker *self);
 
 /* Returns once there has been nothing to help with for a while, or a job is queued. */
-void td_help_with_loops(const td_pool_worker *worker);
+void td_help_with_loops(const td_pool_worker *self);
 
 #endif

@@ -21,7 +21,7 @@ bool td_expire_if_late(td_request *request, uint64_t now_ns) {
   return request->error.status != TD_OK;
 }
 
-void td_let_go(td_request_queue *from, td_request *request, td_request_queue *leaving) {
+void td_move_to_leaving(td_request_queue *from, td_request *request, td_request_queue *leaving) {
   td_request_queue_remove(from, request);
   td_request_queue_append(leaving, request);
   request->engine_state.stage = TD_LEAVES;
@@ -56,9 +56,14 @@ static uint64_t filling_until(const td_batcher *batcher) {
   return oldest_ns + td_min(delay_us, UINT64_MAX / 4000) * 1000;
 }
 
+/* 0 if it is not known. A loop's earlier runs say nothing of its next. */
 static uint64_t expected_batch_ns(const td_batcher *batcher) {
   const td_compiled *compiled = batcher->ready.first->engine_state.plan;
-  return compiled->typical_ns * td_min(batcher->ready.length, td_batcher_batch_limit(batcher));
+  uint64_t typical_ns = compiled->typical_ns;
+  if (compiled->plan->has_loops)
+    return 0;
+  return (typical_ns ? typical_ns : compiled->estimated_ns) *
+         td_min(batcher->ready.length, td_batcher_batch_limit(batcher));
 }
 
 void td_batcher_dispatch(td_batcher *batcher) {
@@ -117,12 +122,12 @@ bool td_batcher_submit(td_batcher *batcher, td_request *request, td_error *err) 
   return admitted;
 }
 
-static void let_go_if_queued(td_batcher *batcher, td_request *request, td_request_queue *leaving) {
+static void remove_if_queued(td_batcher *batcher, td_request *request, td_request_queue *leaving) {
   if (request->engine_state.stage == TD_AWAITS_THREAD) {
-    td_let_go(&batcher->ready, request, leaving);
+    td_move_to_leaving(&batcher->ready, request, leaving);
     td_batcher_dispatch(batcher);
   } else if (request->engine_state.stage == TD_AWAITS_PLAN) {
-    td_let_go(&batcher->unplanned, request, leaving);
+    td_move_to_leaving(&batcher->unplanned, request, leaving);
     td_reconsider_compile(batcher);
   }
 }
@@ -130,7 +135,7 @@ static void let_go_if_queued(td_batcher *batcher, td_request *request, td_reques
 bool td_batcher_withdraw(td_batcher *batcher, td_request *request) {
   td_request_queue leaving = {0};
   pthread_mutex_lock(&batcher->lock);
-  let_go_if_queued(batcher, request, &leaving);
+  remove_if_queued(batcher, request, &leaving);
   pthread_mutex_unlock(&batcher->lock);
   if (leaving.first)
     td_compiled_release(request->engine_state.plan);
@@ -145,7 +150,7 @@ void td_batcher_cancel(td_batcher *batcher, td_request *request) {
   if (request->engine_state.stage == TD_RUNS)
     td_cancel_running(request, &leaving);
   else
-    let_go_if_queued(batcher, request, &leaving);
+    remove_if_queued(batcher, request, &leaving);
   pthread_mutex_unlock(&batcher->lock);
   td_finish_requests(&leaving);
 }

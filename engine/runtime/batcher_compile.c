@@ -6,7 +6,7 @@ enum {
   /* Long, because a paused compile holds its graph. Most end within one turn. */
   COMPILE_TURN_NS = 100000000,
   /* How long a compile goes on for nobody, in case a client that gave up tries again. */
-  GRACE_NS = 400000000,
+  UNWANTED_COMPILE_NS = 400000000,
 };
 
 static const td_plan_key_layout *key_layout(const td_batcher *batcher) {
@@ -41,10 +41,10 @@ static void hand_out(td_batcher *batcher, td_compiled *compiled, const td_error 
   TD_EACH_REQUEST(request, &batcher->unplanned) {
     bool gets_it = has_outcome && waits_for_compile(batcher, request);
     if (td_expire_if_late(request, now_ns)) {
-      td_let_go(&batcher->unplanned, request, failed);
+      td_move_to_leaving(&batcher->unplanned, request, failed);
     } else if (gets_it && !compiled) {
       request->error = *err;
-      td_let_go(&batcher->unplanned, request, failed);
+      td_move_to_leaving(&batcher->unplanned, request, failed);
     } else if (gets_it) {
       td_request_queue_remove(&batcher->unplanned, request);
       request->engine_state.plan = td_compiled_retain(compiled);
@@ -107,7 +107,8 @@ static void abandon_if_unwanted(void *context) {
 
 void td_reconsider_compile(td_batcher *batcher) {
   if (runs_for_nobody(batcher))
-    td_alarm_set(batcher->engine->clock, &batcher->compile.abandon_alarm, td_now_ns() + GRACE_NS);
+    td_alarm_set(batcher->engine->clock, &batcher->compile.abandon_alarm,
+                 td_now_ns() + UNWANTED_COMPILE_NS);
 }
 
 /* All compiles count as long, so that a new one waits for a turn to end. */

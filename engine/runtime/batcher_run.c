@@ -31,18 +31,18 @@ static void update_deadline(td_runner_job *runner) {
 }
 
 /* The last request stays until the run has stopped, since its owner keeps the model alive. */
-static void let_go_of_cancelled(td_runner_job *runner, td_request_queue *leaving) {
+static void remove_cancelled(td_runner_job *runner, td_request_queue *leaving) {
   update_deadline(runner);
   TD_EACH_REQUEST(request, &runner->batch) {
     if (is_cancelled(request) && runner->batch.length > 1)
-      td_let_go(&runner->batch, request, leaving);
+      td_move_to_leaving(&runner->batch, request, leaving);
   }
 }
 
 void td_cancel_running(td_request *request, td_request_queue *leaving) {
   td_runner_job *runner = request->engine_state.runner;
   if (!runner->is_copying)
-    let_go_of_cancelled(runner, leaving);
+    remove_cancelled(runner, leaving);
 }
 
 /* ---- Taking and putting back, with the lock held --------------------------------------------- */
@@ -61,7 +61,7 @@ static void take_batch(td_runner_job *runner, td_request_queue *expired) {
     if (state->plan != plan || (state->runs_alone && limit > 1))
       continue;
     if (td_expire_if_late(request, now_ns)) {
-      td_let_go(&batcher->ready, request, expired);
+      td_move_to_leaving(&batcher->ready, request, expired);
       continue;
     }
     td_request_queue_remove(&batcher->ready, request);
@@ -81,7 +81,7 @@ static void put_back(td_runner_job *runner, td_request_queue *leaving) {
     if (is_past_deadline(request))
       td_fail_past_deadline((td_location){0}, &request->error);
     if (request->error.status != TD_OK) {
-      td_let_go(&runner->batch, request, leaving);
+      td_move_to_leaving(&runner->batch, request, leaving);
       continue;
     }
     td_request_queue_remove(&runner->batch, request);
@@ -101,7 +101,7 @@ static void fail_alone(td_runner_job *runner, const td_error *err, td_request_qu
   td_request *request = runner->batch.first;
   if (!is_cancelled(request) || is_past_deadline(request))
     request->error = *err;
-  td_let_go(&runner->batch, request, leaving);
+  td_move_to_leaving(&runner->batch, request, leaving);
 }
 
 /* ---- Running, without the lock --------------------------------------------------------------- */
@@ -117,26 +117,26 @@ static void unlock(td_runner_job *runner) {
 /* If the batch cannot begin, this leaves it empty. */
 static bool begin(td_runner_job *runner, td_execution *run, td_request_queue *leaving) {
   td_error err;
-  td_beginning beginning = td_execution_begin(run, &runner->batch, &err);
+  td_begin_result result = td_execution_begin(run, &runner->batch, &err);
   lock(runner);
   runner->is_copying = false;
   bool is_alone = runner->batch.length == 1;
-  if (is_alone && beginning == TD_MUST_WAIT)
+  if (is_alone && result == TD_MUST_WAIT)
     retry_later(runner);
-  if (beginning == TD_HAS_BEGUN)
-    let_go_of_cancelled(runner, leaving);
-  else if (is_alone && beginning == TD_HAS_FAILED)
+  if (result == TD_HAS_BEGUN)
+    remove_cancelled(runner, leaving);
+  else if (is_alone && result == TD_HAS_FAILED)
     fail_alone(runner, &err, leaving);
   else
     put_back(runner, leaving);
   unlock(runner);
-  return beginning == TD_HAS_BEGUN;
+  return result == TD_HAS_BEGUN;
 }
 
 static void deliver(td_runner_job *runner, td_execution *run, td_request_queue *leaving) {
   lock(runner);
   TD_EACH_REQUEST(request, &runner->batch) {
-    td_let_go(&runner->batch, request, leaving);
+    td_move_to_leaving(&runner->batch, request, leaving);
   }
   unlock(runner);
   TD_EACH_REQUEST(request, leaving) {

@@ -63,7 +63,7 @@ void td_batcher_dispatch(td_batcher *batcher);
 bool td_expire_if_late(td_request *request, uint64_t now_ns);
 
 /* Moves a request to a list of the caller's, for td_finish_requests. */
-void td_let_go(td_request_queue *from, td_request *request, td_request_queue *leaving);
+void td_move_to_leaving(td_request_queue *from, td_request *request, td_request_queue *leaving);
 
 /* Calls done for each. Call it without the lock, since done may submit. */
 void td_finish_requests(const td_request_queue *leaving);

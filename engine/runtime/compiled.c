@@ -1,5 +1,7 @@
 #include "engine/runtime/compiled.h"
 
+#include <math.h>
+
 #include "engine/passes/passes.h"
 #include "engine/runtime/engine.h"
 #include "engine/runtime/planner.h"
@@ -30,6 +32,15 @@ static size_t find_preferred_batch_size(const td_plan *plan) {
 
   size_t each_bytes = td_frame_size(plan, 2, NULL) - td_frame_size(plan, 1, NULL) + 1;
   return td_max(td_min(requests, MAX_PREFERRED_BATCH_BYTES / each_bytes), 1);
+}
+
+static uint64_t estimate_ns(const td_plan *plan) {
+  if (plan->has_loops || plan->has_library_steps)
+    return 0;
+  double ns = 1;
+  for (size_t i = 0; i < plan->steps.count; i++)
+    ns += td_step_cost_ns(plan->steps.items[i]);
+  return (uint64_t)fmin(ns, 1e15);
 }
 
 /* The graph is needed only until it is planned, so it is not made in owner. */
@@ -76,6 +87,7 @@ static td_compiled *compile_into(td_graph *owner, td_bound_program *program,
     *compiled = (td_compiled){.plan = plan,
                               .key = key,
                               .preferred_batch_size = find_preferred_batch_size(plan),
+                              .estimated_ns = estimate_ns(plan),
                               .references = 1,
                               .owner = owner};
   return compiled;

@@ -11,11 +11,12 @@
 typedef struct {
   const td_plan *plan;
   const td_tensor *key;
-  size_t preferred_batch_size; /* the most requests that are worth running together */
-  _Atomic uint64_t typical_ns; /* measured for one request; 0 until then */
-  atomic_bool has_served;      /* see td_model_recent_inputs */
-  atomic_bool is_kept_idle;    /* only a full budget or cache evicts it */
-  uint64_t used_ns;            /* the plan cache's */
+  size_t preferred_batch_size;     /* the most requests that are worth running together */
+  uint64_t estimated_ns;           /* for one request, from its steps; 0 if they cannot tell */
+  _Atomic uint64_t typical_ns;     /* measured for one request; 0 until then */
+  _Atomic uint64_t recent_version; /* for recent_keys.h */
+  atomic_bool is_never_trimmed;    /* when idle, since it was warmed up or is small */
+  uint64_t used_ns;                /* the plan cache's */
   atomic_size_t references;
   td_graph *owner; /* whose arena holds all of this */
 } td_compiled;

@@ -57,7 +57,8 @@ static bool set_up(td_compiler *compiler, td_program *program, const td_model_op
   size_t max_plans = options->max_plans ? options->max_plans : DEFAULT_MAX_PLANS;
   if (!td_bind_program(&compiler->program, program, options, err) ||
       !td_plan_cache_init(&compiler->plans, &compiler->program.key_layout, max_plans,
-                          &compiler->arena, err))
+                          &compiler->arena, err) ||
+      !td_recent_keys_init(&compiler->recent, &compiler->program, &compiler->arena, err))
     return false;
   if (compiler->program.is_static) /* its plan cannot be rebuilt */
     return compile_only_plan(compiler, err);

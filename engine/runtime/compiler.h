@@ -6,11 +6,13 @@
 #include <semaphore.h>
 
 #include "engine/runtime/plan_cache.h"
+#include "engine/runtime/recent_keys.h"
 
 typedef struct {
-  /* Others may use these two as their headers allow, but may not lower the program. */
+  /* Others may use these three as their headers allow, but may not lower the program. */
   td_bound_program program;
   td_plan_cache plans;
+  td_recent_keys recent;
 
   td_compile_options options;
   atomic_bool has_loops; /* in any plan so far */

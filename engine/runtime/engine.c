@@ -34,9 +34,8 @@ td_engine *td_engine_create(const td_engine_options *options, td_error *err) {
   if (!engine)
     return NULL;
   size_t threads = chosen.threads ? chosen.threads : td_machine_cpus();
-  *engine = (td_engine){.kernels = kernels,
-                        .large_runs = {.threads = threads, .lock = PTHREAD_MUTEX_INITIALIZER},
-                        .trim_alarm = {.ring = trim, .context = engine}};
+  *engine = (td_engine){.kernels = kernels, .trim_alarm = {.ring = trim, .context = engine}};
+  td_large_runs_init(&engine->large_runs, threads);
   if (!start_threads(engine, threads, err)) {
     td_engine_destroy(engine);
     return NULL;

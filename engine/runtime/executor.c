@@ -4,8 +4,9 @@
 
 #include "engine/base/error.h"
 
-void td_executor_init(td_executor *executor, td_engine *engine, const td_bound_program *program) {
-  *executor = (td_executor){.engine = engine, .program = program};
+void td_executor_init(td_executor *executor, td_engine *engine, const td_bound_program *program,
+                      td_recent_keys *recent) {
+  *executor = (td_executor){.engine = engine, .program = program, .recent = recent};
   td_workspaces_init(&executor->workspaces);
 }
 
@@ -113,30 +114,29 @@ static bool take_large_memory(td_execution *run, size_t count, td_error *err) {
   return true;
 }
 
-static td_beginning take_memory(td_execution *run, const td_request_queue *batch, td_error *err) {
-  size_t size = td_batch_bytes(run->executor, run->compiled, batch->length);
-  if (!td_is_large_run(size))
+static td_begin_result take_memory(td_execution *run, const td_request_queue *batch,
+                                   td_error *err) {
+  size_t size = run->may_wait ? td_batch_bytes(run->executor, run->compiled, batch->length) : 0;
+  if (size == 0 || !td_is_large_run(size))
     return take_workspace(run, batch->length, err) ? TD_HAS_BEGUN : TD_HAS_FAILED;
   td_large_runs *others = &run->executor->engine->large_runs;
-  if (!run->may_wait)
-    td_large_runs_add(others, size);
-  else if (!td_large_runs_try_add(others, size, batch->first->engine_state.submitted_ns))
+  run->large = (td_large_run){size, .submitted_ns = batch->first->engine_state.submitted_ns};
+  if (!td_large_runs_try_add(others, &run->large))
     return TD_MUST_WAIT;
-  run->large_size = size;
   if (take_large_memory(run, batch->length, err))
     return TD_HAS_BEGUN;
-  bool should_retry = td_large_runs_back_off(others, size, run->start_ns);
-  return should_retry && run->may_wait ? TD_MUST_WAIT : TD_HAS_FAILED;
+  return td_large_runs_back_off(others, &run->large) ? TD_MUST_WAIT : TD_HAS_FAILED;
 }
 
 /* ---- Stages ---------------------------------------------------------------------------------- */
 
-td_beginning td_execution_begin(td_execution *run, const td_request_queue *batch, td_error *err) {
+td_begin_result td_execution_begin(td_execution *run, const td_request_queue *batch,
+                                   td_error *err) {
   const td_plan *plan = run->compiled->plan;
   run->start_ns = td_now_ns();
-  td_beginning beginning = take_memory(run, batch, err);
-  if (beginning != TD_HAS_BEGUN)
-    return beginning;
+  td_begin_result result = take_memory(run, batch, err);
+  if (result != TD_HAS_BEGUN)
+    return result;
   run->frame =
       td_frame_in(run->workspace->memory, plan, batch->length, run->executor->engine->pool);
   run->frame.deadline = run->deadline;
@@ -158,18 +158,20 @@ static void note_time(td_compiled *compiled, uint64_t each_ns) {
 }
 
 bool td_execution_compute(td_execution *run, td_error *err) {
+  uint64_t paused_before_ns = td_pool_paused_ns();
   run->has_succeeded = td_plan_run(run->compiled->plan, &run->frame, run->options, err);
+  run->paused_ns = td_pool_paused_ns() - paused_before_ns;
   if (!run->has_succeeded && err->location.line)
     td_error_in_file(err, run->executor->program->file_name);
-  if (run->has_succeeded && !run->options && !run->compiled->has_served)
-    run->compiled->has_served = true;
+  if (run->has_succeeded && !run->options)
+    td_recent_keys_note(run->executor->recent, run->compiled);
   return run->has_succeeded;
 }
 
 void td_execution_account(const td_execution *run, const td_request_queue *batch) {
   uint64_t elapsed_ns = td_now_ns() - run->start_ns;
   if (run->has_succeeded)
-    note_time(run->compiled, elapsed_ns / run->frame.requests);
+    note_time(run->compiled, (elapsed_ns - run->paused_ns) / run->frame.requests);
   size_t index = 0;
   TD_EACH_REQUEST(request, batch) {
     request->compute_ns = elapsed_ns;
@@ -182,8 +184,8 @@ void td_execution_end(td_execution *run) {
   if (run->output_bytes)
     td_budget_refund(run->output_bytes);
   td_workspaces_give_back(&run->executor->workspaces, run->workspace);
-  if (run->large_size)
-    td_large_runs_remove(&run->executor->engine->large_runs, run->large_size);
+  if (run->large.size)
+    td_large_runs_remove(&run->executor->engine->large_runs, &run->large);
 }
 
 void td_execute(td_executor *executor, td_compiled *compiled, td_request *request,

@@ -4,17 +4,20 @@
 
 #include "engine/runtime/compiled.h"
 #include "engine/runtime/engine.h"
+#include "engine/runtime/recent_keys.h"
 #include "engine/runtime/request_queue.h"
 #include "engine/runtime/workspaces.h"
 
 typedef struct {
   td_engine *engine;
   const td_bound_program *program;
+  td_recent_keys *recent;
   td_workspaces workspaces;
 } td_executor;
 
-/* Borrows engine and program until it is freed, which is after all its runs have ended. */
-void td_executor_init(td_executor *executor, td_engine *engine, const td_bound_program *program);
+/* Borrows its arguments until it is freed, which is after all its runs have ended. */
+void td_executor_init(td_executor *executor, td_engine *engine, const td_bound_program *program,
+                      td_recent_keys *recent);
 void td_executor_free(td_executor *executor);
 
 /* The memory that a batch takes while it runs, with its outputs. */
@@ -39,17 +42,17 @@ typedef struct {
 
   td_workspace *workspace;
   td_frame frame;
-  size_t large_size;   /* what it counts for among the engine's large runs, or 0 */
+  td_large_run large;  /* its size is 0 unless it is among the engine's large runs */
   size_t output_bytes; /* set aside in the budget */
-  uint64_t start_ns;
+  uint64_t start_ns, paused_ns;
   bool has_succeeded;
 } td_execution;
 
-typedef enum { TD_HAS_BEGUN, TD_MUST_WAIT, TD_HAS_FAILED } td_beginning;
+typedef enum { TD_HAS_BEGUN, TD_MUST_WAIT, TD_HAS_FAILED } td_begin_result;
 
 /* Takes memory, and copies the inputs in. A run that has begun needs td_execution_end. */
-TD_NODISCARD td_beginning td_execution_begin(td_execution *run, const td_request_queue *batch,
-                                             td_error *err);
+TD_NODISCARD td_begin_result td_execution_begin(td_execution *run, const td_request_queue *batch,
+                                                td_error *err);
 
 TD_NODISCARD bool td_execution_compute(td_execution *run, td_error *err);
 

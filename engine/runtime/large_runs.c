@@ -4,11 +4,16 @@
 #include "engine/base/common.h"
 
 enum {
-  LARGE_DIVISOR = 128, /* of the budget */
-  MARGIN_DIVISOR = 16, /* of the budget */
-  PASSING_DIVISOR = 8, /* of the first waiter's size: smaller runs do not queue behind it */
-  PLACE_KEPT_NS = 3 * TD_LONGEST_RETRY_NS,
+  LARGE_DIVISOR = 128,       /* of the budget */
+  MARGIN_DIVISOR = 16,       /* of the budget */
+  PASSING_DIVISOR = 8,       /* of the first waiter's size: smaller runs never queue behind it */
+  PLACE_KEPT_NS = 250000000, /* after the first waiter last asked */
 };
+
+void td_large_runs_init(td_large_runs *runs, size_t threads) {
+  *runs = (td_large_runs){.threads = threads, .lock = PTHREAD_MUTEX_INITIALIZER};
+  TAILQ_INIT(&runs->under_way);
+}
 
 bool td_is_large_run(size_t size) {
   size_t budget = td_memory_budget();
@@ -17,70 +22,82 @@ bool td_is_large_run(size_t size) {
 
 /* ---- With the lock held ---------------------------------------------------------------------- */
 
-static void count_in(td_large_runs *runs, size_t size) {
-  runs->count++;
-  runs->bytes += size;
-}
-
-static void count_out(td_large_runs *runs, size_t size) {
-  runs->count--;
-  runs->bytes -= size;
-}
-
-static bool fits_without_others(const td_large_runs *runs, size_t size) {
-  return td_budget_has_room(size - td_min(size, runs->bytes));
+static bool fits_after_freeing(size_t size, size_t freed) {
+  return td_budget_has_room(size - td_min(size, freed));
 }
 
 /* Once every thread has a large run, more add no speed. Those must leave a margin for requests to
  * be read and answered in. */
 static bool fits_only_later(const td_large_runs *runs, size_t size) {
   size_t margin = runs->count >= runs->threads ? td_memory_budget() / MARGIN_DIVISOR : 0;
-  return runs->count > 0 && !td_budget_has_room(size + margin) && fits_without_others(runs, size);
+  return runs->count > 0 && !td_budget_has_room(size + margin) &&
+         fits_after_freeing(size, runs->bytes);
 }
 
-/* Without an order, models that already have their memory would pass it among themselves. */
-static bool must_wait(td_large_runs *runs, size_t size, uint64_t submitted_ns) {
-  struct td_first_waiter *first = &runs->first_waiter;
-  uint64_t now_ns = td_now_ns();
-  if (first->size && now_ns - first->asked_ns < PLACE_KEPT_NS && first->submitted_ns < submitted_ns)
-    return size > first->size / PASSING_DIVISOR || fits_only_later(runs, size);
-  bool waits = fits_only_later(runs, size);
-  if (waits)
-    *first = (struct td_first_waiter){size, submitted_ns, now_ns};
-  else if (first->submitted_ns == submitted_ns)
-    first->size = 0;
-  return waits;
+static bool is_behind_first_waiter(const td_large_runs *runs, const td_large_run *run) {
+  const td_large_run *first = &runs->first_waiter;
+  return first->size && run->asked_ns - first->asked_ns < PLACE_KEPT_NS &&
+         first->submitted_ns < run->submitted_ns;
+}
+
+/* Busy models would pass the memory among themselves for ever. But while the waiter needs what an
+ * older run holds, which may be endless, holding others back would not help it. */
+static bool must_leave_room(const td_large_runs *runs, size_t size) {
+  const td_large_run *first = &runs->first_waiter;
+  size_t younger_bytes = 0;
+  const td_large_run *other;
+  TAILQ_FOREACH(other, &runs->under_way, link) {
+    younger_bytes += other->asked_ns > first->submitted_ns ? other->size : 0;
+  }
+  return size > first->size / PASSING_DIVISOR && !td_budget_has_room(first->size + size) &&
+         fits_after_freeing(first->size, younger_bytes);
+}
+
+/* Also keeps track of the first waiter. */
+static bool admit(td_large_runs *runs, const td_large_run *run) {
+  bool must_wait = fits_only_later(runs, run->size);
+  if (is_behind_first_waiter(runs, run))
+    return !must_wait && !must_leave_room(runs, run->size);
+  if (must_wait)
+    runs->first_waiter = *run;
+  else if (runs->first_waiter.submitted_ns == run->submitted_ns)
+    runs->first_waiter.size = 0;
+  return !must_wait;
+}
+
+static void count_out(td_large_runs *runs, td_large_run *run) {
+  TAILQ_REMOVE(&runs->under_way, run, link);
+  runs->count--;
+  runs->bytes -= run->size;
 }
 
 /* ---- The interface --------------------------------------------------------------------------- */
 
-bool td_large_runs_try_add(td_large_runs *runs, size_t size, uint64_t submitted_ns) {
+bool td_large_runs_try_add(td_large_runs *runs, td_large_run *run) {
   pthread_mutex_lock(&runs->lock);
-  bool may_begin = !must_wait(runs, size, submitted_ns);
-  if (may_begin)
-    count_in(runs, size);
+  run->asked_ns = td_now_ns();
+  bool is_admitted = admit(runs, run);
+  if (is_admitted) {
+    TAILQ_INSERT_TAIL(&runs->under_way, run, link);
+    runs->count++;
+    runs->bytes += run->size;
+  }
   pthread_mutex_unlock(&runs->lock);
-  return may_begin;
+  return is_admitted;
 }
 
-void td_large_runs_add(td_large_runs *runs, size_t size) {
+void td_large_runs_remove(td_large_runs *runs, td_large_run *run) {
   pthread_mutex_lock(&runs->lock);
-  count_in(runs, size);
-  pthread_mutex_unlock(&runs->lock);
-}
-
-void td_large_runs_remove(td_large_runs *runs, size_t size) {
-  pthread_mutex_lock(&runs->lock);
-  count_out(runs, size);
+  count_out(runs, run);
   runs->last_end_ns = td_now_ns();
   pthread_mutex_unlock(&runs->lock);
 }
 
-bool td_large_runs_back_off(td_large_runs *runs, size_t size, uint64_t added_ns) {
+bool td_large_runs_back_off(td_large_runs *runs, td_large_run *run) {
   pthread_mutex_lock(&runs->lock);
-  count_out(runs, size);
-  bool had_company = runs->count > 0 || runs->last_end_ns >= added_ns;
-  bool should_retry = had_company && fits_without_others(runs, size);
+  count_out(runs, run);
+  bool had_company = runs->count > 0 || runs->last_end_ns >= run->asked_ns;
+  bool should_retry = had_company && fits_after_freeing(run->size, runs->bytes);
   pthread_mutex_unlock(&runs->lock);
   return should_retry;
 }

@@ -23,7 +23,7 @@ td_model *td_model_create(td_engine *engine, td_program *program, const td_model
     return NULL;
   }
   model->compiler = compiler;
-  td_executor_init(&model->executor, engine, &compiler->program);
+  td_executor_init(&model->executor, engine, &compiler->program, &compiler->recent);
   model->batcher = td_batcher_create(compiler, &model->executor, err);
   if (!model->batcher) {
     td_model_destroy(model);
@@ -71,16 +71,18 @@ bool td_model_prepare(td_model *model, const td_tensor *inputs, bool is_expected
   td_compiled *compiled = td_compiler_get(model->compiler, inputs, &(td_deadline){0}, err);
   if (!compiled)
     return false;
-  if (is_expected)
-    compiled->has_served = compiled->is_kept_idle = true;
+  if (is_expected) {
+    compiled->is_never_trimmed = true;
+    td_recent_keys_note(&model->compiler->recent, compiled);
+  }
   bool fits = check_run_fits(model, compiled, soon_free, err);
   td_compiled_release(compiled);
   return fits;
 }
 
-bool td_model_recent_inputs(td_model *model, size_t most, td_inputs_visitor *visit, void *context,
+bool td_model_recent_inputs(td_model *model, td_inputs_visitor *visit, void *context,
                             td_error *err) {
-  return td_plan_cache_recent_inputs(&model->compiler->plans, most, visit, context, err);
+  return td_recent_keys_visit(&model->compiler->recent, visit, context, err);
 }
 
 bool td_model_run(td_model *model, const td_tensor *inputs, td_tensor *outputs,

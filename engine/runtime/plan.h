@@ -113,6 +113,7 @@ typedef struct {
   size_t scratch_size;          /* for each thread */
   size_t weight_bytes;          /* that a run streams through, however many requests it has */
   bool has_loops, has_branches; /* either makes its time depend on its inputs */
+  bool has_library_steps;       /* whose costs are not known */
 } td_plan;
 
 /* Leaves the results in their slots, and may overwrite the parameters. options may be NULL. */

@@ -56,27 +56,6 @@ void td_plan_cache_add(td_plan_cache *cache, td_compiled *compiled) {
   td_compiled_release(evicted);
 }
 
-/* The visitor may allocate, so it is called without the lock. */
-bool td_plan_cache_recent_inputs(td_plan_cache *cache, size_t most, td_inputs_visitor *visit,
-                                 void *context, td_error *err) {
-  most = td_min(most, cache->capacity);
-  td_compiled **recent = td_memory_alloc(most * sizeof(td_compiled *), err);
-  if (!recent)
-    return false;
-  size_t count = 0;
-  pthread_mutex_lock(&cache->lock);
-  for (size_t i = 0; count < most && i < cache->count; i++)
-    if (cache->plans[i]->has_served)
-      recent[count++] = td_compiled_retain(cache->plans[i]);
-  pthread_mutex_unlock(&cache->lock);
-  for (size_t i = 0; i < count; i++) {
-    visit(context, recent[i]->key);
-    td_compiled_release(recent[i]);
-  }
-  td_memory_free(recent);
-  return true;
-}
-
 /* ---- For the budget -------------------------------------------------------------------------- */
 
 /* Call these four with the lock held, which keeps an idle plan idle. */
@@ -144,11 +123,11 @@ static td_compiled *evict_one_stale(td_plan_cache *cache, uint64_t now_ns) {
   pthread_mutex_lock(&cache->lock);
   for (size_t i = cache->count; !evicted && i-- > 1;) {
     td_compiled *compiled = cache->plans[i];
-    if (compiled->is_kept_idle || !is_idle(compiled) ||
+    if (compiled->is_never_trimmed || !is_idle(compiled) ||
         compiled->used_ns + longest_idle_ns > now_ns)
       continue;
     if (freeable_bytes(&compiled, 1) < LARGE_PLAN_BYTES)
-      compiled->is_kept_idle = true;
+      compiled->is_never_trimmed = true;
     else
       evicted = evict(cache, i);
   }

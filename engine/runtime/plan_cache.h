@@ -32,9 +32,4 @@ td_compiled *td_plan_cache_find(td_plan_cache *cache, const td_tensor *inputs);
 /* Takes a reference of its own. The plan's key must not be in the cache yet. */
 void td_plan_cache_add(td_plan_cache *cache, td_compiled *compiled);
 
-/* As td_model_recent_inputs. */
-TD_NODISCARD bool td_plan_cache_recent_inputs(td_plan_cache *cache, size_t most,
-                                              td_inputs_visitor *visit, void *context,
-                                              td_error *err);
-
 #endif

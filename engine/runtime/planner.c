@@ -465,6 +465,7 @@ const td_plan *td_plan_body(td_planner *planner, td_graph *body, size_t writable
   if (plan) {
     td_plan_scratch(planner, plan->scratch_size);
     planner->plan->has_loops |= plan->has_loops;
+    planner->plan->has_library_steps |= plan->has_library_steps;
   }
   return plan;
 }

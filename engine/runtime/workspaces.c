@@ -25,7 +25,7 @@ static size_t idle_bytes(td_cache *cache) {
 static uint64_t oldest_use_ns(td_cache *cache) {
   td_workspaces *spaces = (td_workspaces *)cache;
   pthread_mutex_lock(&spaces->lock);
-  const td_workspace *oldest = TAILQ_LAST(&spaces->idle, td_workspace_list);
+  const td_workspace *oldest = TAILQ_FIRST(&spaces->idle);
   uint64_t used_ns = oldest ? oldest->used_ns : UINT64_MAX;
   pthread_mutex_unlock(&spaces->lock);
   return used_ns;
@@ -33,7 +33,7 @@ static uint64_t oldest_use_ns(td_cache *cache) {
 
 static bool free_oldest(td_workspaces *spaces) {
   pthread_mutex_lock(&spaces->lock);
-  td_workspace *oldest = TAILQ_LAST(&spaces->idle, td_workspace_list);
+  td_workspace *oldest = TAILQ_FIRST(&spaces->idle);
   bool has_one = oldest != NULL;
   if (has_one)
     TAILQ_REMOVE(&spaces->idle, oldest, link);
@@ -72,9 +72,9 @@ void td_workspaces_free(td_workspaces *spaces) {
 static td_workspace *take_idle(td_workspaces *spaces, size_t needed) {
   size_t most_waste = td_memory_budget() / MOST_WASTE_DIVISOR;
   pthread_mutex_lock(&spaces->lock);
-  td_workspace *space = TAILQ_FIRST(&spaces->idle);
+  td_workspace *space = TAILQ_LAST(&spaces->idle, td_workspace_list);
   while (space && (space->size < needed || space->size - needed > most_waste))
-    space = TAILQ_NEXT(space, link);
+    space = TAILQ_PREV(space, td_workspace_list, link);
   if (space)
     TAILQ_REMOVE(&spaces->idle, space, link);
   pthread_mutex_unlock(&spaces->lock);
@@ -100,6 +100,6 @@ td_workspace *td_workspaces_take(td_workspaces *spaces, size_t needed, size_t wa
 void td_workspaces_give_back(td_workspaces *spaces, td_workspace *space) {
   space->used_ns = td_cache_use_ns();
   pthread_mutex_lock(&spaces->lock);
-  TAILQ_INSERT_HEAD(&spaces->idle, space, link);
+  TAILQ_INSERT_TAIL(&spaces->idle, space, link);
   pthread_mutex_unlock(&spaces->lock);
 }

@@ -19,7 +19,7 @@ typedef struct td_workspace {
 typedef struct {
   td_cache cache;
   pthread_mutex_t lock;
-  TAILQ_HEAD(td_workspace_list, td_workspace) idle; /* most recently used first */
+  TAILQ_HEAD(td_workspace_list, td_workspace) idle; /* least recently used first */
 } td_workspaces;
 
 /* The struct must not move until it is freed, by when all its workspaces must have come back. */

@@ -6,7 +6,7 @@
 
 /* A client that closes only its sending side, as netcat does, looks like one that has gone. So a
  * request that is running has this long to finish. */
-enum { GRACE_NS = 250000000 };
+enum { HALF_CLOSE_GRACE_NS = 250000000 };
 
 /* ---- Back to the loop ------------------------------------------------------------------------ */
 
@@ -117,7 +117,7 @@ void td_submission_abandon(td_submission *submission, const td_error *reason) {
   submission->reason = reason;
   if (fail_if_queued(submission, reason))
     return;
-  submission->expiry_ns = td_min(submission->expiry_ns, td_now_ns() + GRACE_NS);
+  submission->expiry_ns = td_min(submission->expiry_ns, td_now_ns() + HALF_CLOSE_GRACE_NS);
   wake_by(submission->request.context, submission->expiry_ns);
 }
 

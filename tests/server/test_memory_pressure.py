@@ -7,11 +7,24 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.support import serving, workloads
+from tests.support import mlir, serving, versions, workloads
 from tests.support.programs import wait_until
 from tests.support.serving import count_to, metric, output, refusal, request
 
 MIB = 1 << 20
+
+# Its result is n by n by 16, so it fits the budget only for a small n.
+TOO_WIDE = workloads.function(
+    "tensor<?x16xf32>",
+    "tensor<?x?x16xf32>",
+    """%n = stablehlo.get_dimension_size %x, dim = 0 : (tensor<?x16xf32>) -> tensor<i32>
+  %side = stablehlo.reshape %n : (tensor<i32>) -> tensor<1xi32>
+  %width = stablehlo.constant dense<16> : tensor<1xi32>
+  %shape = stablehlo.concatenate %side, %side, %width, dim = 0
+    : (tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<3xi32>
+  %y = stablehlo.dynamic_broadcast_in_dim %x, %shape, dims = [1, 2]
+    : (tensor<?x16xf32>, tensor<3xi32>) -> tensor<?x?x16xf32>""",
+)
 
 
 def evictions(server, kind):
@@ -92,6 +105,47 @@ def test_a_run_that_waits_for_memory_is_not_passed_over(start, repository):
         list(busy)
 
 
+def test_a_run_that_waits_for_an_endless_one_holds_up_nobody(start, repository):
+    for name, size in {"endless": 10, "large": 11, "other": 4}.items():
+        serving.add_model(repository, name, workloads.large_workspace(size * MIB))
+    server = start("--memory-budget=20MiB", "--request-timeout-secs=0")
+    with serving.send(server, "endless", count_to(workloads.FOREVER)) as endless:
+        wait_until(lambda: metric(server, "tensord_memory_available_bytes") < 11 * MIB)
+        with serving.send(server, "large", count_to(2)) as waiting:
+            serving.wait_for_queue(server, "large", 1)
+            for limit in range(20):
+                count(server, "other", limit)
+            endless.close()
+            assert output(serving.receive(waiting)) == [2]
+
+
+def test_a_new_version_must_run_shapes_whose_plans_were_evicted(start, repository):
+    serving.add_model(repository, "m", workloads.SMOOTHING)
+    serving.add_model(repository, "large", workloads.large_workspace(7 * MIB))
+    server = start("--memory-budget=8MiB", "--threads=2")
+    smooth(server, "m", 600)
+    count(server, "large", 1)
+    assert evictions(server, "plan") == 1
+    mlir.write_model(repository, "m", TOO_WIDE, 2)
+    versions.wait_for_reason(server, "m", 2, "served lately")
+    smooth(server, "m", 600)
+
+
+def test_a_load_gives_way_while_it_runs_a_sample(start, repository):
+    """The sample never ends, and its workspace leaves no room for the other model's."""
+    for name in ("busy", "sampled"):
+        serving.add_model(repository, name, workloads.large_workspace(12 * MIB))
+    samples = {"x0.npy": np.array(workloads.FOREVER), "y0.npy": np.array([0])}
+    versions.write_files(repository / "sampled/1/samples/endless", samples)
+    flags = ["--model-control-mode=explicit", "--load-model=busy", "--compile-timeout-secs=1000"]
+    server = start("--memory-budget=20MiB", "--request-timeout-secs=0", *flags)
+    with ThreadPoolExecutor(1) as threads:
+        loading = threads.submit(load, server, "sampled")
+        wait_until(lambda: metric(server, "tensord_memory_available_bytes") < 10 * MIB)
+        wait_until(lambda: server.post("/v2/models/busy/infer", count_to(1)).status == 200)
+    assert "beside the requests" in loading.result().json()["error"]
+
+
 def test_an_idle_workspace_goes_back_to_the_system(start, repository):
     serving.add_model(repository, "large", workloads.large_workspace(64 * MIB))
     server = start()
@@ -99,7 +153,7 @@ def test_an_idle_workspace_goes_back_to_the_system(start, repository):
     resident = server.resident_bytes()
     assert metric(server, "tensord_memory_in_use_bytes") > 64 * MIB
     wait_until(lambda: server.resident_bytes() < resident - 60 * MIB, "memory to go back")
-    assert metric(server, "tensord_memory_in_use_bytes") < MIB
+    wait_until(lambda: metric(server, "tensord_memory_in_use_bytes") < MIB, "it to count as free")
     count(server, "large", 2)
 
 

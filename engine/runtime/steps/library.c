@@ -65,6 +65,7 @@ static bool plan_library_step(td_planner *planner, td_node *node, const char *ke
     return false;
   step->step = (td_step){run_library_step, kernel, node->origin, .is_reference = !node->routine};
   step->node = copy;
+  planner->plan->has_library_steps = true;
   step->kernels = planner->target->kernels;
   for (size_t i = 0; i < copy->operand_count; i++) {
     operands[i] = node->operands[*copy->operands[i]->index];

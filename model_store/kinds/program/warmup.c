@@ -11,7 +11,6 @@
 
 /* One run faults the memory in, and the next lets the engine time the plan at its true speed. */
 enum { DEFAULT_WARMUP_RUNS = 2 };
-enum { MOST_RECENT_SHAPES = 16 };
 static const uint64_t longest_warmup_ns = UINT64_C(10000000000);
 static const uint64_t slow_run_ns = 200000000;
 
@@ -202,8 +201,7 @@ static bool warm_up_as_old(warmer *w) {
   if (!w->old)
     return true;
   uint64_t deadline_ns = warmup_deadline_ns(w);
-  bool ok = td_model_recent_inputs(w->old_model, MOST_RECENT_SHAPES, collect_recent, w, w->err) &&
-            !w->is_out_of_memory;
+  bool ok = td_model_recent_inputs(w->old_model, collect_recent, w, w->err) && !w->is_out_of_memory;
   /* The oldest goes first, so that the new model remembers them in the same order. */
   for (size_t i = w->recent.count; ok && i-- > 0;)
     ok = warm_up_recent(w, w->recent.items[i], deadline_ns);

@@ -24,7 +24,7 @@ typedef struct {
 
 /* Gives the thread to a job for one slice, and returns that job. */
 static td_job *run_slice(simulation *s) {
-  td_job *job = s->running ? s->running : td_job_queue_take(&s->queue, TD_JOB_LEVELS);
+  td_job *job = s->running ? s->running : td_job_queue_take(&s->queue, TD_ALL_LEVELS);
   assert_non_null(job);
   s->running = job;
   if (td_job_queue_end_slice(&s->queue, job, TD_SLICE_NS)) {
@@ -37,12 +37,12 @@ static td_job *run_slice(simulation *s) {
 /* The same, but a job that is expected to take one slice ends after it. */
 static bool run_or_end_slice(simulation *s) {
   if (!s->running)
-    s->running = td_job_queue_take(&s->queue, TD_JOB_LEVELS);
+    s->running = td_job_queue_take(&s->queue, TD_ALL_LEVELS);
   if (s->running->expected_ns != TD_SLICE_NS) {
     run_slice(s);
     return false;
   }
-  td_job_queue_charge(&s->queue, 0, TD_SLICE_NS);
+  td_job_queue_charge(&s->queue, TD_UNDER_4_MS, TD_SLICE_NS);
   s->running = NULL;
   return true;
 }
@@ -60,15 +60,13 @@ static void a_short_job_waits_only_a_few_slices_behind_many_long_ones(void **sta
   simulation s = {0};
   td_job long_jobs[LONG_JOBS];
   add_long_jobs(&s, long_jobs);
-  for (int i = 0; i < 1000; i++) /* so that those of unknown length turn out to be long */
-    run_slice(&s);
   for (int round = 0; round < 200; round++) {
     td_job quick = {.expected_ns = TD_SLICE_NS};
     td_job_queue_add(&s.queue, &quick);
     int waited = 0;
     while (!run_or_end_slice(&s))
       waited++;
-    assert_in_range(waited, 0, TD_JOB_LEVELS);
+    assert_in_range(waited, 0, TD_LEVEL_COUNT);
     for (int i = 0; i < round % 7; i++)
       run_slice(&s);
   }
@@ -89,9 +87,25 @@ static void long_jobs_all_progress_beside_a_flood_of_short_ones(void **state) {
       td_job_queue_add(&s.queue, &quick);
     }
   }
-  assert_in_range(quick_slices, SLICES / TD_JOB_LEVELS, SLICES / 2);
+  assert_in_range(quick_slices, SLICES / TD_LEVEL_COUNT, SLICES / 2);
   for (size_t i = 0; i < LONG_JOBS; i++)
-    assert_true(long_jobs[i].state.used_ns >= (uint64_t)SLICES / TD_JOB_LEVELS / LONG_JOBS * MS);
+    assert_true(long_jobs[i].state.used_ns >= (uint64_t)SLICES / TD_LEVEL_COUNT / LONG_JOBS * MS);
+}
+
+/* As when the standby has served it, while the long jobs had no thread. */
+static void a_level_does_not_pay_for_time_that_others_could_not_use(void **state) {
+  (void)state;
+  simulation s = {0};
+  td_job long_jobs[LONG_JOBS];
+  add_long_jobs(&s, long_jobs);
+  for (int i = 0; i < 5000; i++)
+    td_job_queue_charge(&s.queue, TD_UNDER_4_MS, TD_SLICE_NS);
+  td_job quick = {.expected_ns = TD_SLICE_NS};
+  td_job_queue_add(&s.queue, &quick);
+  int waited = 0;
+  while (!run_or_end_slice(&s))
+    waited++;
+  assert_in_range(waited, 0, 20 * TD_LEVEL_COUNT);
 }
 
 /* ---- On threads ------------------------------------------------------------------------------ */
@@ -212,12 +226,12 @@ static void the_standby_runs_short_jobs_while_all_threads_are_stuck(void **state
   assert_int_equal(sem_init(&gate, 0, 0), 0);
   static td_job stuck[2 * THREADS];
   for (size_t i = 0; i < TD_COUNT_OF(stuck); i++) {
-    stuck[i] = (td_job){.run = wait_at_gate, .expected_ns = UINT64_MAX};
+    stuck[i] = (td_job){.run = wait_at_gate, .expected_ns = i % 2 ? UINT64_MAX : 0};
     td_pool_submit(pool, &stuck[i]);
   }
   for (int round = 0; round < 10; round++) {
     usleep(3000);
-    td_job quick = {.run = finish};
+    td_job quick = {.run = finish, .expected_ns = 1};
     td_pool_submit(pool, &quick);
     sem_wait(&finished);
   }
@@ -231,6 +245,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_short_job_waits_only_a_few_slices_behind_many_long_ones),
       cmocka_unit_test(long_jobs_all_progress_beside_a_flood_of_short_ones),
+      cmocka_unit_test(a_level_does_not_pay_for_time_that_others_could_not_use),
       ON_THREADS(a_paused_loop_still_visits_each_index_once),
       ON_THREADS(a_job_keeps_its_float_mode_to_itself),
       ON_THREADS(the_standby_runs_short_jobs_while_all_threads_are_stuck),

@@ -124,7 +124,7 @@ static void wait_at_gate(td_job *job) {
 /* The second job holds the standby, until the test is over. */
 static void hold_the_thread(void) {
   for (size_t i = 0; i < TD_COUNT_OF(holding_jobs); i++) {
-    holding_jobs[i] = (td_job){.run = wait_at_gate};
+    holding_jobs[i] = (td_job){.run = wait_at_gate, .expected_ns = 1};
     td_pool_submit(engine->pool, &holding_jobs[i]);
     sem_wait(&holding);
   }
@@ -283,6 +283,7 @@ static void batch_goes_on_for_those_that_still_wait(void **state) {
   hold_the_thread();
   for (size_t i = 0; i < 4; i++)
     submit(model, prepare(i, 1, (int32_t)i + 1));
+  holding_jobs[0].expected_ns = 0; /* so that it is behind the batch, whose length is not known */
   td_pool_submit(engine->pool, &holding_jobs[0]);
   release_and_await(0);
   sem_wait(&holding);
