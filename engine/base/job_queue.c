@@ -7,19 +7,24 @@ typedef struct td_level_queue level_queue;
 /* A turn is long beside the time that it takes to fill a core's caches again. */
 enum { DEFAULT_TURN_NS = 10000000 };
 
-static const uint64_t level_ends_ns[TD_LONGER] = {
-    [TD_UNDER_4_MS] = 4000000,
-    [TD_UNKNOWN_LENGTH] = 4000000,
-    [TD_UNDER_32_MS] = 32000000,
-    [TD_UNDER_256_MS] = 256000000,
+/* Jobs of unknown length stay apart, since many endless ones may pass through on their way down. */
+static const struct {
+  uint64_t end_ns;
+  bool is_known;
+} levels[TD_LONGER] = {
+    [TD_UNDER_4_MS] = {4000000, true},
+    [TD_UNKNOWN_UNDER_4_MS] = {4000000, false},
+    [TD_UNDER_32_MS] = {32000000, true},
+    [TD_UNDER_256_MS] = {256000000, true},
+    [TD_UNKNOWN_UNDER_256_MS] = {256000000, false},
 };
 
 td_level td_job_level(const td_job *job) {
   uint64_t length_ns = td_max(job->expected_ns, job->state.used_ns);
-  td_level level = job->expected_ns ? TD_UNDER_4_MS : TD_UNKNOWN_LENGTH;
-  while (level < TD_LONGER && length_ns >= level_ends_ns[level])
-    level++;
-  return level;
+  for (td_level level = 0; level < TD_LONGER; level++)
+    if (levels[level].is_known == (job->expected_ns > 0) && length_ns < levels[level].end_ns)
+      return level;
+  return TD_LONGER;
 }
 
 static uint64_t turn_ns(const td_job *job) {

@@ -9,11 +9,13 @@
 
 #include "engine/base/pool.h"
 
+/* A job of unknown length is judged by how long it has run so far. */
 typedef enum {
   TD_UNDER_4_MS,
-  TD_UNKNOWN_LENGTH, /* until it has run for 4 ms */
+  TD_UNKNOWN_UNDER_4_MS,
   TD_UNDER_32_MS,
   TD_UNDER_256_MS,
+  TD_UNKNOWN_UNDER_256_MS,
   TD_LONGER,
   TD_LEVEL_COUNT
 } td_level;

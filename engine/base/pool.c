@@ -73,7 +73,7 @@ bool td_job_must_pause(const td_thread_state *thread) {
   pthread_mutex_unlock(&pool->lock);
   /* The system would keep the threads that submit those jobs waiting for several slices. Yielding
    * costs CPU time where other processes compete for it, so it is done only for their sake. */
-  if (has_quick_callers && !must_pause && td_job_level(self->job) > TD_UNKNOWN_LENGTH)
+  if (has_quick_callers && !must_pause && td_job_level(self->job) > TD_UNKNOWN_UNDER_4_MS)
     sched_yield();
   return must_pause || is_standby(self);
 }
@@ -143,7 +143,7 @@ static bool run_next_job(td_pool_worker *self, td_level_set among) {
   pthread_mutex_lock(&pool->lock);
   pool->running_jobs--;
   td_job_queue_charge(&pool->queue, level, end_ns - self->slice_start_ns);
-  if (has_ended && level <= TD_UNKNOWN_LENGTH)
+  if (has_ended && level <= TD_UNKNOWN_UNDER_4_MS)
     pool->quick_job_end_ns = end_ns;
   if (!has_ended) {
     add_job(pool, job);
