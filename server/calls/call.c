@@ -252,6 +252,7 @@ static unsigned priority_of(const td_call *call) {
 
 static void submit(td_call *call) {
   td_error err;
+  td_ticket_note_submitted(call->options.ticket);
   if (call->is_cancelled)
     err = caller_gone;
   else if (td_dispatcher_submit(call->dispatcher, call->version, &call->submission, after_run,

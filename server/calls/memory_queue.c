@@ -6,12 +6,19 @@
 #include "engine/base/budget.h"
 #include "server/calls/memory_review.h"
 
-enum { TICK_MS = 50 };
+enum { TICK_MS = 50, SLOW_RUN_NS = 500000000 };
 
 /* ---- Tickets' states ------------------------------------------------------------------------- */
 
 static void on_tick(uv_timer_t *timer);
 static void on_review_timer(uv_timer_t *timer);
+
+static size_t *total_for_run(const td_ticket *ticket) {
+  td_memory_queue *queue = ticket->queue;
+  if (ticket->is_slow_run)
+    return &queue->slow_runs_bytes;
+  return ticket->is_small ? &queue->small_runs_bytes : &queue->large_runs_bytes;
+}
 
 /* sign is 1 to add the ticket to the queue's totals, and -1 to take it out. */
 static void count(td_ticket *ticket, int sign) {
@@ -24,11 +31,9 @@ static void count(td_ticket *ticket, int sign) {
     TAILQ_REMOVE(&queue->transfers, ticket, transfer_link);
   if (ticket->state == TD_TICKET_WAITING) {
     queue->waiting_count += one;
-  } else if (ticket->state == TD_TICKET_RUNNING && ticket->is_small) {
-    queue->small_runs_bytes += bytes;
   } else if (ticket->state == TD_TICKET_RUNNING) {
-    queue->large_runs_bytes += bytes;
-    queue->large_run_count += one;
+    *total_for_run(ticket) += bytes;
+    queue->large_run_count += ticket->is_small ? 0 : one;
   } else if (ticket->state == TD_TICKET_RECEIVING && !ticket->is_small) {
     queue->large_uploads_bytes += bytes;
   }
@@ -48,6 +53,8 @@ static void set_need(td_ticket *ticket, td_memory_need need) {
   size_t largest = td_min(td_memory_budget(), SIZE_MAX >> 26); /* so that no total overflows */
   need.likely_peak = td_min(td_max(need.likely_peak, need.least_peak), largest);
   ticket->need = need;
+  ticket->submitted_ns = 0;
+  ticket->is_slow_run = false;
   ticket->is_small = need.likely_peak <= largest / TD_SMALL_SHARE;
   if (!uv_is_active((uv_handle_t *)&queue->tick))
     uv_timer_start(&queue->tick, on_tick, TICK_MS, TICK_MS);
@@ -78,8 +85,23 @@ void td_ticket_let_in(td_ticket *ticket) {
 
 /* ---- Timers ---------------------------------------------------------------------------------- */
 
+static void mark_slow_runs(td_memory_queue *queue) {
+  uint64_t now = td_memory_queue_now_ns(queue);
+  td_ticket *ticket;
+  TAILQ_FOREACH(ticket, &queue->tickets, link) {
+    if (ticket->is_slow_run || !ticket->submitted_ns || now - ticket->submitted_ns < SLOW_RUN_NS)
+      continue;
+    count(ticket, -1);
+    ticket->is_slow_run = true;
+    count(ticket, 1);
+  }
+}
+
 static void review(td_memory_queue *queue) {
-  if (queue->waiting_count > 0 && td_memory_review(queue))
+  if (queue->waiting_count == 0)
+    return;
+  mark_slow_runs(queue);
+  if (td_memory_review(queue))
     review_soon(queue);
 }
 
@@ -126,11 +148,11 @@ static bool plainly_fits(const td_ticket *ticket) {
 }
 
 static bool ask(td_ticket *ticket, td_ticket_state state, td_memory_need need, td_waiter waiter) {
-  bool was_running = ticket->state == TD_TICKET_RUNNING;
+  bool has_promise = ticket->state == TD_TICKET_RUNNING && !ticket->is_slow_run;
   size_t promised_peak = ticket->need.likely_peak;
   set_need(ticket, need);
   ticket->is_retry = ticket->is_last_try = false;
-  bool is_promised = was_running && ticket->need.likely_peak <= promised_peak;
+  bool is_promised = has_promise && ticket->need.likely_peak <= promised_peak;
   if (!is_promised && !plainly_fits(ticket)) {
     wait_for(ticket, state, waiter);
     return false;
@@ -150,6 +172,10 @@ bool td_ticket_run(td_ticket *ticket, td_memory_need need, td_waiter waiter) {
   if (stays_tiny && ticket->state == TD_TICKET_RUNNING && !ticket->is_retry)
     return true;
   return ask(ticket, TD_TICKET_RUNNING, need, waiter);
+}
+
+void td_ticket_note_submitted(td_ticket *ticket) {
+  ticket->submitted_ns = td_memory_queue_now_ns(ticket->queue);
 }
 
 void td_ticket_hold(td_ticket *ticket, size_t held) {

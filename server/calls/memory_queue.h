@@ -9,6 +9,10 @@
  * one that stalls is in nobody's way until those are needed. Then its client is dropped, as is one
  * that does not read its answer.
  *
+ * A request that has been in the engine for half a second is a slow run. Nothing is set aside for
+ * it any more: it has taken its memory, or it is queued and will take over that of the run before
+ * it.
+ *
  * Large requests begin in the order in which they came. Small ones do not wait for them.
  *
  * Threads: everything here runs on the loop's thread.
@@ -68,7 +72,8 @@ typedef struct td_ticket {
   td_pace pace;
   uint64_t begun_ns; /* when it was first let in as a large request; else 0 */
   uint64_t waiting_since_ns;
-  bool is_small, is_dropped;
+  uint64_t submitted_ns; /* when the engine took it; 0 in any other stage */
+  bool is_small, is_slow_run, is_dropped;
   bool is_retry, is_last_try;
   TAILQ_ENTRY(td_ticket) link, transfer_link;
 } td_ticket;
@@ -79,9 +84,9 @@ struct td_memory_queue {
   struct td_ticket_list transfers;               /* those that are receiving or sending */
   size_t waiting_count;
 
-  /* What tickets will need beyond what they hold. */
-  size_t small_runs_bytes, large_runs_bytes, large_uploads_bytes;
-  size_t large_run_count;
+  /* What tickets will need beyond what they hold. A ticket is in at most one of these. */
+  size_t small_runs_bytes, large_runs_bytes, slow_runs_bytes, large_uploads_bytes;
+  size_t large_run_count; /* slow ones too */
 
   uint64_t patience_ns; /* the lag at which a client counts as stalled */
   uint64_t last_drop_ns;
@@ -99,6 +104,9 @@ void td_memory_queue_close(td_memory_queue *queue);
 TD_NODISCARD bool td_ticket_receive(td_ticket *ticket, td_memory_need need, size_t body_size,
                                     td_waiter waiter);
 TD_NODISCARD bool td_ticket_run(td_ticket *ticket, td_memory_need need, td_waiter waiter);
+
+/* Says that the engine has a running request, until its next stage. */
+void td_ticket_note_submitted(td_ticket *ticket);
 
 /* Says that a receiving request has grown. */
 void td_ticket_hold(td_ticket *ticket, size_t held);

@@ -9,6 +9,7 @@
 
 enum {
   GUESS_MARGIN = 8, /* however large a guess is, it leaves the capacity divided by this to others */
+  VAGUE_RATIO = 8,  /* a guess is vague if it is more than this many times the sure need */
   MOST_DROPS_AT_ONCE = 64,
 };
 
@@ -33,6 +34,7 @@ typedef struct {
   size_t held;
   size_t parked;  /* the part of held that is not with running requests */
   size_t stalled; /* the part of that which is with stalled clients */
+  size_t slow_run_peaks;
   /* Large uploads, by whether they still have their head start. */
   size_t fresh_count, fresh_bytes, lapsed_count;
   size_t incoming_bytes; /* the rest of the large bodies that are coming in at full pace */
@@ -70,6 +72,7 @@ static survey take_survey(td_memory_queue *queue) {
   TAILQ_FOREACH(ticket, &queue->tickets, link) {
     all.held += ticket->need.held;
     all.parked += ticket->state == TD_TICKET_RUNNING ? 0 : ticket->need.held;
+    all.slow_run_peaks += ticket->is_slow_run ? ticket->need.likely_peak : 0;
     all.is_dropping |= ticket->is_dropped;
     if (ticket->state != TD_TICKET_WAITING)
       add_activity(&all, ticket);
@@ -77,16 +80,25 @@ static survey take_survey(td_memory_queue *queue) {
   return all;
 }
 
+/* What runs other than the large ones that have just begun may need, or have taken. */
+static size_t small_and_slow_runs_bytes(const survey *all) {
+  return all->queue->small_runs_bytes + all->queue->slow_runs_bytes;
+}
+
 /* What one request could have if there were no others. It errs high while requests run, because
  * they do not say how much of their need they have taken so far. */
 static size_t capacity(const survey *all) {
-  return all->free + all->held + all->queue->small_runs_bytes + all->queue->large_runs_bytes;
+  return all->free + all->held + small_and_slow_runs_bytes(all) + all->queue->large_runs_bytes;
 }
 
 /* A guess may be too high. It must not keep out a request that would fit, nor cost every slow
- * client its connection. If it was right after all, the retry asks for the rest. */
+ * client its connection. If it was right after all, the retry asks for the rest. A vague one,
+ * as for a compressed body, is no reason to wait for a run that may never end. */
 static size_t peak_to_wait_for(const survey *all, const td_ticket *ticket) {
   size_t most = capacity(all);
+  bool is_vague = ticket->need.likely_peak / VAGUE_RATIO > ticket->need.least_peak;
+  if (!ticket->is_retry && is_vague)
+    most = td_minus_or_zero(most, all->slow_run_peaks);
   if (!ticket->is_retry)
     most -= most / GUESS_MARGIN;
   return td_max(td_min(ticket->need.likely_peak, most), ticket->need.least_peak);
@@ -108,7 +120,7 @@ static bool fits(const survey *all, const td_ticket *ticket) {
   bool is_large_upload = !ticket->is_small && ticket->wanted_state == TD_TICKET_RECEIVING;
   if (fits_beside(all, ticket, is_large_upload ? all->incoming_bytes : 0))
     return true;
-  return is_alone(all, ticket) && all->queue->small_runs_bytes <= capacity(all) / TD_SMALL_SHARE;
+  return is_alone(all, ticket) && small_and_slow_runs_bytes(all) <= capacity(all) / TD_SMALL_SHARE;
 }
 
 /* Each upload that outlasts its head start lets one more begin beside the fresh ones. So a line of
@@ -153,7 +165,7 @@ static bool check_could_fit(survey *all, const td_ticket *ticket, td_error *err)
                         least, budget);
   /* What runs now may have taken more than it said, and will give that back. */
   bool is_sure = all->queue->large_run_count == 0 &&
-                 (all->queue->small_runs_bytes == 0 || has_waited_long(all, ticket));
+                 (small_and_slow_runs_bytes(all) == 0 || has_waited_long(all, ticket));
   if (least <= capacity(all) || !is_sure)
     return true;
   if (!can_be_charged(least - all->held))
@@ -163,6 +175,13 @@ static bool check_could_fit(survey *all, const td_ticket *ticket, td_error *err)
                         least, capacity(all), budget);
   all->free = td_budget_available();
   return true;
+}
+
+/* The memory that a ticket may keep from others for a long time. */
+static size_t lasting_bytes(const td_ticket *ticket) {
+  if (ticket->state != TD_TICKET_RUNNING)
+    return ticket->need.held;
+  return ticket->is_slow_run ? ticket->need.likely_peak : 0;
 }
 
 /* A newcomer may pass a ticket that older ones keep waiting anyway. Once those have gone nobody
@@ -181,7 +200,7 @@ static bool let_in_those_that_fit(survey *all) {
   td_ticket *next;
   for (td_ticket *ticket = TAILQ_FIRST(&all->queue->tickets); ticket; ticket = next) {
     next = TAILQ_NEXT(ticket, link);
-    size_t held = ticket->state == TD_TICKET_RUNNING ? 0 : ticket->need.held;
+    size_t held = lasting_bytes(ticket);
     held_by_older += held;
     if (ticket->state != TD_TICKET_WAITING)
       continue;
@@ -263,7 +282,7 @@ static void drop_for_waiting(survey *all) {
 /* Requests can wait for each other's memory if their needs were guessed too low, or if a model was
  * loaded meanwhile. */
 static bool is_deadlocked(const survey *all) {
-  size_t small_bytes = all->small_moving_bytes + all->queue->small_runs_bytes;
+  size_t small_bytes = all->small_moving_bytes + small_and_slow_runs_bytes(all);
   return all->large_moving_count == 0 && small_bytes <= capacity(all) / TD_SMALL_SHARE;
 }
 

@@ -222,9 +222,9 @@ def test_large_uploads_take_turns(limited, size, forms, seconds):
 
 
 @contextlib.contextmanager
-def occupied(server):
-    """A request to "held" takes most of a budget of 24 MiB, until the block ends."""
-    first = upload("held", vector(5 * MIB))
+def occupied(server, size):
+    """A request stays in the queue of "held", until the block ends."""
+    first = upload("held", vector(size))
     with peers.connect(server) as connection:
         connection.sendall(first.head + first.body)
         serving.wait_for_queue(server, "held", 1)
@@ -241,7 +241,7 @@ def test_uploads_wait_in_order_and_small_requests_pass(crowded):
     server = crowded()
     sent = upload("double", vector(4 * MIB), "expect")
     with contextlib.ExitStack() as stack:
-        with occupied(server):
+        with occupied(server, 9 * MIB):
             first, leaving, last = (stack.enter_context(peers.connect(server)) for _ in range(3))
             for each in (first, leaving, last):
                 each.sendall(sent.head)
@@ -256,6 +256,18 @@ def test_uploads_wait_in_order_and_small_requests_pass(crowded):
             assert peers.read_exactly(each, len(peers.CONTINUE)) == peers.CONTINUE
             each.sendall(sent.body)
             assert len(answer(receive(each))) == MIB
+
+
+@pytest.mark.parametrize(
+    ("size", "forms"), [(2 * MIB, []), pytest.param(MIB, ["gzip"], marks=long)]
+)
+def test_a_slow_run_keeps_out_only_what_does_not_fit_beside_it(crowded, size, forms):
+    server = crowded()
+    with occupied(server, 9 * MIB), peers.connect(server) as too_large:
+        too_large.sendall(upload("double", vector(4 * MIB), "expect").head)
+        wait_until(lambda: serving.metric(server, "tensord_requests_waiting_for_memory") == 1)
+        check_doubles(server, size, *forms)
+        assert not is_readable(too_large)
 
 
 def test_a_wait_ends_at_the_deadline(limited, repository):
