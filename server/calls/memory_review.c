@@ -16,6 +16,9 @@ enum {
 /* For this long after an upload has begun, the next ones leave it all the room that it needs. */
 static const uint64_t head_start_ns = 200 * MILLISECONDS;
 
+/* Small requests may never cease, so a ticket waits only this long for their memory. */
+static const uint64_t wait_for_small_ns = 2000 * MILLISECONDS;
+
 /* Patience shrinks whenever clients are dropped, or many that stall in turn would each hold the
  * queue up for the whole of it. It falls to the short span, or in a long queue to each ticket's
  * part of the shared one. A calm restores it. */
@@ -32,8 +35,9 @@ typedef struct {
   uint64_t now_ns;
   size_t free;
   size_t held;
-  size_t parked;  /* the part of held that is not with running requests */
-  size_t stalled; /* the part of that which is with stalled clients */
+  size_t parked;          /* the part of held that is not with running requests */
+  size_t stalled;         /* the part of that which is with stalled clients */
+  size_t small_transfers; /* and the part which is with small requests that keep moving */
   size_t slow_run_peaks;
   /* Large uploads, by whether they still have their head start. */
   size_t fresh_count, fresh_bytes, lapsed_count;
@@ -54,6 +58,8 @@ static void add_activity(survey *all, const td_ticket *ticket) {
     all->small_moving_bytes += ticket->need.held;
   else
     all->large_moving_count++;
+  if (ticket->is_small && td_ticket_depends_on_client(ticket) && !is_stalled(all, ticket))
+    all->small_transfers += ticket->need.held;
   if (ticket->state != TD_TICKET_RECEIVING || ticket->is_small)
     return;
   if (ticket->need.held > 0 && ticket->pace.lag_ns == 0)
@@ -110,6 +116,23 @@ static bool is_alone(const survey *all, const td_ticket *ticket) {
          td_minus_or_zero(all->parked, ticket->need.held) <= capacity(all) / TD_SMALL_SHARE;
 }
 
+/* Whether nothing but a guess can say that a ticket does not fit. */
+static bool might_fit(const survey *all, const td_ticket *ticket) {
+  size_t least = td_minus_or_zero(ticket->need.least_peak, ticket->need.held);
+  return least + td_memory_headroom() <= all->free;
+}
+
+/* Whether only small requests are in a ticket's way, and it should try beside them. One that has
+ * begun does not wait for them again each time that its body grows. */
+static bool has_outwaited_small(const survey *all, const td_ticket *ticket) {
+  bool is_under_way = ticket->begun_ns && !ticket->is_retry;
+  if (!is_under_way && all->now_ns - ticket->waiting_since_ns < wait_for_small_ns)
+    return false;
+  survey without_small = *all;
+  without_small.parked -= all->small_transfers;
+  return is_alone(&without_small, ticket) && might_fit(all, ticket);
+}
+
 static bool fits_beside(const survey *all, const td_ticket *ticket, size_t other_bytes) {
   size_t bytes = td_minus_or_zero(peak_to_wait_for(all, ticket), ticket->need.held);
   return bytes + other_bytes + td_ticket_reserved_bytes(ticket) <= all->free;
@@ -119,6 +142,8 @@ static bool fits_beside(const survey *all, const td_ticket *ticket, size_t other
 static bool fits(const survey *all, const td_ticket *ticket) {
   bool is_large_upload = !ticket->is_small && ticket->wanted_state == TD_TICKET_RECEIVING;
   if (fits_beside(all, ticket, is_large_upload ? all->incoming_bytes : 0))
+    return true;
+  if (has_outwaited_small(all, ticket))
     return true;
   return is_alone(all, ticket) && small_and_slow_runs_bytes(all) <= capacity(all) / TD_SMALL_SHARE;
 }
@@ -136,7 +161,8 @@ static bool has_waited_long(const survey *all, const td_ticket *ticket) {
 /* ---- Letting in ------------------------------------------------------------------------------ */
 
 static void let_in(survey *all, td_ticket *ticket) {
-  ticket->is_last_try = ticket->is_retry && is_alone(all, ticket);
+  ticket->is_last_try =
+      ticket->is_retry && (is_alone(all, ticket) || has_outwaited_small(all, ticket));
   td_ticket_let_in(ticket);
   if (ticket->state == TD_TICKET_RECEIVING || ticket->state == TD_TICKET_RUNNING)
     add_activity(all, ticket);
@@ -286,10 +312,8 @@ static bool is_deadlocked(const survey *all) {
   return all->large_moving_count == 0 && small_bytes <= capacity(all) / TD_SMALL_SHARE;
 }
 
-/* Whether a ticket may fit after all, since nothing but a guess says that it does not. */
 static bool is_worth_trying(const survey *all, const td_ticket *ticket) {
-  size_t least = td_minus_or_zero(ticket->need.least_peak, ticket->need.held);
-  return fits(all, ticket) || (!ticket->is_retry && least + td_memory_headroom() <= all->free);
+  return fits(all, ticket) || (!ticket->is_retry && might_fit(all, ticket));
 }
 
 /* Drops a stalled client, or lets the oldest ticket try, or else refuses the youngest. Only those

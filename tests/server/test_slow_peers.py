@@ -2,6 +2,7 @@
 
 import contextlib
 import select
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import peers, serving
+from tests.support import peers, serving, workloads
 from tests.support.peers import KIB, MIB, Crowd, answer, upload
 from tests.support.programs import wait_until
 from tests.support.serving import output, receive, refusal, request
@@ -268,6 +269,29 @@ def test_a_slow_run_keeps_out_only_what_does_not_fit_beside_it(crowded, size, fo
         wait_until(lambda: serving.metric(server, "tensord_requests_waiting_for_memory") == 1)
         check_doubles(server, size, *forms)
         assert not is_readable(too_large)
+
+
+@long
+def test_small_requests_do_not_put_a_refusal_off_for_ever(limited, repository):
+    serving.add_model(repository, "smooth", workloads.SMOOTHING)
+    server, _ = limited(64)
+    hopeless, small = request([0] * 5000 * 16, [5000, 16]), upload("double", vector(200 * KIB))
+    with ThreadPoolExecutor(25) as pool:
+
+        def keep_sending(seconds):
+            while not has_ended.is_set():
+                answer(peers.infer(server, small, seconds=seconds))
+
+        has_ended = threading.Event()
+        senders = [pool.submit(keep_sending, 0.2 + i / 100) for i in range(24)]
+        try:
+            wait_until(lambda: in_use(server) > 2 * MIB)
+            response = server.post("/v2/models/smooth/infer", hopeless)
+        finally:
+            has_ended.set()
+        assert "--memory-budget" in refusal(response, 503)
+        for each in senders:
+            each.result()
 
 
 def test_a_wait_ends_at_the_deadline(limited, repository):
