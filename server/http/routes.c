@@ -214,6 +214,8 @@ td_memory_need td_routes_need(const td_exchange *exchange) {
 
 void td_routes_handle(td_exchange *exchange) {
   td_http_request *request = exchange->context;
+  if (!request->route->is_call) /* or it would pass for a stalled upload while it works */
+    td_ticket_close(&exchange->ticket);
   request->route->handle(request);
 }
 

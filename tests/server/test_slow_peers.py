@@ -199,6 +199,23 @@ def test_a_request_that_needs_more_than_it_shows_gets_it(limited, repository):
         assert output(server.post("/v2/models/sort/infer", request([3], [1]))) == [3]
 
 
+@long
+def test_a_client_that_waits_for_a_benchmark_has_not_stalled(limited, repository):
+    serving.add_model(repository, "slow", workloads.products(20, 256))
+    server, _ = limited(40)
+    slow = upload("double", vector(8 * MIB))
+    options = [b'{"max_seconds": 4, "frame_count": 1000000}']  # a list is sent in chunks
+    with ThreadPoolExecutor(2) as pool, peers.connect(server) as sender:
+        profile = pool.submit(server.post, "/v2/models/slow/profile", options)
+        sender.sendall(slow.head + slow.body[: 7 * MIB])
+        honest = pool.submit(check_doubles, server, 9 * MIB)
+        with contextlib.suppress(OSError):
+            while not is_readable(sender, 0.05):
+                sender.sendall(bytes(2 * KIB))
+        honest.result()
+        assert profile.result().status == 200
+
+
 # ---- Taking turns ----
 
 
