@@ -40,22 +40,25 @@ td_listener_role td_listener_of(const td_http *http, int accepted_socket) {
              : TD_MAIN_LISTENER;
 }
 
-static bool is_full(const td_http *http) {
-  return http->connection_count >= http->settings.max_connections + TD_SPARE_CONNECTIONS;
+static size_t count_free_places(const td_http *http) {
+  size_t places = http->settings.max_connections + TD_SPARE_CONNECTIONS;
+  return places - td_min(http->connection_count, places);
 }
 
-/* Stops early if it fills the last place. Returns false if the process is out of descriptors or
- * memory. */
-static bool accept_waiting(td_listener *listener, int most) {
+/* Stops early if it fills the last place. The places are counted beforehand, because
+ * libmicrohttpd 1.0 announces a connection only when it next runs. Returns false if the process is
+ * out of descriptors or memory. */
+static bool accept_waiting(td_listener *listener, size_t most) {
   td_http *http = listener->http;
-  bool was_full = is_full(http);
-  for (int i = 0; i < most && (was_full || !is_full(http)); i++) {
+  size_t places = count_free_places(http);
+  size_t count = places > 0 ? td_min(places, most) : most;
+  for (size_t i = 0; i < count; i++) {
     td_socket_address peer;
     socklen_t size = sizeof peer;
     int socket = accept4(listener->socket, &peer.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket < 0)
       return errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM;
-    if (!was_full)
+    if (places > 0)
       MHD_add_connection(http->daemon, socket, &peer.any, size); /* closes it on failure */
     else
       close(socket);
@@ -84,7 +87,7 @@ static void on_connection(uv_poll_t *poll, int status, int events) {
   (void)events;
   td_listener *listener = poll->data;
   /* The kernel's backlog keeps newcomers in order, however often others reconnect. */
-  if (is_full(listener->http) && td_capacity_make_room(listener->http)) {
+  if (count_free_places(listener->http) == 0 && td_capacity_make_room(listener->http)) {
     pause_accepting(listener, ROOM_WAIT_MS);
     return;
   }

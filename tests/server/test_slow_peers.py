@@ -2,6 +2,7 @@
 
 import contextlib
 import select
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -397,3 +398,17 @@ def test_stalled_clients_do_not_use_up_the_connections(limited, stage, count):
         wait_until(
             lambda: all(server.post(ECHO, request([1, 2])).status == 200 for _ in range(times))
         )
+
+
+def test_a_burst_of_newcomers_waits_for_stalled_connections_to_go(limited):
+    server, _ = limited(64, "--max-connections=8")
+    with contextlib.ExitStack() as stack:
+        server.process.send_signal(signal.SIGSTOP)  # so that all are in the backlog at once
+        try:
+            for _ in range(8 + 128):
+                stack.enter_context(peers.connect(server)).sendall(peers.HALF_THE_HEADERS)
+            newcomer = stack.enter_context(peers.connect(server))
+            newcomer.sendall(b"GET /v2/health/live HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        assert receive(newcomer).status == 200
