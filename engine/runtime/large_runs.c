@@ -4,8 +4,9 @@
 #include "engine/base/common.h"
 
 enum {
-  LARGE_DIVISOR = 128,       /* of the budget */
+  LARGE_DIVISOR = 1024,      /* of the budget */
   MARGIN_DIVISOR = 16,       /* of the budget */
+  MOST_MARGIN_FACTOR = 4,    /* of the run's own size */
   PASSING_DIVISOR = 8,       /* of the first waiter's size: smaller runs never queue behind it */
   PLACE_KEPT_NS = 250000000, /* after the first waiter last asked */
 };
@@ -27,9 +28,12 @@ static bool fits_after_freeing(size_t size, size_t freed) {
 }
 
 /* Once every thread has a large run, more add no speed. Those must leave a margin for requests to
- * be read and answered in. */
+ * be read and answered in, and for smaller runs. */
 static bool fits_only_later(const td_large_runs *runs, size_t size) {
-  size_t margin = runs->count >= runs->threads ? td_memory_budget() / MARGIN_DIVISOR : 0;
+  size_t margin = 0;
+  if (runs->count >= runs->threads)
+    margin =
+        td_min(td_memory_budget() / MARGIN_DIVISOR / MOST_MARGIN_FACTOR, size) * MOST_MARGIN_FACTOR;
   return runs->count > 0 && !td_budget_has_room(size + margin) &&
          fits_after_freeing(size, runs->bytes);
 }

@@ -35,12 +35,12 @@ typedef struct {
   uint64_t now_ns;
   size_t free;
   size_t held;
-  size_t parked;          /* the part of held that is not with running requests */
+  size_t outside_runs;    /* the part of held that is not with running requests */
   size_t stalled;         /* the part of that which is with stalled clients */
   size_t small_transfers; /* and the part which is with small requests that keep moving */
   size_t slow_run_peaks;
   /* Large uploads, by whether they still have their head start. */
-  size_t fresh_count, fresh_bytes, lapsed_count;
+  size_t head_start_count, head_start_bytes, past_head_start_count;
   size_t incoming_bytes; /* the rest of the large bodies that are coming in at full pace */
   /* Requests that will give their memory back by themselves. */
   size_t large_moving_count, small_moving_bytes;
@@ -65,11 +65,11 @@ static void add_activity(survey *all, const td_ticket *ticket) {
   if (ticket->need.held > 0 && ticket->pace.lag_ns == 0)
     all->incoming_bytes += td_minus_or_zero(ticket->pace.size, ticket->need.held);
   if (all->now_ns - ticket->begun_ns >= head_start_ns) {
-    all->lapsed_count++;
+    all->past_head_start_count++;
     return;
   }
-  all->fresh_count++;
-  all->fresh_bytes += td_ticket_remaining_bytes(ticket);
+  all->head_start_count++;
+  all->head_start_bytes += td_ticket_remaining_bytes(ticket);
 }
 
 static survey take_survey(td_memory_queue *queue) {
@@ -77,7 +77,7 @@ static survey take_survey(td_memory_queue *queue) {
   const td_ticket *ticket;
   TAILQ_FOREACH(ticket, &queue->tickets, link) {
     all.held += ticket->need.held;
-    all.parked += ticket->state == TD_TICKET_RUNNING ? 0 : ticket->need.held;
+    all.outside_runs += ticket->state == TD_TICKET_RUNNING ? 0 : ticket->need.held;
     all.slow_run_peaks += ticket->is_slow_run ? ticket->need.likely_peak : 0;
     all.is_dropping |= ticket->is_dropped;
     if (ticket->state != TD_TICKET_WAITING)
@@ -113,7 +113,7 @@ static size_t peak_to_wait_for(const survey *all, const td_ticket *ticket) {
 /* Whether waiting would gain a ticket next to nothing. */
 static bool is_alone(const survey *all, const td_ticket *ticket) {
   return all->queue->large_run_count == 0 &&
-         td_minus_or_zero(all->parked, ticket->need.held) <= capacity(all) / TD_SMALL_SHARE;
+         td_minus_or_zero(all->outside_runs, ticket->need.held) <= capacity(all) / TD_SMALL_SHARE;
 }
 
 /* Whether nothing but a guess can say that a ticket does not fit. */
@@ -129,7 +129,7 @@ static bool has_outwaited_small(const survey *all, const td_ticket *ticket) {
   if (!is_under_way && all->now_ns - ticket->waiting_since_ns < wait_for_small_ns)
     return false;
   survey without_small = *all;
-  without_small.parked -= all->small_transfers;
+  without_small.outside_runs -= all->small_transfers;
   return is_alone(&without_small, ticket) && might_fit(all, ticket);
 }
 
@@ -148,10 +148,11 @@ static bool fits(const survey *all, const td_ticket *ticket) {
   return is_alone(all, ticket) && small_and_slow_runs_bytes(all) <= capacity(all) / TD_SMALL_SHARE;
 }
 
-/* Each upload that outlasts its head start lets one more begin beside the fresh ones. So a line of
- * clients that send nothing is let in at a doubling rate, and not one at a time. */
+/* Each upload that outlasts its head start lets one more begin beside those that have theirs. So a
+ * line of clients that send nothing is let in at a doubling rate, and not one at a time. */
 static bool can_begin(const survey *all, const td_ticket *ticket) {
-  return all->fresh_count <= all->lapsed_count || fits_beside(all, ticket, all->fresh_bytes);
+  return all->head_start_count <= all->past_head_start_count ||
+         fits_beside(all, ticket, all->head_start_bytes);
 }
 
 static bool has_waited_long(const survey *all, const td_ticket *ticket) {
@@ -169,7 +170,7 @@ static void let_in(survey *all, td_ticket *ticket) {
   size_t taken = td_minus_or_zero(all->free, td_budget_available());
   all->free -= taken;
   all->held += taken;
-  all->parked += taken;
+  all->outside_runs += taken;
 }
 
 /* A load gives its memory up when a charge needs it, so only a charge can tell. */
@@ -270,7 +271,7 @@ static td_ticket *find_slowest_stalled(const survey *all) {
 static void count_as_freed(survey *all, size_t stalled_bytes) {
   all->free += stalled_bytes;
   all->held -= stalled_bytes;
-  all->parked -= stalled_bytes;
+  all->outside_runs -= stalled_bytes;
   all->stalled -= stalled_bytes;
 }
 

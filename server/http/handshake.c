@@ -1,5 +1,8 @@
 /* While a TLS handshake waits for its client, the library tries it again in every run, and asks for
- * the next run at once. So such a connection is suspended until its socket is ready. */
+ * the next run at once. So such a connection is suspended until its socket is ready.
+ *
+ * The library's manual allows suspending only from a callback, to rule out races with its threads.
+ * It has none here, and this is done between its runs. */
 #include <sys/epoll.h>
 
 #include "server/http/connection.h"
