@@ -332,9 +332,21 @@ static enum MHD_Result leave_queue(td_connection *connection) {
   return MHD_YES;
 }
 
+static enum MHD_Result note_header(void *exchange, enum MHD_ValueKind kind, const char *name,
+                                   size_t length, const char *value, size_t value_length) {
+  (void)kind;
+  (void)name;
+  (void)value;
+  (void)value_length;
+  ((td_exchange *)exchange)->header_lengths |= td_header_length_bit(length);
+  return MHD_YES;
+}
+
 static enum MHD_Result begin_request(td_connection *connection) {
   td_http *http = connection->http;
   td_exchange *exchange = &connection->exchange;
+  exchange->header_lengths = 0;
+  MHD_get_connection_values_n(connection->library, MHD_HEADER_KIND, note_header, exchange);
   const char *length = td_exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
   exchange->is_size_open = td_exchange_header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING) != NULL;
   exchange->announced_size = length && !exchange->is_size_open ? strtoull(length, NULL, 10) : 0;

@@ -30,8 +30,11 @@ unsigned td_http_status(td_status status) {
   return http_statuses[status];
 }
 
-const char *td_exchange_header(const td_exchange *exchange, const char *name) {
-  return MHD_lookup_connection_value(td_connection_of(exchange)->library, MHD_HEADER_KIND, name);
+const char *td_exchange_find_header(const td_exchange *exchange, const char *name, size_t length) {
+  const char *value = NULL;
+  MHD_lookup_connection_value_n(td_connection_of(exchange)->library, MHD_HEADER_KIND, name, length,
+                                &value, NULL);
+  return value;
 }
 
 void td_exchange_note_short_queue(const td_exchange *exchange) {
@@ -58,11 +61,9 @@ static size_t length_without_trailing_spaces(const char *text) {
 }
 
 static bool came_through_proxy(const td_exchange *exchange) {
-  static const char *const headers[] = {"Forwarded", "X-Forwarded-For", "X-Real-IP", "Via"};
-  for (size_t i = 0; i < TD_COUNT_OF(headers); i++)
-    if (td_exchange_header(exchange, headers[i]))
-      return true;
-  return false;
+  return td_exchange_header(exchange, "Forwarded") || td_exchange_header(exchange, "Via") ||
+         td_exchange_header(exchange, "X-Forwarded-For") ||
+         td_exchange_header(exchange, "X-Real-IP");
 }
 
 td_caller td_exchange_caller(const td_exchange *exchange) {

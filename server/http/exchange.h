@@ -17,7 +17,8 @@ typedef struct td_exchange td_exchange;
 
 struct td_exchange {
   const char *method;
-  const char *path; /* still percent-encoded, without the query */
+  const char *path;        /* still percent-encoded, without the query */
+  uint64_t header_lengths; /* a td_header_length_bit for the name of each of its headers */
   td_listener_role listener;
   bool peer_is_loopback;
   bool over_capacity; /* too many other connections are in use */
@@ -37,8 +38,18 @@ struct td_exchange {
   void (*on_refusal)(td_exchange *exchange, const td_error *reason);
 };
 
-/* NULL if it is absent. */
-const char *td_exchange_header(const td_exchange *exchange, const char *name);
+static inline uint64_t td_header_length_bit(size_t length) {
+  return UINT64_C(1) << length % 64;
+}
+
+const char *td_exchange_find_header(const td_exchange *exchange, const char *name, size_t length);
+
+/* NULL if it is absent. Most are, and a name's length mostly shows that without a search. */
+static inline const char *td_exchange_header(const td_exchange *exchange, const char *name) {
+  size_t length = strlen(name);
+  bool may_have = exchange->header_lengths & td_header_length_bit(length);
+  return may_have ? td_exchange_find_header(exchange, name, length) : NULL;
+}
 
 /* Says that the request found its model's queue no more than half full; see shedding.h. */
 void td_exchange_note_short_queue(const td_exchange *exchange);
