@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "engine/formats/json_memory.h"
+#include "engine/formats/json_tree.h"
 #include "model_store/setting_flags.h"
 #include "server/server.h"
 

@@ -3,12 +3,10 @@
 #include "engine/formats/json.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
 
 #include "engine/base/error.h"
 #include "engine/formats/decimal.h"
-#include "engine/formats/json_memory.h"
 
 enum { DEFAULT_MAX_NESTING = 100, DEFAULT_MAX_SIZE = 1 << 20, TENSOR_DEPTH = 3 };
 
@@ -235,31 +233,14 @@ static const char *original_place(const json_scanner *scanner, size_t offset) {
   return from + td_min(offset, (size_t)(scanner->text.end - from));
 }
 
-bool td_cjson_parse(td_text_span text, cJSON **root, const char **stop, td_error *err) {
-  errno = 0;
-  *stop = text.start;
-  *root = cJSON_ParseWithLengthOpts(text.start, (size_t)(text.end - text.start), stop, false);
-  return *root || errno != ENOMEM || td_out_of_memory(err);
-}
-
-static bool build_tree(td_json_document *document, td_text_span text, const char **stop,
-                       td_error *err) {
-  td_error arena_error;
-  arena_error.status = TD_OK;
-  document->is_in_arena = td_json_begin_arena(&document->arena, &arena_error);
-  bool ok = td_cjson_parse(text, &document->root, stop, err);
-  td_json_end_arena();
-  if (arena_error.status != TD_OK)
-    *err = arena_error;
-  return ok && arena_error.status == TD_OK;
-}
-
 static bool parse_envelope(json_scanner *scanner) {
   const char *start = scanner->envelope.data;
   const char *end = start + scanner->envelope.size;
   const char *stop;
-  if (!build_tree(scanner->document, (td_text_span){start, end}, &stop, scanner->err))
+  if (!td_json_tree_parse(&scanner->document->tree, (td_text_span){start, end}, &stop,
+                          scanner->err))
     return false;
+  scanner->document->root = scanner->document->tree.root;
   if (!scanner->document->root && scanner->depth > 0)
     return fail_at(scanner, scanner->text.end, "it ends before its brackets are closed");
   if (!scanner->document->root)
@@ -303,8 +284,7 @@ bool td_json_parse(td_text_span text, const td_json_limits *limits, td_json_docu
 }
 
 void td_json_document_free(td_json_document *document) {
-  if (!document->is_in_arena)
-    cJSON_Delete(document->root);
+  td_json_tree_free(&document->tree);
   td_arena_free(&document->arena);
   document->root = NULL;
 }

@@ -3,15 +3,10 @@
 #ifndef TD_FORMATS_JSON_H
 #define TD_FORMATS_JSON_H
 
-#include <cJSON.h>
 #include <stdalign.h>
 
-#include "engine/base/arena.h"
 #include "engine/formats/byte_buffer.h"
-
-typedef struct {
-  const char *start, *end;
-} td_text_span;
+#include "engine/formats/json_tree.h"
 
 typedef struct {
   size_t max_nesting; /* default 100 */
@@ -19,13 +14,13 @@ typedef struct {
 } td_json_limits;
 
 /* A parsed object. The "data" members of objects in its arrays are left as text, which the
- * document borrows. It must not move. */
+ * document borrows. It must not move, and is freed by the thread that parsed it. */
 typedef struct {
-  cJSON *root;
+  const cJSON *root;
   TD_LIST(td_text_span) data;
+  td_json_tree tree;
   td_arena arena;
-  bool is_in_arena;                            /* the tree is */
-  alignas(max_align_t) char first_bytes[1536]; /* of the arena; enough for most requests */
+  alignas(max_align_t) char first_bytes[64]; /* of the arena: a list of four tensors' data */
 } td_json_document;
 
 /* Skips a byte order mark. Errors give line and column. limits may be NULL. Free the document
@@ -33,10 +28,6 @@ typedef struct {
 TD_NODISCARD bool td_json_parse(td_text_span text, const td_json_limits *limits,
                                 td_json_document *document, td_error *err);
 void td_json_document_free(td_json_document *document);
-
-/* cJSON's own parser, which reports a failed allocation as bad syntax, with the two told apart.
- * Fails only for lack of memory. *root is NULL for bad syntax, and *stop is where parsing ended. */
-TD_NODISCARD bool td_cjson_parse(td_text_span text, cJSON **root, const char **stop, td_error *err);
 
 /* cJSON cuts a string short at a zero character, and takes a malformed \u for one. This says what
  * is wrong with the first such escape and where it is, or returns NULL. td_json_parse checks that.

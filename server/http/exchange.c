@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "engine/formats/json_memory.h"
+#include "engine/formats/json_tree.h"
 #include "model_store/setting_flags.h"
 #include "server/http/connection.h"
 #include "server/log.h"

@@ -16,7 +16,7 @@ SECONDS = 2
 FILLING_SECONDS = 0.5  # for the queue, before counting begins
 CONNECTIONS = 1500  # more than the default queue holds
 IDLE_CONNECTIONS = 5000
-HIDDEN_LAYERS = {"mlp-35M": 9, "mlp-14M": 4, "mlp-9M": 3}
+HIDDEN_LAYERS = {"mlp-35M": [2048] * 9, "mlp-12M": [2304] * 3, "mlp-9M": [2048] * 3}
 HEALTH_CHECK = b"GET /v2/health/ready HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
@@ -97,7 +97,7 @@ def write_models(repository: Path) -> None:
     """Unbatched, so that ten times their capacity is a rate that one client can offer."""
     single = {"max_requests": 1}
     for name, layers in HIDDEN_LAYERS.items():
-        sizes = load.MLP_SIZES[:1] + [2048] * layers + load.MLP_SIZES[-1:]
+        sizes = load.MLP_SIZES[:1] + layers + load.MLP_SIZES[-1:]
         serving.add_model(repository, name, serving.perceptron(sizes), dynamic_batching=single)
 
 

@@ -72,6 +72,7 @@ static void read_body(const char *bytes, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  td_json_install_allocator(); /* as the server does */
   read_body((const char *)data, size);
   td_error err;
   td_byte_buffer body = {.limit = 1 << 16, .err = &err};

@@ -13,7 +13,7 @@ import pytest
 
 from tests.support import peers, serving, workloads
 from tests.support.peers import KIB, MIB, Crowd, answer, upload
-from tests.support.programs import wait_until
+from tests.support.programs import has_sanitizer, wait_until
 from tests.support.serving import output, receive, refusal, request
 
 ECHO = "/v2/models/echo/infer"
@@ -84,13 +84,6 @@ def is_readable(connection, seconds=0):
     return bool(select.select([connection], [], [], seconds)[0])
 
 
-def is_sanitized(server):
-    return any(
-        f"__{name}_init".encode() in Path(server.process.args[0]).read_bytes()
-        for name in ("asan", "tsan")
-    )
-
-
 # ---- Stalled clients and memory ----
 
 
@@ -112,7 +105,7 @@ def test_a_stalled_upload_costs_what_it_has_sent(limited, forms, sent):
             crowd.stall_upload(each, sent)
         wait_until(lambda: crowd.stalls == 16 and in_use(server) - before >= 16 * sent)
         assert in_use(server) - before < 16 * (1.5 * sent + 16 * KIB)
-        if not is_sanitized(server):
+        if not has_sanitizer():
             assert server.resident_bytes() - resident < 16 * 1.5 * sent + 4 * MIB
         check_doubles(server, 16 * MIB)
 
