@@ -1,13 +1,11 @@
 """A load does not hold its weights twice."""
 
-import re
-
 import numpy as np
 import pytest
 from safetensors.numpy import save
 
 from tests.support import serving
-from tests.support.programs import TENSORD
+from tests.support.programs import has_sanitizer
 from tests.support.versions import adder, write_files
 
 
@@ -42,6 +40,5 @@ def test_many_tensors_load_in_little_more_than_their_size(
     server = serve(write_files(tmp_path / "m", files), budget, "--threads=2")
     response = server.post("/v2/models/m/infer", serving.request(list(range(width)), [1, width]))
     assert serving.output(response) == np.roll(np.arange(width), sum(range(count))).tolist()
-    # A sanitizer keeps freed memory, and adds its own.
-    if not re.search(rb"__[at]san_init", TENSORD.read_bytes()):
+    if not has_sanitizer():
         assert server.peak_resident_bytes() - idle.peak_resident_bytes() < 1.3 * len(weights)

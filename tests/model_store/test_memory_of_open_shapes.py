@@ -4,7 +4,6 @@ Each program has many layers of one kind, and each layer takes the signs of the 
 So all numbers are small and whole, and NumPy's sums are the same in any order.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,7 +14,7 @@ from safetensors.numpy import save
 
 from tests.support import client, serving
 from tests.support.checks import NAMES, constant, type_of
-from tests.support.programs import TENSORD
+from tests.support.programs import has_sanitizer
 from tests.support.versions import adder, write_files
 
 WIDTH = 512
@@ -165,16 +164,14 @@ def check_memory(serve, folder, layer, is_inline=False):
     budget = [] if is_inline else [f"--memory-budget={WEIGHT_BYTES * 3 // 2}"]
     idle = serve(write_files(folder / "idle", {"model.mlir": adder(1)}), "--threads=2")
     server = serve(write_files(folder / "m", files), "--threads=2", *budget)
-    is_sanitised = re.search(rb"__[at]san_init", TENSORD.read_bytes())
-    for shape in SHAPES[:3] if is_sanitised else SHAPES:
+    for shape in SHAPES[:3] if has_sanitizer() else SHAPES:
         x = rng.integers(-1, 2, (*shape, WIDTH)).astype(np.float32)
         (y,) = client.infer(server, "m", {"x": x}).values()
         for w in weights:
             x = layer.compute(np.sign(x), w)
         np.testing.assert_array_equal(y, x)
     assert serving.metric(server, "tensord_memory_in_use_bytes") < 1.2 * WEIGHT_BYTES
-    # A sanitizer keeps freed memory, and adds its own.
-    if not is_sanitised and not is_inline:
+    if not has_sanitizer() and not is_inline:
         # Bytes make for four times the layers, whose graphs malloc keeps after each compile.
         most = 1.6 if layer.dtype == np.int8 else 1.4
         assert server.peak_resident_bytes() - idle.peak_resident_bytes() < most * WEIGHT_BYTES
