@@ -154,7 +154,8 @@ class Traffic:
 
     def monitoring(self, _: np.random.Generator) -> None:
         for path in ["/metrics", "/v2/models/stats", "/v2/models/echo/profile", "/ui"]:
-            assert self.server.get(path).status == 200
+            page = self.server.get(path)
+            assert page.status == 200, (path, page.body)
         profile = self.server.post("/v2/models/digits/profile", {"frame_count": 50})
         assert profile.status == 200, profile.body
         time.sleep(0.2)

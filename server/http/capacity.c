@@ -48,36 +48,45 @@ bool td_capacity_has_place(td_http *http) {
 }
 
 void td_capacity_enter(td_connection *connection) {
+  td_http *http = connection->http;
   connection->is_spare = true;
-  if (connection->http->connection_count <= connection->http->settings.max_connections)
+  TAILQ_INSERT_TAIL(&http->spares, connection, spare_link);
+  if (http->regular_count < http->settings.max_connections)
     td_capacity_make_regular(connection);
 }
 
 void td_capacity_make_regular(td_connection *connection) {
-  connection->is_spare = false;
-  connection->http->in_use_count++;
-}
-
-void td_capacity_leave(const td_connection *connection) {
   td_http *http = connection->http;
-  if (http->in_use_count > 0 && !connection->is_spare && !has_stalled(connection))
-    http->in_use_count--;
+  TAILQ_REMOVE(&http->spares, connection, spare_link);
+  connection->is_spare = false;
+  http->regular_count++;
+  http->in_use_count++;
 }
 
-static size_t count_regular(const td_http *http) {
-  size_t count = 0;
-  const td_connection *connection;
-  TAILQ_FOREACH(connection, &http->connections, link) {
-    count += !connection->is_spare;
+/* A place that comes free goes to the spare that came first. */
+td_connection *td_capacity_leave(td_connection *connection) {
+  td_http *http = connection->http;
+  if (connection->is_spare) {
+    TAILQ_REMOVE(&http->spares, connection, spare_link);
+    return NULL;
   }
-  return count;
+  http->regular_count--;
+  if (http->in_use_count > 0 && !has_stalled(connection))
+    http->in_use_count--;
+  td_connection *spare = TAILQ_FIRST(&http->spares);
+  while (spare && spare->phase != TD_IDLE) /* any other has been judged already */
+    spare = TAILQ_NEXT(spare, spare_link);
+  if (!spare || http->regular_count >= http->settings.max_connections)
+    return NULL;
+  td_capacity_make_regular(spare);
+  return spare;
 }
 
 bool td_capacity_make_room(td_http *http) {
   static const td_error reason = {TD_TIMEOUT, .message =
                                                   "the transfer stalled, and other clients "
                                                   "needed its connection (--max-connections)"};
-  size_t regular_count = count_regular(http);
+  size_t regular_count = http->regular_count;
   bool will_have_room = false;
   td_connection *connection;
   TAILQ_FOREACH(connection, &http->connections, link) {

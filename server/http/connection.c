@@ -234,7 +234,9 @@ static void free_connection(uv_handle_t *timer) {
 }
 
 static void close_connection(td_connection *connection) {
-  td_capacity_leave(connection);
+  td_connection *successor = td_capacity_leave(connection);
+  if (successor)
+    become_idle(successor); /* with the full timeout */
   TAILQ_REMOVE(&connection->http->connections, connection, link);
   uv_close((uv_handle_t *)&connection->timer, free_connection);
 }

@@ -42,7 +42,7 @@ typedef struct td_connection {
   bool lingers;    /* it was answered before its body was read */
   bool is_dropped; /* by us; what the library still reads from it is ignored */
   bool is_spare;   /* see capacity.c */
-  TAILQ_ENTRY(td_connection) link;
+  TAILQ_ENTRY(td_connection) link, spare_link;
   td_handshake_state handshake;
   TAILQ_ENTRY(td_connection) handshake_link;
 
@@ -84,7 +84,8 @@ struct td_http {
   td_listener listeners[TD_LISTENER_COUNT];
   uv_timer_t accept_retry;
   bool accept_is_failing;
-  TAILQ_HEAD(, td_connection) connections;
+  TAILQ_HEAD(, td_connection) connections, spares;
+  size_t regular_count;                   /* of the connections that are not spares */
   TAILQ_HEAD(, td_connection) handshakes; /* that are running */
   size_t connection_count;
   size_t in_use_count; /* of the regular connections that had not stalled by counted_ns */
@@ -158,10 +159,10 @@ void td_handshake_end(td_connection *connection);
 void td_handshake_resume(td_connection *connection);
 void td_handshakes_park(td_http *http);
 
-/* capacity.c. A connection enters once it is in connection_count, and leaves as it closes. */
+/* capacity.c. A connection enters as it opens, and leaves as it closes. */
 void td_capacity_enter(td_connection *connection);
-void td_capacity_leave(const td_connection *connection);
-bool td_capacity_has_place(td_http *http); /* for a spare connection's request */
+td_connection *td_capacity_leave(td_connection *connection); /* returns who got its place */
+bool td_capacity_has_place(td_http *http);                   /* for a spare connection's request */
 void td_capacity_make_regular(td_connection *connection);
 
 /* For when the spares have run out. Drops connections that have stalled, and returns whether a

@@ -181,6 +181,7 @@ td_http *td_http_create(uv_loop_t *loop, const td_http_settings *settings,
   http->watched = -1;
   http->memory_queue = memory_queue;
   TAILQ_INIT(&http->connections);
+  TAILQ_INIT(&http->spares);
   TAILQ_INIT(&http->handshakes);
   /* A random start keeps the ids of different servers apart. */
   if (getentropy(&http->next_request_id, sizeof http->next_request_id) != 0)

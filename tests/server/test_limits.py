@@ -58,6 +58,16 @@ def test_connections_past_the_limit_are_told_so(start):
     wait_until(lambda: server.post(INFER, request([1, 2])).status == 200)
 
 
+def test_a_place_that_comes_free_goes_to_the_connection_that_came_first(start):
+    server = start("--max-connections=1")
+    with serving.connect(server) as leaving, serving.connect(server) as waiting:
+        leaving.shutdown(socket.SHUT_WR)
+        assert leaving.recv(1) == b""
+        assert "--max-connections" in refusal(server.post(INFER, request([1, 2])), 503)
+        waiting.sendall(serving.encode("echo", request([1, 2])))
+        assert output(receive(waiting)) == [1, 2]
+
+
 def test_silent_and_dripping_clients_time_out(start):
     server = start("--idle-timeout-secs=0.3", "--request-timeout-secs=0.3", ready=False)
     server.wait_for_log("started")
