@@ -10,6 +10,7 @@
 
 enum {
   LARGE_CHARGE = 1 << 20,
+  OVERDRAFT_DIVISOR = 32, /* of the budget */
   WORTH_TRIMMING = 4 << 20,
   RECENT_USE_NS = 1000000000, /* a load leaves an item alone for this long after its use */
   LOAD_PATIENCE_NS = 2 * RECENT_USE_NS,
@@ -29,6 +30,7 @@ typedef struct {
   size_t bytes;      /* charged since then, and not refunded */
 } load_account;
 
+static _Thread_local bool may_overdraw;
 static _Thread_local load_account this_load;
 static atomic_size_t loading_bytes;     /* of all loads */
 static _Atomic uint64_t latest_load_ns; /* when the latest one began */
@@ -58,15 +60,19 @@ static size_t room_beside(size_t used) {
   return limit - td_min(used, limit);
 }
 
-static bool charge_if_free(size_t size) {
+static bool charge_within(size_t size, size_t overdraft) {
   size_t used = in_use;
   do {
-    if (size > room_beside(used))
+    if (size > room_beside(used - td_min(overdraft, used)))
       return false;
   } while (!atomic_compare_exchange_weak(&in_use, &used, used + size));
   if (used + size > recent_peak)
     recent_peak = used + size;
   return true;
+}
+
+static bool charge_if_free(size_t size) {
+  return charge_within(size, 0);
 }
 
 /* ---- Caches ---------------------------------------------------------------------------------- */
@@ -230,6 +236,8 @@ static bool ask_loads_to_give_way(size_t size) {
 
 static bool charge_request(size_t size, td_error *err) {
   while (!charge_if_free(size) && !charge_by_evicting(size, UINT64_MAX)) {
+    if (may_overdraw && charge_within(size, td_memory_budget() / OVERDRAFT_DIVISOR))
+      return true;
     if (!ask_loads_to_give_way(size)) /* or the last one has just done so */
       return charge_by_evicting(size, UINT64_MAX) || refuse(size, err);
     sleep_ms(1);
@@ -248,6 +256,10 @@ void td_budget_refund(size_t size) {
     return;
   this_load.bytes -= of_load;
   loading_bytes -= of_load;
+}
+
+void td_budget_allow_overdraft(bool is_allowed) {
+  may_overdraw = is_allowed;
 }
 
 void td_budget_begin_load(void) {

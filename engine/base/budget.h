@@ -12,6 +12,10 @@
 TD_NODISCARD bool td_budget_charge(size_t size, td_error *err);
 void td_budget_refund(size_t size);
 
+/* While this is on, the calling thread may go a little past the budget rather than be refused. It
+ * is for reports, which matter most when memory is full. */
+void td_budget_allow_overdraft(bool is_allowed);
+
 /* What is free, and what the caches could give up. It asks every cache, so where the answer is
  * usually yes, td_budget_has_room is quicker. */
 size_t td_budget_available(void);

@@ -146,6 +146,20 @@ def test_a_load_gives_way_while_it_runs_a_sample(start, repository):
     assert "beside the requests" in loading.result().json()["error"]
 
 
+def test_metrics_are_served_when_a_run_leaves_no_room(start, repository):
+    """A first server shows what the run and a scrape need together. The second has a little less."""
+    for i in range(20):
+        serving.add_model(repository, f"counter{i}", serving.COUNTER)
+    serving.add_model(repository, "large", workloads.large_workspace(32 * MIB))
+    roomy = start("--threads=2")
+    count(roomy, "large", 1)
+    scrape_size = len(roomy.get("/metrics").body)
+    budget = int(metric(roomy, "tensord_memory_in_use_bytes")) - scrape_size // 2
+    server = start(f"--memory-budget={budget}", "--threads=2")
+    with serving.send(server, "large", count_to(workloads.FOREVER)):
+        wait_until(lambda: metric(server, "tensord_memory_in_use_bytes") > budget, "an overdraft")
+
+
 def test_an_idle_workspace_goes_back_to_the_system(start, repository):
     serving.add_model(repository, "large", workloads.large_workspace(64 * MIB))
     server = start()

@@ -235,12 +235,14 @@ static void print_caches(scrape *out, const td_engine *engine) {
 void td_route_metrics(td_http_request *request) {
   td_error err;
   scrape out = {.text.err = &err};
+  td_budget_allow_overdraft(true);
   td_visit_named_versions(request, collect, &out);
   print_families(&out);
   print_failures(&out);
   print_histograms(&out);
   print_process(&out, request->server);
   print_caches(&out, request->server->loader->engine);
+  td_budget_allow_overdraft(false);
   td_arena_free(&out.arena);
   td_respond(request->exchange, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", &out.text);
 }

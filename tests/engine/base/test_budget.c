@@ -78,6 +78,18 @@ static void a_charge_that_cannot_fit_evicts_nothing(void **state) {
   assert_int_equal(td_memory_in_use(), 3 * unit + 1);
 }
 
+static void an_overdraft_is_small_and_comes_after_evictions(void **state) {
+  (void)state;
+  td_budget_allow_overdraft(true);
+  assert_true(td_budget_charge(unit + 1, &err));
+  assert_true(td_memory_in_use() <= 4 * unit);
+  assert_true(td_budget_charge(3 * unit - 1, &err));
+  assert_true(td_budget_charge(1000, &err));
+  assert_false(td_budget_charge(unit, &err));
+  td_budget_allow_overdraft(false);
+  assert_false(td_budget_charge(1, &err));
+}
+
 static void a_load_spares_what_a_request_has_just_used(void **state) {
   (void)state;
   toys[2].used_ns = td_now_ns() + UINT64_C(1000000000000); /* so that it stays recent */
@@ -123,6 +135,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       TEST(workspaces_go_first_and_then_the_oldest_plan),
       TEST(a_charge_that_cannot_fit_evicts_nothing),
+      TEST(an_overdraft_is_small_and_comes_after_evictions),
       TEST(a_load_spares_what_a_request_has_just_used),
       TEST(a_load_gives_way_to_a_request_that_then_fits),
   };
