@@ -147,7 +147,7 @@ def test_a_load_gives_way_while_it_runs_a_sample(start, repository):
 
 
 def test_metrics_are_served_when_a_run_leaves_no_room(start, repository):
-    """A first server shows what the run and a scrape need together. The second has a little less."""
+    """One server shows what the run and a scrape need together. The next has a little less."""
     for i in range(20):
         serving.add_model(repository, f"counter{i}", serving.COUNTER)
     serving.add_model(repository, "large", workloads.large_workspace(32 * MIB))
