@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "engine/base/error.h"
+#include "engine/base/thread.h"
 
 /* After trimming the heap, a worker waits this many times as long before it does so again. */
 enum { TRIM_PAUSE_FACTOR = 50 };
@@ -17,7 +18,7 @@ typedef struct {
 struct td_worker {
   uv_async_t wake_loop;
   pthread_mutex_t lock;
-  uv_cond_t has_work;
+  pthread_cond_t has_work;
   work_queue waiting, done;
   bool is_closing;
   bool is_idle;
@@ -49,11 +50,10 @@ static void trim_heap(td_worker *worker) {
 }
 
 static void trim_or_wait(td_worker *worker) {
-  uint64_t now_ns = td_now_ns();
   if (!worker->owes_trim)
-    uv_cond_wait(&worker->has_work, &worker->lock);
-  else if (now_ns < worker->next_trim_ns)
-    (void)uv_cond_timedwait(&worker->has_work, &worker->lock, worker->next_trim_ns - now_ns);
+    pthread_cond_wait(&worker->has_work, &worker->lock);
+  else if (td_now_ns() < worker->next_trim_ns)
+    td_wait_until(&worker->has_work, &worker->lock, worker->next_trim_ns);
   else
     trim_heap(worker);
 }
@@ -96,18 +96,9 @@ static void finish_work(uv_async_t *handle) {
   }
 }
 
-static bool init_wakers(td_worker *worker, uv_loop_t *loop) {
-  if (uv_cond_init(&worker->has_work) != 0)
-    return false;
-  if (uv_async_init(loop, &worker->wake_loop, finish_work) == 0)
-    return true;
-  uv_cond_destroy(&worker->has_work);
-  return false;
-}
-
 td_worker *td_worker_create(uv_loop_t *loop, size_t threads, bool is_idle, td_error *err) {
   td_worker *worker = calloc(1, sizeof *worker + threads * sizeof *worker->threads);
-  if (!worker || !init_wakers(worker, loop)) {
+  if (!worker || uv_async_init(loop, &worker->wake_loop, finish_work) != 0) {
     free(worker);
     td_out_of_memory(err);
     return NULL;
@@ -115,6 +106,7 @@ td_worker *td_worker_create(uv_loop_t *loop, size_t threads, bool is_idle, td_er
   worker->wake_loop.data = worker;
   worker->is_idle = is_idle;
   pthread_mutex_init(&worker->lock, NULL);
+  pthread_cond_init(&worker->has_work, NULL);
   for (; worker->thread_count < threads; worker->thread_count++)
     if (pthread_create(&worker->threads[worker->thread_count], NULL, run_thread, worker) != 0) {
       td_worker_close(worker);
@@ -127,13 +119,13 @@ td_worker *td_worker_create(uv_loop_t *loop, size_t threads, bool is_idle, td_er
 void td_worker_submit(td_worker *worker, td_work *work) {
   pthread_mutex_lock(&worker->lock);
   push(&worker->waiting, work);
-  uv_cond_signal(&worker->has_work);
+  pthread_cond_signal(&worker->has_work);
   pthread_mutex_unlock(&worker->lock);
 }
 
 static void free_worker(uv_handle_t *handle) {
   td_worker *worker = handle->data;
-  uv_cond_destroy(&worker->has_work);
+  pthread_cond_destroy(&worker->has_work);
   pthread_mutex_destroy(&worker->lock);
   free(worker);
 }
@@ -143,7 +135,7 @@ void td_worker_close(td_worker *worker) {
     return;
   pthread_mutex_lock(&worker->lock);
   worker->is_closing = true;
-  uv_cond_broadcast(&worker->has_work);
+  pthread_cond_broadcast(&worker->has_work);
   pthread_mutex_unlock(&worker->lock);
   for (size_t i = 0; i < worker->thread_count; i++)
     pthread_join(worker->threads[i], NULL);

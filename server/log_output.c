@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
+
+#include "engine/base/thread.h"
 
 enum {
   BUFFER_SIZE = 2 << 20,
@@ -42,7 +42,8 @@ static bool is_mid_line;        /* a write failed after part of a line */
 
 /* Lines gather in one buffer while the thread writes the other. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uv_cond_t has_lines, has_progressed;
+static pthread_cond_t has_lines = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t has_progressed = PTHREAD_COND_INITIALIZER;
 static line_buffer buffers[2];
 static line_buffer *filling = &buffers[0];
 static bool is_writing;
@@ -117,14 +118,14 @@ static void write_and_report(const char *lines, size_t size, uint64_t dropped) {
 static void write_next_buffer(void) {
   pthread_mutex_lock(&lock);
   while (filling->size == 0)
-    uv_cond_wait(&has_lines, &lock);
+    pthread_cond_wait(&has_lines, &lock);
   line_buffer *taken = filling;
   filling = taken == &buffers[0] ? &buffers[1] : &buffers[0];
   uint64_t dropped = dropped_lines;
   is_behind = dropped > dropped_at_swap;
   dropped_at_swap = dropped;
   is_writing = true;
-  uv_cond_broadcast(&has_progressed);
+  pthread_cond_broadcast(&has_progressed);
   pthread_mutex_unlock(&lock);
 
   write_and_report(taken->bytes, taken->size, dropped);
@@ -132,7 +133,7 @@ static void write_next_buffer(void) {
   pthread_mutex_lock(&lock);
   taken->size = 0;
   is_writing = false;
-  uv_cond_broadcast(&has_progressed);
+  pthread_cond_broadcast(&has_progressed);
   pthread_mutex_unlock(&lock);
 }
 
@@ -147,18 +148,12 @@ static void *run_thread(void *unused) {
 
 /* The thread blocks all signals. That also keeps a terminal from answering its writes with SIGTTOU,
  * which would stop the whole process. */
-static bool start_thread(void) {
-  if (uv_cond_init(&has_lines) != 0 || uv_cond_init(&has_progressed) != 0)
-    return false;
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+static bool start_thread(td_error *err) {
   pthread_t thread;
-  bool is_started = pthread_create(&thread, NULL, run_thread, NULL) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  if (is_started)
-    pthread_detach(thread); /* it may be stuck in a write when the process ends */
-  return is_started;
+  if (!td_thread_start(&thread, run_thread, NULL, err))
+    return td_fail(err, TD_NO_MEMORY, "cannot start the log's thread");
+  pthread_detach(thread); /* it may be stuck in a write when the process ends */
+  return true;
 }
 
 bool td_log_output_start(td_describe_gap_fn *describe_gap, td_error *err) {
@@ -166,18 +161,17 @@ bool td_log_output_start(td_describe_gap_fn *describe_gap, td_error *err) {
   struct stat status;
   if (fstat(STDERR_FILENO, &status) != 0 || S_ISREG(status.st_mode))
     return true;
-  has_thread = start_thread();
-  return has_thread || td_fail(err, TD_NO_MEMORY, "cannot start the log's thread");
+  has_thread = start_thread(err);
+  return has_thread;
 }
 
 /* ---- The queue ------------------------------------------------------------------------------- */
 
 /* Call these three with the lock held. This returns false if the deadline has passed. */
 static bool wait_for_progress(uint64_t deadline_ns) {
-  uint64_t now_ns = td_now_ns();
-  if (now_ns >= deadline_ns)
+  if (td_now_ns() >= deadline_ns)
     return false;
-  (void)uv_cond_timedwait(&has_progressed, &lock, deadline_ns - now_ns);
+  td_wait_until(&has_progressed, &lock, deadline_ns);
   return true;
 }
 
@@ -193,7 +187,7 @@ static bool find_room(td_line_priority priority, size_t size) {
 static void enqueue(const char *line, size_t size) {
   if (filling->size == 0) {
     filling->first_line_ns = td_now_ns();
-    uv_cond_signal(&has_lines);
+    pthread_cond_signal(&has_lines);
   }
   memcpy(filling->bytes + filling->size, line, size);
   filling->size += size;

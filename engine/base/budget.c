@@ -206,17 +206,21 @@ bool td_budget_check_load(td_error *err) {
 }
 
 /* What is in its way may have been used for the last time, so it waits a while to see. */
-static bool charge_load(size_t size, td_error *err) {
-  if (!td_budget_check_load(err))
-    return false;
+static bool wait_to_charge_load(size_t size, td_error *err) {
   uint64_t start_ns = td_now_ns();
-  while (!charge_if_free(size) && !charge_by_evicting(size, td_now_ns() - RECENT_USE_NS)) {
+  while (!charge_by_evicting(size, td_now_ns() - RECENT_USE_NS)) {
     if (!td_budget_has_room(size) || td_now_ns() - start_ns > LOAD_PATIENCE_NS)
       return refuse(size, err);
     sleep_ms(10);
     if (!td_budget_check_load(err))
       return false;
   }
+  return true;
+}
+
+static bool charge_load(size_t size, td_error *err) {
+  if (!td_budget_check_load(err) || !(charge_if_free(size) || wait_to_charge_load(size, err)))
+    return false;
   this_load.bytes += size;
   loading_bytes += size;
   return true;

@@ -13,9 +13,9 @@ import pytest
 from tests.support import mlir, serving
 from tests.support.programs import Server, wait_until
 from tests.support.serving import count_to, output, receive, refusal, request, send, wait_for_queue
+from tests.support.workloads import FOREVER
 
 INFER = "/v2/models/echo/infer"
-FOREVER = 2**62
 
 
 def test_body_size(start):

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 from tests.support import mlir, serving, versions, workloads
+from tests.support.peers import MIB
 from tests.support.programs import wait_until
 from tests.support.serving import count_to, metric, output, refusal, request
-
-MIB = 1 << 20
 
 # Its result is n by n by 16, so it fits the budget only for a small n.
 TOO_WIDE = workloads.function(
