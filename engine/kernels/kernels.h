@@ -142,6 +142,12 @@ typedef struct {
   /* Numbers the cell of each point, with x counting fastest; -1 is outside. Each row of points is
    * one point in f32, and column_stride is 1. */
   void (*find_cells)(int32_t *cells, const td_matrix *points, const td_grid *grid);
+
+  /* Each of these families has a header of its own. */
+  const struct td_product_kernels *products;
+  const struct td_indexing_kernels *indexing;
+  const struct td_reduction_kernels *reductions;
+  const struct td_library_kernels *library;
 } td_kernels;
 
 /* The named instruction set's kernels, or with NULL the best that this CPU can run. */

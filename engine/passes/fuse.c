@@ -3,7 +3,7 @@
 #include "engine/passes/fuse.h"
 
 #include "engine/base/error.h"
-#include "engine/graph/product_form.h"
+#include "engine/passes/products.h"
 
 /* What the users of a node ask of it. */
 typedef struct {
@@ -92,35 +92,18 @@ static void note_product_input(const fuser *f, td_group *group, td_node *value) 
   wanted->is_product_input = true;
 }
 
-/* As the narrow pass makes them. */
-static bool has_narrow_operands(const td_node *product) {
-  return product->operands[0]->type.dtype != product->type.dtype;
-}
-
-static bool is_product(const td_node *node) {
-  if (node->kind != TD_NODE_CONTRACT && node->kind != TD_NODE_CONVOLVE)
-    return false;
-  if (node->type.dtype != TD_F64)
-    return node->type.dtype == TD_F32 || has_narrow_operands(node);
-  /* A lone column is padded to a vector's width. Unless several rows share it, packing it takes
-   * longer than the reference evaluator does, and more memory than the operands. */
-  enum { FEWEST_ROWS = 8 };
-  td_product_form form = td_form_of_product(node);
-  return node->kind == TD_NODE_CONVOLVE || form.rows >= FEWEST_ROWS || form.columns > 1;
-}
-
 /* A step may keep its sums in the root's buffer, whose elements must then be of the sums' size.
  * Products with narrow operands can sum in scratch instead. */
 static bool can_start_from(const td_group *group, const td_node *product) {
   return !group->product && !group->has_rows && td_same_shape(&group->root->type, &product->type) &&
-         (has_narrow_operands(product) ||
+         (td_has_narrow_operands(product) ||
           td_dtype_size(group->root->type.dtype) == td_dtype_size(product->type.dtype));
 }
 
 /* Whether node is a product that nothing else uses, and that this group cannot start from. */
 static bool needs_own_group(const fuser *f, const td_group *group, const td_node *node) {
-  return is_product(node) && !f->is_leaf(node, f->context) && demand_for(f, node)->users == 1 &&
-         !can_start_from(group, node);
+  return td_is_packed_product(node) && !f->is_leaf(node, f->context) &&
+         demand_for(f, node)->users == 1 && !can_start_from(group, node);
 }
 
 /* The same behind a scale that the absorb pass has left out of the product's weights. */
@@ -209,7 +192,7 @@ static bool place(const fuser *f, td_node *node) {
       group = start_group(f, node);
     return group && join(f, group, node);
   }
-  if (is_product(node))
+  if (td_is_packed_product(node))
     return place_product(f, group, node);
   for (size_t i = 0; i < node->operand_count; i++)
     if (node->kind == TD_NODE_VIEW)

@@ -202,8 +202,9 @@ static void walk_graph(graph_walk *walk, td_node *const *arguments) {
 
 bool td_optimise(td_graph *graph, const td_kernels *kernels, bool round_to_bf16, td_error *err) {
   /* Each pass leaves the forms that the next one looks for. */
-  const td_rule *const passes[] = {td_simplify_rules, td_expand_rules, td_layout_rules,
-                                   td_absorb_rules, td_narrow_rules};
+  const td_rule *const passes[] = {td_simplify_rules,  td_library_rules, td_indexing_rules,
+                                   td_reduction_rules, td_product_rules, td_expand_rules,
+                                   td_layout_rules,    td_absorb_rules,  td_narrow_rules};
   td_rewriter start = {.graph = graph, .kernels = kernels, .round_to_bf16 = round_to_bf16};
   for (size_t i = 0; i < TD_COUNT_OF(passes) && td_graph_ok(graph, err); i++)
     walk_graph(

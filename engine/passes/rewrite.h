@@ -27,6 +27,8 @@ typedef struct {
 /* Each list ends in a NULL apply. */
 extern const td_rule td_simplify_rules[], td_expand_rules[], td_layout_rules[], td_absorb_rules[];
 extern const td_rule td_narrow_rules[];
+extern const td_rule td_product_rules[], td_indexing_rules[], td_reduction_rules[];
+extern const td_rule td_library_rules[];
 
 /* What the simplify pass would make of a node that a later pass has built. node may be NULL. */
 td_node *td_simplify(td_rewriter *rewriter, td_node *node);

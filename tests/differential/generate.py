@@ -1,12 +1,27 @@
 """Whole random programs: chains of steps and motifs, with loops and branches around them."""
 
 import math
-from collections.abc import Callable
 
-from tests.differential import motifs, ops, steps
-from tests.differential.program import LARGEST_SIZE, Program, Range, UnfitError, Value, require
-
-Step = Callable[[Program, Value], Value]
+from tests.differential import (
+    elementwise_cases,
+    indexing_cases,
+    library_cases,
+    loops_cases,
+    motifs,
+    ops,
+    products_cases,
+    reductions_cases,
+    steps,
+)
+from tests.differential.program import (
+    LARGEST_SIZE,
+    Program,
+    Range,
+    Step,
+    UnfitError,
+    Value,
+    require,
+)
 
 # What a loop's float values are brought back to on each turn.
 CARRIED = Range(4)
@@ -117,6 +132,12 @@ WEIGHTS: dict[Step, float] = {
     motifs.attention: 2,
     loop: 3,
     branch: 1.5,
+    **elementwise_cases.WEIGHTS,
+    **products_cases.WEIGHTS,
+    **indexing_cases.WEIGHTS,
+    **reductions_cases.WEIGHTS,
+    **library_cases.WEIGHTS,
+    **loops_cases.WEIGHTS,
 }
 
 

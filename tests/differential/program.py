@@ -9,7 +9,7 @@ must match exactly.
 import contextlib
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import ml_dtypes
@@ -260,3 +260,7 @@ class Program:
 
 def return_line(op: str, values: Sequence[Value]) -> str:
     return f"{op} {', '.join(x.name for x in values)} : {', '.join(x.type for x in values)}"
+
+
+# Adds some ops to a program, starting from one of its values.
+Step = Callable[[Program, Value], Value]

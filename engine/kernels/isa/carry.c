@@ -1,6 +1,6 @@
 /* The top level of a product's long sums, as plain loops that the compiler vectorises. */
 #include "engine/base/sum.h"
-#include "engine/kernels/isa/exports.h"
+#include "engine/kernels/isa/product_exports.h"
 
 #define DEFINE_CARRY_SUMS(name, type, carry)                                    \
   void TD_PER_ISA(name)(void *totals, void *sums, size_t count, bool is_last) { \

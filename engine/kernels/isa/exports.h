@@ -9,6 +9,10 @@
 #define TD_PER_ISA(name) TD_JOIN(name, TD_ISA)
 
 extern const td_kernels TD_PER_ISA(td_kernels);
+extern const struct td_product_kernels TD_PER_ISA(td_product_kernels);
+extern const struct td_indexing_kernels TD_PER_ISA(td_indexing_kernels);
+extern const struct td_reduction_kernels TD_PER_ISA(td_reduction_kernels);
+extern const struct td_library_kernels TD_PER_ISA(td_library_kernels);
 
 extern const td_block_kernel TD_PER_ISA(td_float_ops)[];
 extern const td_compound_kernel TD_PER_ISA(td_compounds)[];
@@ -18,25 +22,6 @@ void TD_PER_ISA(td_scan_f32)(const td_running_sums *sums);
 void TD_PER_ISA(td_scan_f64)(const td_running_sums *sums);
 
 extern const td_product_method TD_PER_ISA(td_product_methods)[];
-void TD_PER_ISA(td_multiply_f32)(const td_panel_call *panel);
-void TD_PER_ISA(td_multiply_f64)(const td_panel_call *panel);
-void TD_PER_ISA(td_multiply_bf16)(const td_panel_call *panel);
-void TD_PER_ISA(td_multiply_i16)(const td_panel_call *panel);
-void TD_PER_ISA(td_multiply_bytes)(const td_panel_call *panel);
-void TD_PER_ISA(td_pack_16)(void *panel, size_t width, const td_matrix *weights);
-void TD_PER_ISA(td_pack_32)(void *panel, size_t width, const td_matrix *weights);
-void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights);
-void TD_PER_ISA(td_pack_pairs)(void *panel, size_t width, const td_matrix *weights);
-void TD_PER_ISA(td_pack_bytes)(void *panel, size_t width, const td_matrix *weights);
-void TD_PER_ISA(td_unpack_16)(const void *panel, size_t width, const td_writable_matrix *weights);
-void TD_PER_ISA(td_unpack_32)(const void *panel, size_t width, const td_writable_matrix *weights);
-void TD_PER_ISA(td_unpack_64)(const void *panel, size_t width, const td_writable_matrix *weights);
-void TD_PER_ISA(td_unpack_pairs)(const void *panel, size_t width,
-                                 const td_writable_matrix *weights);
-void TD_PER_ISA(td_unpack_bytes)(const void *panel, size_t width,
-                                 const td_writable_matrix *weights);
-void TD_PER_ISA(td_carry_sums_f32)(void *totals, void *sums, size_t count, bool is_last);
-void TD_PER_ISA(td_carry_sums_f64)(void *totals, void *sums, size_t count, bool is_last);
 
 void TD_PER_ISA(td_depthwise)(const td_strip *shared);
 void TD_PER_ISA(td_measure_pixels)(const float *const *pixels, size_t count, const float *scales,

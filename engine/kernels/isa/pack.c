@@ -1,6 +1,6 @@
 /* Rearranging matrices: transposing, packing weights into panels, and unpacking them. */
 #include "engine/base/common.h"
-#include "engine/kernels/isa/exports.h"
+#include "engine/kernels/isa/product_exports.h"
 #include "engine/kernels/isa/simd.h"
 
 /* Zipping the first half of the vectors with the second rotates the bits of each element's

@@ -1,5 +1,5 @@
 /* The table of product methods. */
-#include "engine/kernels/isa/exports.h"
+#include "engine/kernels/isa/product_exports.h"
 #include "engine/kernels/isa/simd.h"
 
 #ifdef TD_ISA_AVX512

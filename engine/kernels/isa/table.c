@@ -19,4 +19,8 @@ const td_kernels TD_PER_ISA(td_kernels) = {
     .blend_rows = TD_PER_ISA(td_blend_rows),
     .find_cells = TD_PER_ISA(td_find_cells),
     .transpose = TD_PER_ISA(td_transpose),
+    .products = &TD_PER_ISA(td_product_kernels),
+    .indexing = &TD_PER_ISA(td_indexing_kernels),
+    .reductions = &TD_PER_ISA(td_reduction_kernels),
+    .library = &TD_PER_ISA(td_library_kernels),
 };

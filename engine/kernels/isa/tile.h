@@ -12,7 +12,7 @@
 #define TD_KERNELS_ISA_TILE_H
 
 #include "engine/base/common.h"
-#include "engine/kernels/isa/exports.h"
+#include "engine/kernels/isa/product_exports.h"
 #include "engine/kernels/isa/simd.h"
 
 typedef input_type input_vector __attribute__((vector_size(TD_VECTOR_BYTES)));

@@ -19,6 +19,8 @@ td_node_planner td_plan_view, td_plan_pad, td_plan_concatenate; /* move.c */
 td_node_planner td_plan_dynamic_slice, td_plan_dynamic_update;  /* move.c */
 td_node_planner td_plan_gather, td_plan_scatter;                /* indexing.c */
 td_node_planner td_plan_window, td_plan_scan;                   /* window.c */
+td_node_planner td_plan_reduce;                                 /* reduce.c */
+td_node_planner td_plan_thin_product;                           /* thin_product.c */
 td_node_planner td_plan_sort;                                   /* sort.c */
 td_node_planner td_plan_while, td_plan_case;                    /* control.c */
 td_node_planner td_plan_routine, td_plan_reference;             /* library.c */

@@ -1,0 +1,27 @@
+/* What the files of isa/ give to the table of product methods. */
+#ifndef TD_KERNELS_ISA_PRODUCT_EXPORTS_H
+#define TD_KERNELS_ISA_PRODUCT_EXPORTS_H
+
+#include "engine/kernels/isa/exports.h"
+
+void TD_PER_ISA(td_multiply_f32)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_f64)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_bf16)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_i16)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_bytes)(const td_panel_call *panel);
+void TD_PER_ISA(td_pack_16)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_pack_32)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_pack_pairs)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_pack_bytes)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_unpack_16)(const void *panel, size_t width, const td_writable_matrix *weights);
+void TD_PER_ISA(td_unpack_32)(const void *panel, size_t width, const td_writable_matrix *weights);
+void TD_PER_ISA(td_unpack_64)(const void *panel, size_t width, const td_writable_matrix *weights);
+void TD_PER_ISA(td_unpack_pairs)(const void *panel, size_t width,
+                                 const td_writable_matrix *weights);
+void TD_PER_ISA(td_unpack_bytes)(const void *panel, size_t width,
+                                 const td_writable_matrix *weights);
+void TD_PER_ISA(td_carry_sums_f32)(void *totals, void *sums, size_t count, bool is_last);
+void TD_PER_ISA(td_carry_sums_f64)(void *totals, void *sums, size_t count, bool is_last);
+
+#endif

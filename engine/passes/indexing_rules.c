@@ -1,0 +1,5 @@
+#include "engine/passes/rewrite.h"
+
+const td_rule td_indexing_rules[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+"""Random steps."""
+
+from tests.differential.program import Step
+
+WEIGHTS: dict[Step, float] = {}
