@@ -176,9 +176,12 @@ static void add_latencies(const td_measurement *m, const td_steps *steps, cJSON 
   cJSON *nodes = cJSON_AddObjectToObject(object, "model_latency");
   size_t count = td_min(steps->step_times.count, steps->table.rows.count);
   int digits = snprintf(NULL, 0, "%zu", count ? count - 1 : 0);
-  for (size_t i = 0; i < count; i++) {
+  const td_step_row *row = steps->table.rows.items;
+  for (size_t i = 0; i < count; i++, row++) {
+    while (row->depth > 0)
+      row++;
     char key[160];
-    snprintf(key, sizeof key, "Node-%0*zu-CPU-%s", digits, i, steps->table.rows.items[i].op);
+    snprintf(key, sizeof key, "Node-%0*zu-CPU-%s", digits, i, row->op);
     td_durations_to_json(&steps->step_times.items[i], cJSON_AddObjectToObject(nodes, key), "Total");
   }
   cJSON *processors = cJSON_AddObjectToObject(object, "processor_latency");

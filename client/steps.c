@@ -9,15 +9,21 @@
 enum { MOST_FRAMES = 200, TRACED_FRAMES = 10, MOST_SECONDS = 2 };
 
 static bool record(td_steps *steps, const td_step_report *step, td_error *err) {
+  if (step->depth > 0) /* its span is only a sum */
+    return true;
+  if (step->thread == 0)
+    steps->next_number = step->index == 0 ? 1 : steps->next_number + 1;
+  td_step_report numbered = *step;
+  numbered.index = steps->next_number - 1;
   if (steps->frame_times.count < TRACED_FRAMES &&
-      !TD_PUSH(&steps->arena, &steps->trace, *step, err))
+      !TD_PUSH(&steps->arena, &steps->trace, numbered, err))
     return false;
   if (step->thread > 0)
     return true;
-  while (steps->step_times.count <= step->index)
+  while (steps->step_times.count <= numbered.index)
     if (!TD_PUSH(&steps->arena, &steps->step_times, (td_durations){0}, err))
       return false;
-  td_durations_add(&steps->step_times.items[step->index], step->end_ns - step->start_ns);
+  td_durations_add(&steps->step_times.items[numbered.index], step->end_ns - step->start_ns);
   return true;
 }
 
@@ -28,7 +34,7 @@ static void on_step(void *context, const td_step_report *step) {
 }
 
 static bool measure_here(td_steps *steps, td_runner *runner, size_t frame_count, td_error *err) {
-  runner->options = (td_run_options){.on_step = on_step, .context = steps};
+  runner->options = (td_run_options){.on_step = on_step, .context = steps, .reports_inner_steps = true};
   while (steps->frame_times.count < frame_count &&
          steps->frame_times.total_ns < MOST_SECONDS * UINT64_C(1000000000)) {
     uint64_t start_ns = td_now_ns();
@@ -87,26 +93,43 @@ static void print_padded(FILE *out, const char *text, size_t width) {
   fprintf(out, "%*s", (int)(width + 2 - strlen(text)), "");
 }
 
+enum { INDENT = 2 };
+
+/* Only an outermost step has a number. */
+static void print_row(FILE *out, const td_step_row *row, size_t number, td_step_rates rates,
+                      size_t op_width, size_t kernel_width) {
+  if (row->depth == 0)
+    fprintf(out, "%6zu  ", number);
+  else
+    fprintf(out, "%6s  %*s", "-", (int)(INDENT * row->depth), "");
+  print_padded(out, row->op, op_width - INDENT * row->depth);
+  fprintf(out, "%6u  ", row->location.line);
+  print_padded(out, row->kernel, kernel_width);
+  fprintf(out, "%10.4f %6.1f%% %9.1f %8.1f", rates.average_ms, 100 * rates.share,
+          rates.gflops_per_second, rates.gigabytes_per_second);
+  if (row->depth > 0 && row->calls > 0)
+    fprintf(out, "  x%.0f", row->runs / (double)row->calls);
+  fputs(row->is_reference ? "  (reference evaluator)\n" : "\n", out);
+}
+
 void td_steps_print(const td_step_table *table, FILE *out) {
   size_t op_width = strlen("Op"), kernel_width = strlen("Kernel");
   for (size_t i = 0; i < table->rows.count; i++) {
-    op_width = td_max(op_width, strlen(table->rows.items[i].op));
-    kernel_width = td_max(kernel_width, strlen(table->rows.items[i].kernel));
+    const td_step_row *row = &table->rows.items[i];
+    op_width = td_max(op_width, INDENT * row->depth + strlen(row->op));
+    kernel_width = td_max(kernel_width, strlen(row->kernel));
   }
   fprintf(out, "\nSteps:\n%6s  %-*s  %6s  %-*s  %10s %7s %9s %8s\n", "Step", (int)op_width, "Op",
           "Line", (int)kernel_width, "Kernel", "Time (ms)", "Share", "GFLOP/s", "GB/s");
   double total_ms = td_step_table_total_ms(table), frame_ms = 0;
-  for (size_t i = 0; i < table->rows.count; i++) {
+  for (size_t i = 0, number = 0; i < table->rows.count; i++) {
     const td_step_row *row = &table->rows.items[i];
     td_step_rates rates = td_step_row_rates(row, total_ms);
-    frame_ms += rates.average_ms;
-    fprintf(out, "%6zu  ", i);
-    print_padded(out, row->op, op_width);
-    fprintf(out, "%6u  ", row->location.line);
-    print_padded(out, row->kernel, kernel_width);
-    fprintf(out, "%10.4f %6.1f%% %9.1f %8.1f%s\n", rates.average_ms, 100 * rates.share,
-            rates.gflops_per_second, rates.gigabytes_per_second,
-            row->is_reference ? "  (reference evaluator)" : "");
+    print_row(out, row, number, rates, op_width, kernel_width);
+    if (row->depth == 0) {
+      frame_ms += rates.average_ms;
+      number++;
+    }
   }
   fprintf(out, "%6s  %*s%10.4f\n", "Total", (int)(op_width + kernel_width + 12), "", frame_ms);
 }

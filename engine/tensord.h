@@ -290,7 +290,7 @@ TD_NODISCARD bool td_model_recent_inputs(td_model *model, td_inputs_visitor *vis
 
 /* One step of a plan, as it ran. The strings are valid for as long as the model is. */
 typedef struct {
-  size_t index;         /* in its plan; steps inside loops and branches count as their loop's */
+  size_t index;         /* among the steps that are reported */
   const char *op;       /* the source op that does most of the step's work */
   td_location location; /* of that op */
   const char *kernel;
@@ -301,14 +301,26 @@ typedef struct {
   /* The value that the step completes, in the engine's order of axes. Its data is NULL if there is
    * none, and is valid only during the call. */
   td_tensor output;
+  /* An inner step lies inside depth loops and branches, and is reported after them. Its flops, its
+   * bytes and the length of its span are the sums over all its runs, of which there may be none. */
+  size_t depth;
+  uint64_t runs;
 } td_step_report;
+
+typedef void td_step_visitor(void *context, const td_step_report *step);
+
+/* Compiles as td_model_prepare does, and visits all the plan's steps without running them. Their
+ * flops and bytes are for one run. Callable from any thread. */
+TD_NODISCARD bool td_model_list_steps(td_model *model, const td_tensor *inputs,
+                                      td_step_visitor *visit, void *context, td_error *err);
 
 typedef struct {
   uint64_t deadline_ns; /* on the td_now_ns clock; default: none */
   /* Called on the caller's thread after each step. */
-  void (*on_step)(void *context, const td_step_report *step);
+  td_step_visitor *on_step;
   void *context;
   const td_deadline *deadline; /* in place of deadline_ns, for a run that may be cancelled */
+  bool reports_inner_steps; /* by default they count only as part of their loop or branch */
 } td_run_options;
 
 /* Runs one request on the calling thread, with help from the engine's idle threads.

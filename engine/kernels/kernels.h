@@ -148,6 +148,8 @@ typedef struct {
   const struct td_indexing_kernels *indexing;
   const struct td_reduction_kernels *reductions;
   const struct td_library_kernels *library;
+  const struct td_instruction_kernels *instructions;
+  const struct td_shuffle_kernels *shuffles;
 } td_kernels;
 
 /* The named instruction set's kernels, or with NULL the best that this CPU can run. */

@@ -16,6 +16,7 @@ typedef struct {
   td_nodes nodes;
   td_node **made; /* for each of nodes */
   size_t *users;  /* likewise */
+  td_node ***unrolled; /* likewise: the results of a loop that has been unrolled, or NULL */
 } graph_walk;
 
 static void walk_graph(graph_walk *walk, td_node *const *arguments);
@@ -31,7 +32,8 @@ static bool list_nodes(graph_walk *walk) {
     return note_failure(walk->rewriter.graph, &err);
   walk->made = TD_NEW(&walk->arena, td_node *, walk->nodes.count, &err);
   walk->users = walk->made ? TD_NEW(&walk->arena, size_t, walk->nodes.count, &err) : NULL;
-  return walk->users || note_failure(walk->rewriter.graph, &err);
+  walk->unrolled = walk->users ? TD_NEW(&walk->arena, td_node **, walk->nodes.count, &err) : NULL;
+  return walk->unrolled || note_failure(walk->rewriter.graph, &err);
 }
 
 static td_node *counterpart(const graph_walk *walk, const td_node *node) {
@@ -142,6 +144,10 @@ static td_node *copy_node(graph_walk *walk, td_node *node) {
   td_graph *graph = walk->rewriter.graph;
   if (node->kind == TD_NODE_RESULT && is_hoisted(walk, node->operands[0], (size_t)*node->index))
     return counterpart(walk, node->operands[0]->operands[*node->index]);
+  td_node **unrolled = node->kind == TD_NODE_RESULT
+      ? walk->unrolled[td_position_in(&walk->nodes, node->operands[0])] : NULL;
+  if (unrolled)
+    return unrolled[*node->index];
   td_error err;
   td_node **operands = TD_NEW(&walk->arena, td_node *, node->operand_count, &err);
   if (!operands)
@@ -181,6 +187,8 @@ static bool rewrite_nodes(graph_walk *walk, td_node *const *arguments) {
                         : apply_first_rule(&walk->rewriter, walk->rules, copy_node(walk, node));
     if (!walk->made[i])
       return false;
+    if (walk->rules == td_loop_rules)
+      walk->unrolled[i] = td_unroll(&walk->rewriter, walk->made[i]);
     inherit_users(walk, i);
   }
   return true;
@@ -200,9 +208,20 @@ static void walk_graph(graph_walk *walk, td_node *const *arguments) {
   td_arena_free(&walk->arena);
 }
 
+td_node **td_inline_body(td_rewriter *rewriter, const td_graph *body, td_node *const *arguments) {
+  graph_walk walk = {.rewriter = *rewriter, .source = body, .rules = td_simplify_rules};
+  walk.rewriter.users = (td_table){0};
+  td_node **results = td_build_alloc(rewriter->graph, body->results.count, sizeof(td_node *));
+  bool ok = results && list_nodes(&walk) && rewrite_nodes(&walk, arguments);
+  for (size_t i = 0; ok && i < body->results.count; i++)
+    results[i] = counterpart(&walk, body->results.items[i]);
+  td_arena_free(&walk.arena);
+  return ok ? results : NULL;
+}
+
 bool td_optimise(td_graph *graph, const td_kernels *kernels, bool round_to_bf16, td_error *err) {
   /* Each pass leaves the forms that the next one looks for. */
-  const td_rule *const passes[] = {td_simplify_rules,  td_library_rules, td_indexing_rules,
+  const td_rule *const passes[] = {td_simplify_rules,  td_library_rules, td_indexing_rules, td_loop_rules,
                                    td_reduction_rules, td_product_rules, td_expand_rules,
                                    td_layout_rules,    td_absorb_rules,  td_narrow_rules};
   td_rewriter start = {.graph = graph, .kernels = kernels, .round_to_bf16 = round_to_bf16};

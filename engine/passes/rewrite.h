@@ -28,7 +28,7 @@ typedef struct {
 extern const td_rule td_simplify_rules[], td_expand_rules[], td_layout_rules[], td_absorb_rules[];
 extern const td_rule td_narrow_rules[];
 extern const td_rule td_product_rules[], td_indexing_rules[], td_reduction_rules[];
-extern const td_rule td_library_rules[];
+extern const td_rule td_library_rules[], td_loop_rules[];
 
 /* What the simplify pass would make of a node that a later pass has built. node may be NULL. */
 td_node *td_simplify(td_rewriter *rewriter, td_node *node);
@@ -38,6 +38,17 @@ bool td_has_one_user(const td_rewriter *rewriter, const td_node *node);
 
 /* A node like model in another graph, which may have another store. operands includes captures. */
 td_node *td_clone_node(td_graph *graph, const td_node *model, td_node *const *operands);
+
+/* Builds a body's nodes, simplified, in the rewriter's graph. arguments includes captures. Returns an
+ * array with a node for each result, which lives as long as the graph. */
+td_node **td_inline_body(td_rewriter *rewriter, const td_graph *body, td_node *const *arguments);
+
+/* The same for all the iterations of a loop, if they are few and light; else NULL. */
+td_node **td_unroll(td_rewriter *rewriter, const td_node *loop);
+
+/* The value outside a loop that x is, if it is the same in every iteration without being computed
+ * in the body; else NULL. */
+td_node *td_seen_from_outside(td_graph *body, td_node *x);
 
 /* Whether a body is all elementwise ops on scalars, so that td_apply_body can take it. */
 bool td_is_scalar_body(const td_graph *body);

@@ -8,8 +8,9 @@ typedef struct {
   const char *op, *kernel;
   td_location location;
   bool is_reference;
-  uint64_t calls;
-  double total_ms, flops, bytes; /* over all calls */
+  size_t depth; /* the loops and branches around it, whose rows come before its own */
+  uint64_t calls; /* runs of the plan */
+  double runs, total_ms, flops, bytes; /* over all calls */
 } td_step_row;
 
 /* A zeroed struct is an empty table. It owns its strings. One thread uses it at a time. */
@@ -23,6 +24,7 @@ typedef struct {
 void td_step_table_record(void *table, const td_step_report *step);
 void td_step_table_free(td_step_table *table);
 
+/* Of the outermost steps, which include the others. */
 double td_step_table_total_ms(const td_step_table *table);
 
 /* What a row comes to. Each is 0 if nothing was timed. */
@@ -32,7 +34,8 @@ typedef struct {
 
 td_step_rates td_step_row_rates(const td_step_row *row, double table_total_ms);
 
-/* Adds the array "steps" to an object, and reads such an array into an empty table. */
+/* Adds the array "steps" to an object, and reads such an array into an empty table. A loop or
+ * branch has such an array of its own. */
 void td_step_table_to_json(const td_step_table *table, cJSON *object);
 TD_NODISCARD bool td_step_table_from_json(td_step_table *table, const cJSON *steps, td_error *err);
 

@@ -3,6 +3,7 @@
 #include "engine/runtime/batcher.h"
 #include "engine/runtime/compiler.h"
 #include "engine/runtime/engine.h"
+#include "engine/runtime/step_reports.h"
 
 /* About what it costs to wake a thread and to hear back from it. */
 enum { TINY_RUN_NS = 10000 };
@@ -78,6 +79,18 @@ bool td_model_prepare(td_model *model, const td_tensor *inputs, bool is_expected
   bool fits = check_run_fits(model, compiled, soon_free, err);
   td_compiled_release(compiled);
   return fits;
+}
+
+bool td_model_list_steps(td_model *model, const td_tensor *inputs, td_step_visitor *visit,
+                         void *context, td_error *err) {
+  if (!td_check_inputs(&model->compiler->program, inputs, err))
+    return false;
+  td_compiled *compiled = td_compiler_get(model->compiler, inputs, &(td_deadline){0}, err);
+  if (!compiled)
+    return false;
+  td_list_steps(compiled->plan, visit, context);
+  td_compiled_release(compiled);
+  return true;
 }
 
 bool td_model_recent_inputs(td_model *model, td_inputs_visitor *visit, void *context,

@@ -1,13 +1,9 @@
 #include "engine/runtime/plan.h"
 
-#include <string.h>
-
 #include "engine/base/deadline.h"
 #include "engine/base/error.h"
 #include "engine/base/subnormals.h"
-
-/* Reading the clock costs as much as a small step, so it waits until this much work has passed. */
-static const double NS_PER_CLOCK_CHECK = 20000;
+#include "engine/runtime/step_reports.h"
 
 bool td_fail_past_deadline(td_location location, td_error *err) {
   td_fail_over(err, TD_SETTING_DEADLINE, TD_TIMEOUT, "the request ran past its deadline");
@@ -49,7 +45,7 @@ bool td_run_tasks(const td_step *step, const td_frame *frame, size_t count, td_t
                   void *context, td_error *err) {
   step_tasks tasks = {
       .task = task, .context = context, .flushes_subnormals = step->flushes_subnormals};
-  double checks = td_step_cost_ns(step) * (double)frame->requests / NS_PER_CLOCK_CHECK;
+  double checks = td_step_cost_ns(step) * (double)frame->requests / TD_NS_PER_CLOCK_CHECK;
   if (checks >= 1) {
     tasks.deadline = frame->deadline;
     while ((double)(tasks.check_mask + 1) * checks < (double)count)
@@ -59,7 +55,7 @@ bool td_run_tasks(const td_step *step, const td_frame *frame, size_t count, td_t
   return !tasks.is_late || td_fail_past_deadline((td_location){0}, err);
 }
 
-static bool run_step(const td_step *step, const td_frame *frame, td_error *err) {
+bool td_run_step(const td_step *step, const td_frame *frame, td_error *err) {
   if (step->run(step, frame, err))
     return true;
   if (!err->location.line)
@@ -71,59 +67,21 @@ static bool run_step(const td_step *step, const td_frame *frame, td_error *err) 
   return false;
 }
 
-static void report_step(const td_plan *plan, const td_frame *frame, size_t index, size_t thread,
-                        td_span span, const td_run_options *options) {
-  const td_step *step = plan->steps.items[index];
-  td_tensor output = {step->output.type,
-                      step->output.buffer ? td_slot_address(frame, &step->output, 0) : NULL};
-  options->on_step(options->context, &(td_step_report){.index = index,
-                                                       .op = step->origin.op ? step->origin.op : "",
-                                                       .location = step->origin.location,
-                                                       .kernel = step->kernel,
-                                                       .is_reference = step->is_reference,
-                                                       .flops = step->flops,
-                                                       .bytes = step->bytes,
-                                                       .thread = thread,
-                                                       .start_ns = span.start_ns,
-                                                       .end_ns = span.end_ns,
-                                                       .output = output});
-}
-
-static bool run_reporting(const td_plan *plan, const td_frame *frame, const td_run_options *options,
-                          td_error *err) {
-  size_t threads = td_pool_threads(frame->pool);
-  td_span *spans = td_memory_alloc(threads * sizeof *spans, err);
-  bool ok = spans != NULL;
-  for (size_t i = 0; ok && i < plan->steps.count; i++) {
-    memset(spans, 0, threads * sizeof *spans);
-    td_pool_record_spans(spans);
-    uint64_t start_ns = td_now_ns();
-    ok = td_check_deadline(frame, err) && run_step(plan->steps.items[i], frame, err);
-    spans[0] = (td_span){start_ns, td_now_ns()};
-    td_pool_record_spans(NULL);
-    for (size_t thread = 0; ok && thread < threads; thread++)
-      if (spans[thread].start_ns)
-        report_step(plan, frame, i, thread, spans[thread], options);
-  }
-  td_memory_free(spans);
-  return ok;
-}
-
 bool td_plan_run(const td_plan *plan, const td_frame *frame, const td_run_options *options,
                  td_error *err) {
   if (options && options->on_step)
-    return run_reporting(plan, frame, options, err);
+    return td_run_and_report(plan, frame, options, err);
   if (!td_check_deadline(frame, err))
     return false;
   double unchecked_ns = 0;
   for (size_t i = 0; i < plan->steps.count; i++) {
     const td_step *step = plan->steps.items[i];
-    if (unchecked_ns >= NS_PER_CLOCK_CHECK) {
+    if (unchecked_ns >= TD_NS_PER_CLOCK_CHECK) {
       unchecked_ns = 0;
       if (!td_check_deadline(frame, err))
         return false;
     }
-    if (!run_step(step, frame, err))
+    if (!td_run_step(step, frame, err))
       return false;
     unchecked_ns += 100 + td_step_cost_ns(step) * (double)frame->requests;
   }

@@ -29,12 +29,18 @@ typedef struct td_buffer {
 
   /* Only for planning. */
   bool read_only;
+  bool is_movable; /* a register whose place is not final; see steps/compact/cells.c */
   size_t uses_in_last_step;
   /* An input that the step which writes this buffer could safely write over. The planner lets it if
    * nothing needs that input afterwards, and owner is then the buffer whose memory both use. */
   struct td_buffer *in_place_input;
   struct td_buffer *owner;
 } td_buffer;
+
+/* What a profile finds of a step inside a loop or branch. */
+typedef struct {
+  uint64_t runs, total_ns;
+} td_step_time;
 
 /* The memory and threads of one run. */
 typedef struct {
@@ -48,6 +54,7 @@ typedef struct {
   bool is_odd_iteration;       /* of the loop whose body this runs */
   char *bands;                 /* the memory of TD_IN_BAND buffers, while a chain runs */
   size_t band_rows[2];         /* the first row that each band holds, counted over all requests */
+  td_step_time *inner_times; /* for the steps inside the one that runs; NULL unless profiling */
 } td_frame;
 
 static inline char *td_address(const td_frame *frame, const td_buffer *buffer, size_t request) {
@@ -77,6 +84,8 @@ static inline char *td_slot_address(const td_frame *frame, const td_slot *slot, 
   return td_address(frame, slot->buffer, request) + slot->offset;
 }
 
+struct td_linker;
+
 /* The first member of each kind of step. */
 typedef struct td_step {
   bool (*run)(const struct td_step *step, const td_frame *frame, td_error *err);
@@ -86,9 +95,20 @@ typedef struct td_step {
   double flops, bytes; /* for one request */
   td_slot output;      /* only for reports; its buffer is NULL unless the step completes a value */
   bool flushes_subnormals; /* in the tasks that it gives to td_run_tasks */
+
+  /* If it has a link function, then inside a loop or branch it becomes instructions, which take at
+   * most link_size bytes. See linker.h. */
+  void (*link)(const struct td_step *step, const td_frame *frame, size_t request,
+               struct td_linker *linker);
+  size_t link_size;
+  const struct td_plan *const *bodies; /* of a loop or branch */
+  size_t body_count;
 } td_step;
 
 enum { TD_BYTES_PER_NS = 40 }; /* roughly, for one core */
+
+/* Reading the clock costs as much as a small step, so it waits until this much work has passed. */
+enum { TD_NS_PER_CLOCK_CHECK = 20000 };
 
 /* A rough time for one request on one core: enough to choose whether to use threads or to batch. */
 static inline double td_step_cost_ns(const td_step *step) {
@@ -105,7 +125,7 @@ static inline td_pool *td_pool_for_step(const td_step *step, const td_frame *fra
   return td_step_cost_ns(step) * (double)frame->requests > 4000 ? frame->pool : NULL;
 }
 
-typedef struct {
+typedef struct td_plan {
   TD_LIST(td_step *) steps;
   td_slot *parameters, *results;
   size_t parameter_count, result_count;
@@ -119,6 +139,9 @@ typedef struct {
 /* Leaves the results in their slots, and may overwrite the parameters. options may be NULL. */
 TD_NODISCARD bool td_plan_run(const td_plan *plan, const td_frame *frame,
                               const td_run_options *options, td_error *err);
+
+/* Runs one step, and gives an error that step's location. */
+TD_NODISCARD bool td_run_step(const td_step *step, const td_frame *frame, td_error *err);
 
 /* Lets other jobs have their turn, and then fails if the frame's deadline has passed. A step that
  * takes long outside td_run_tasks calls this every millisecond or so. */

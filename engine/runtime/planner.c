@@ -23,7 +23,7 @@ static td_buffer *find_buffer(const td_planner *planner, const td_node *node, si
 }
 
 bool td_plan_is_stored(const td_planner *planner, const td_node *node) {
-  return find_buffer(planner, node, 0) != NULL;
+  return find_buffer(planner, node, 0) || td_is_compact_value(planner, node);
 }
 
 static td_buffer *assign(td_planner *planner, const td_node *node, size_t result,
@@ -52,6 +52,25 @@ bool td_plan_touch(td_planner *planner, td_buffer *buffer) {
 td_buffer *td_plan_temporary(td_planner *planner, size_t size) {
   td_buffer *buffer = new_buffer(planner, TD_IN_ARENA, size);
   return td_plan_touch(planner, buffer) ? buffer : NULL;
+}
+
+/* Registers lie at the start of the arena, each aligned so that it straddles no cache line needlessly. */
+td_buffer *td_plan_register(td_planner *planner, size_t size) {
+  td_buffer *buffer = new_buffer(planner, TD_IN_ARENA, size);
+  if (!buffer)
+    return NULL;
+  size_t alignment = TD_ALIGNMENT;
+  while (alignment > size)
+    alignment /= 2;
+  buffer->life.first = 0;
+  buffer->life.offset = td_round_up(planner->register_bytes, alignment);
+  buffer->read_only = true;
+  planner->register_bytes = buffer->life.offset + size;
+  return buffer;
+}
+
+void td_plan_read_in_last_step(td_planner *planner, td_buffer *buffer) {
+  buffer->life.last = planner->plan->steps.count - 1;
 }
 
 td_buffer *td_plan_write(td_planner *planner, const td_node *node, size_t result) {
@@ -226,6 +245,8 @@ td_buffer *td_plan_read_source(td_planner *planner, td_node *source) {
     buffer = find_buffer(planner, source->operands[0], (size_t)*source->index);
   if (!buffer && is_leaf(source, planner))
     buffer = constant_buffer(planner, source);
+  else if (!buffer && td_is_compact_value(planner, source))
+    buffer = assign(planner, source, 0, td_store_compact_value(planner, source));
   else if (!buffer)
     td_fail(planner->err, TD_INTERNAL, "a %s was read before it was planned",
             td_node_kind_names[source->kind]);
@@ -314,6 +335,8 @@ static void note_output(td_planner *planner, const td_node *root) {
 }
 
 static bool add_steps(td_planner *planner, const td_group *group) {
+  if (td_is_compact_group(planner, group))
+    return td_plan_compact(planner, group);
   if (group->producer)
     return td_plan_chain(planner, group);
   if (group->product)
@@ -364,6 +387,10 @@ static bool place_buffers(td_planner *planner) {
       lifetimes[separate++] = &buffers[i]->life;
   if (!td_plan_memory(lifetimes, separate, &planner->plan->arena_size, planner->err))
     return false;
+  size_t registers = td_round_up(planner->register_bytes, TD_ALIGNMENT);
+  planner->plan->arena_size += registers;
+  for (size_t i = 0; i < separate; i++)
+    lifetimes[i]->offset += registers;
   for (size_t i = 0; i < count; i++)
     if (buffers[i]->owner)
       *buffers[i] = *buffers[i]->owner;
@@ -457,12 +484,14 @@ const td_plan *td_plan_graph(const td_target *target, td_graph *graph, size_t wr
   return ok ? planner.plan : NULL;
 }
 
-const td_plan *td_plan_body(td_planner *planner, td_graph *body, size_t writable) {
+const td_plan *td_plan_body(td_planner *planner, td_graph *body, size_t writable, bool is_loop) {
   td_planner inner = {.target = planner->target,
                       .graph = body,
                       .owner = planner->owner,
                       .err = planner->err,
                       .writable = writable,
+                      .is_nested = true,
+                      .in_loop = planner->in_loop || is_loop,
                       .stand_ins = planner->stand_ins};
   const td_plan *plan = make_plan(&inner, &body->results, &body->effects) ? inner.plan : NULL;
   if (plan) {

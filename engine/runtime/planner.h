@@ -37,11 +37,16 @@ typedef struct {
   size_t writable; /* parameters */
   bool folding;    /* the plan computes a constant, so it cannot count on others being folded */
 
+  bool is_nested; /* the plan is the body of a loop or branch */
+  bool in_loop;   /* it is, or lies in, a loop's */
+
   bool releases_weights;          /* the graph's, once no step is left to plan that needs them */
   struct td_stand_ins *stand_ins; /* the compile's, or NULL if no weight outlives it */
 
   td_arena temporary;
   td_table buffers; /* of nodes, by id and result */
+  td_table small_values; /* of nodes that became instructions, by id; see steps/compact/compact.h */
+  size_t register_bytes;
   td_buffers created, touched;
   const void **upcoming_weights; /* where the latest product wants to hear of the next one's */
 } td_planner;
@@ -72,6 +77,12 @@ td_buffer *td_plan_write(td_planner *planner, const td_node *node, size_t result
 td_buffer *td_plan_temporary(td_planner *planner, size_t size);
 void td_plan_scratch(td_planner *planner, size_t size_for_each_thread);
 
+/* A small buffer of a nested plan. It shares its memory with no other, so it needs no declaring. */
+td_buffer *td_plan_register(td_planner *planner, size_t size);
+
+/* Declares a buffer for the step that was added last. */
+void td_plan_read_in_last_step(td_planner *planner, td_buffer *buffer);
+
 /* Declares again a buffer that an earlier step declared. */
 TD_NODISCARD bool td_plan_touch(td_planner *planner, td_buffer *buffer);
 
@@ -85,7 +96,7 @@ td_buffers td_plan_suspend(td_planner *planner);
 td_slot *td_plan_read_all(td_planner *planner, td_node *const *values, size_t count);
 td_slot *td_plan_write_all(td_planner *planner, const td_node *node);
 
-/* Whether an earlier step has written a node to a buffer of its own. */
+/* Whether an earlier step has computed a node, so that it can be read as a source. */
 bool td_plan_is_stored(const td_planner *planner, const td_node *node);
 
 /* Whether a value is known while planning. */
@@ -99,6 +110,6 @@ td_blob *td_plan_fold(td_planner *planner, td_node *value);
 td_blob *td_plan_keep(td_planner *planner, td_fingerprint key, td_blob *blob);
 
 /* Plans the body of a loop or branch, as td_plan_graph does. */
-const td_plan *td_plan_body(td_planner *planner, td_graph *body, size_t writable);
+const td_plan *td_plan_body(td_planner *planner, td_graph *body, size_t writable, bool is_loop);
 
 #endif

@@ -13,6 +13,8 @@ extern const struct td_product_kernels TD_PER_ISA(td_product_kernels);
 extern const struct td_indexing_kernels TD_PER_ISA(td_indexing_kernels);
 extern const struct td_reduction_kernels TD_PER_ISA(td_reduction_kernels);
 extern const struct td_library_kernels TD_PER_ISA(td_library_kernels);
+extern const struct td_instruction_kernels TD_PER_ISA(td_instruction_kernels);
+extern const struct td_shuffle_kernels TD_PER_ISA(td_shuffle_kernels);
 
 extern const td_block_kernel TD_PER_ISA(td_float_ops)[];
 extern const td_compound_kernel TD_PER_ISA(td_compounds)[];

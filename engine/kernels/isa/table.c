@@ -23,4 +23,6 @@ const td_kernels TD_PER_ISA(td_kernels) = {
     .indexing = &TD_PER_ISA(td_indexing_kernels),
     .reductions = &TD_PER_ISA(td_reduction_kernels),
     .library = &TD_PER_ISA(td_library_kernels),
+    .instructions = &TD_PER_ISA(td_instruction_kernels),
+    .shuffles = &TD_PER_ISA(td_shuffle_kernels),
 };

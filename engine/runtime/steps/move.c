@@ -1,11 +1,16 @@
 /* Steps that only move data: views, padding, concatenation and dynamic slices. */
+#include <string.h>
+
+#include "engine/graph/view.h"
+#include "engine/runtime/linker.h"
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
 /* A start index that is read at run time, and moves one side of a copy along one axis. */
 typedef struct {
   td_slot value;
-  int64_t highest, to_stride, from_stride;
+  int64_t highest;
+  int64_t to_stride, from_stride; /* in bytes */
 } dynamic_start;
 
 typedef struct {
@@ -15,26 +20,80 @@ typedef struct {
   int64_t to_offset, from_offset;
   dynamic_start *starts;
   int start_count;
+  size_t run_size; /* the bytes to copy, if they lie in a row on both sides; else 0 */
 } copy_step;
+
+/* Inside a loop, a copy is an instruction if it is too small for threads and the instruction has
+ * room for its starts. */
+enum { LARGEST_LINKED_COPY = 16 << 10, MOST_LINKED_STARTS = 2 };
+
+static inline void move_to_start(const copy_step *step, int axis, const void *index, char **to,
+                                 const char **from) {
+  const dynamic_start *start = &step->starts[axis];
+  int64_t clamped = td_clamp(td_load_index(start->value.type.dtype, index), start->highest);
+  *to += clamped * start->to_stride;
+  *from += clamped * start->from_stride;
+}
+
+static char *first_byte(const copy_step *step, const td_frame *frame, const td_buffer *buffer,
+                        int64_t offset, size_t request) {
+  return td_address(frame, buffer, request) + offset * (ptrdiff_t)step->copy.matrix.element_size;
+}
 
 static bool run_copy_step(const td_step *base, const td_frame *frame, td_error *err) {
   (void)err;
   const copy_step *step = (const copy_step *)base;
-  ptrdiff_t size = (ptrdiff_t)step->copy.matrix.element_size;
   for (size_t request = 0; request < frame->requests; request++) {
-    char *to = td_address(frame, step->to, request) + step->to_offset * size;
-    const char *from = td_address(frame, step->from, request) + step->from_offset * size;
-    for (int i = 0; i < step->start_count; i++) {
-      const dynamic_start *start = &step->starts[i];
-      int64_t index =
-          td_load_index(start->value.type.dtype, td_slot_address(frame, &start->value, request));
-      to += td_clamp(index, start->highest) * start->to_stride * size;
-      from += td_clamp(index, start->highest) * start->from_stride * size;
-    }
+    char *to = first_byte(step, frame, step->to, step->to_offset, request);
+    const char *from = first_byte(step, frame, step->from, step->from_offset, request);
+    for (int i = 0; i < step->start_count; i++)
+      move_to_start(step, i, td_slot_address(frame, &step->starts[i].value, request), &to, &from);
     if (to != from) /* equal when an update takes over its target's memory */
       td_run_copy(&step->copy, td_pool_for_step(base, frame), to, from);
   }
   return true;
+}
+
+static const td_instruction *copy_in_loop(const td_instruction *self) {
+  const copy_step *step = self->detail;
+  char *to = self->out;
+  const char *from = self->in[0];
+  if (step->start_count > 0)
+    move_to_start(step, 0, self->in[1], &to, &from);
+  if (step->start_count > 1)
+    move_to_start(step, 1, self->in[2], &to, &from);
+  if (step->run_size == 4) /* the commonest, which so need no call */
+    memcpy(to, from, 4);
+  else if (step->run_size == 8)
+    memcpy(to, from, 8);
+  else if (step->run_size)
+    memcpy(to, from, step->run_size);
+  else
+    td_run_copy(&step->copy, NULL, to, from);
+  return self + 1;
+}
+
+static void link_copy(const td_step *base, const td_frame *frame, size_t request,
+                      td_linker *linker) {
+  const copy_step *step = (const copy_step *)base;
+  char *to = first_byte(step, frame, step->to, step->to_offset, request);
+  const char *from = first_byte(step, frame, step->from, step->from_offset, request);
+  if (step->run_size && step->start_count == 0) {
+    td_link_move(linker, to, from, step->run_size);
+    return;
+  }
+  linker->cost_ns += (size_t)td_step_cost_ns(base);
+  td_instruction *copy = td_link(linker, (td_instruction){copy_in_loop, to, {from}, .detail = step});
+  for (int i = 0; i < step->start_count; i++)
+    copy->in[1 + i] = td_slot_address(frame, &step->starts[i].value, request);
+}
+
+static bool add_step(td_planner *planner, copy_step *step) {
+  if (step->step.bytes <= 2 * LARGEST_LINKED_COPY && step->start_count <= MOST_LINKED_STARTS) {
+    step->step.link = link_copy;
+    step->step.link_size = td_size_of_instructions(1);
+  }
+  return td_plan_add(planner, &step->step);
 }
 
 /* Prepares, but does not yet add, a step that copies a block of the given type. */
@@ -50,13 +109,15 @@ static copy_step *new_copy(td_planner *planner, const td_node *node, const td_ty
       .from = from.buffer,
       .to_offset = to.view.offset,
       .from_offset = from.view.offset};
+  if (td_view_is_dense(block, &to.view) && td_view_is_dense(block, &from.view))
+    step->run_size = td_type_bytes(block);
   return step;
 }
 
 static bool add_copy(td_planner *planner, const td_node *node, const td_type *block, td_place to,
                      td_place from) {
   copy_step *step = new_copy(planner, node, block, to, from);
-  return step && td_plan_add(planner, &step->step);
+  return step && add_step(planner, step);
 }
 
 static td_place write_in_order(td_planner *planner, const td_node *node) {
@@ -147,6 +208,22 @@ bool td_plan_pad(td_planner *planner, td_node *node) {
 
 /* ---- Dynamic slices -------------------------------------------------------------------------- */
 
+/* start has its strides in elements. One that is a constant only moves the copy's offsets. */
+static bool add_start(td_planner *planner, copy_step *step, td_node *index, dynamic_start start) {
+  const void *constant = td_splat_element(index);
+  if (constant) {
+    int64_t clamped = td_clamp(td_load_index(index->type.dtype, constant), start.highest);
+    step->to_offset += clamped * start.to_stride;
+    step->from_offset += clamped * start.from_stride;
+    return true;
+  }
+  start.value = td_plan_read_dense(planner, index);
+  start.to_stride *= (int64_t)step->copy.matrix.element_size;
+  start.from_stride *= (int64_t)step->copy.matrix.element_size;
+  step->starts[step->start_count++] = start;
+  return start.value.buffer != NULL;
+}
+
 /* Copies a block out of or into node's first operand, at the indices that its last operands give.
  */
 static bool add_dynamic_copy(td_planner *planner, const td_node *node, const td_type *block,
@@ -161,17 +238,14 @@ static bool add_dynamic_copy(td_planner *planner, const td_node *node, const td_
   td_node *const *indices = node->operands + (updates ? 2 : 1);
   for (int axis = 0; axis < block->rank; axis++) {
     int64_t highest = node->operands[0]->type.dims[axis] - block->dims[axis];
-    if (highest == 0)
-      continue;
-    dynamic_start *start = &step->starts[step->start_count++];
-    *start =
-        (dynamic_start){td_plan_read_dense(planner, indices[axis]), highest,
-                        updates ? to.view.strides[axis] : 0, updates ? 0 : from.view.strides[axis]};
-    if (!start->value.buffer)
+    dynamic_start start = {.highest = highest,
+                           .to_stride = updates ? to.view.strides[axis] : 0,
+                           .from_stride = updates ? 0 : from.view.strides[axis]};
+    if (highest > 0 && !add_start(planner, step, indices[axis], start))
       return false;
   }
   step->step.kernel = updates ? "update" : "slice";
-  return td_plan_add(planner, &step->step);
+  return add_step(planner, step);
 }
 
 bool td_plan_dynamic_slice(td_planner *planner, td_node *node) {
@@ -184,11 +258,16 @@ td_buffer *td_plan_take_over(td_planner *planner, td_node *node, size_t result, 
   td_place to = {td_plan_write(planner, node, result), td_view_in_order(&value->type)};
   if (td_type_elements(&value->type) == 0)
     return from.buffer ? to.buffer : NULL;
-  if (!add_copy(planner, node, &value->type, to, from))
+  copy_step *step = new_copy(planner, node, &value->type, to, from);
+  if (!step)
     return NULL;
-  if (td_view_is_dense(&value->type, &from.view))
+  if (step->run_size) {
     to.buffer->in_place_input = from.buffer;
-  return to.buffer;
+    /* At any size, since linking drops a move that has the same place on both sides. */
+    step->step.link = link_copy;
+    step->step.link_size = td_size_of_instructions(1);
+  }
+  return add_step(planner, step) ? to.buffer : NULL;
 }
 
 bool td_plan_dynamic_update(td_planner *planner, td_node *node) {

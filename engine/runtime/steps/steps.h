@@ -13,6 +13,13 @@ bool td_plan_product(td_planner *planner, const td_group *group);
 void td_link_chains(const td_groups *groups);
 bool td_plan_chain(td_planner *planner, const td_group *last);
 
+/* Inside a loop, a group of small values becomes instructions; see compact/compact.h. Such a value
+ * gets a buffer only when another kind of step reads it. */
+bool td_is_compact_group(const td_planner *planner, const td_group *group);
+bool td_plan_compact(td_planner *planner, const td_group *group);
+bool td_is_compact_value(const td_planner *planner, const td_node *node);
+td_buffer *td_store_compact_value(td_planner *planner, const td_node *node);
+
 typedef bool td_node_planner(td_planner *planner, td_node *node);
 
 td_node_planner td_plan_view, td_plan_pad, td_plan_concatenate; /* move.c */
