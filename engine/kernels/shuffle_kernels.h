@@ -5,9 +5,9 @@
 
 #include <stddef.h>
 
-enum { TD_WIDEST_SHUFFLE = 16, TD_SHUFFLED_SIZE_COUNT = 4 }; /* columns; elements of 1 to 8 bytes */
+enum { TD_SHUFFLED_SIZE_COUNT = 4 }; /* elements of 1 to 8 bytes */
 
-/* One side is a dense matrix [rows][columns], with 2 to TD_WIDEST_SHUFFLE columns. The other is one
+/* One side is a dense matrix [rows][columns]. The other is one
  * or more planes, each with an element for every row. The sides do not overlap. */
 typedef struct {
   size_t rows, columns;
@@ -22,7 +22,6 @@ typedef void td_shuffle_fn(const td_shuffle *shuffle);
 typedef struct td_shuffle_kernels {
   td_shuffle_fn *repeat[TD_SHUFFLED_SIZE_COUNT];       /* one plane into every column */
   td_shuffle_fn *interleave[TD_SHUFFLED_SIZE_COUNT];   /* a plane into each column */
-  td_shuffle_fn *deinterleave[TD_SHUFFLED_SIZE_COUNT]; /* each column into a plane */
   /* The first column into a plane. It reads nothing after that column's last element. */
   td_shuffle_fn *pick[TD_SHUFFLED_SIZE_COUNT];
 } td_shuffle_kernels;

@@ -14,12 +14,14 @@ TD_INLINE void repeat_each(char *restrict out, const char *restrict in, td_shuff
       memcpy(out + (row * shape.columns + column) * size, in + row * size, size);
 }
 
-/* Past four columns, each row is written at the greatest width, and the next overwrites the excess. */
+/* A row of 5 to 16 columns is written as 16, and the next ones overwrite the excess. */
 TD_INLINE void repeat(char *restrict out, const char *restrict in, td_shuffle shape, size_t size) {
+  enum { WIDTH = 16 };
+  bool overwrites = shape.columns > 4 && shape.columns <= WIDTH;
   size_t row = 0;
-  for (; shape.columns > 4 && row + TD_WIDEST_SHUFFLE / 4 < shape.rows; row++)
+  for (; overwrites && (shape.rows - row) * shape.columns >= WIDTH; row++)
     repeat_each(out + row * shape.columns * size, in + row * size,
-                (td_shuffle){.rows = 1, .columns = TD_WIDEST_SHUFFLE}, size);
+                (td_shuffle){.rows = 1, .columns = WIDTH}, size);
   shape.rows -= row;
   repeat_each(out + row * shape.columns * size, in + row * size, shape, size);
 }
@@ -37,11 +39,6 @@ TD_INLINE void interleave(char *restrict out, const char *restrict in, td_shuffl
 TD_INLINE void pick(char *restrict out, const char *restrict in, td_shuffle shape, size_t size) {
   for (size_t row = 0; row < shape.rows; row++)
     memcpy(out + row * size, in + row * shape.columns * size, size);
-}
-
-TD_INLINE void deinterleave(char *restrict out, const char *restrict in, td_shuffle shape, size_t size) {
-  for (size_t column = 0; column < shape.columns; column++)
-    pick(out + in_planes(shape, 0, column, size), in + column * size, shape, size);
 }
 
 TD_INLINE void run_with(loop_fn *loop, td_shuffle shape, size_t columns, size_t size) {
@@ -67,8 +64,7 @@ TD_INLINE void run(loop_fn *loop, td_shuffle shape, size_t size) {
 
 AT_EACH_SIZE(repeat)
 AT_EACH_SIZE(interleave)
-AT_EACH_SIZE(deinterleave)
 AT_EACH_SIZE(pick)
 
 const td_shuffle_kernels TD_PER_ISA(td_shuffle_kernels) = {SIZES(repeat), SIZES(interleave),
-                                                           SIZES(deinterleave), SIZES(pick)};
+                                                           SIZES(pick)};

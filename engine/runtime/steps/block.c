@@ -111,37 +111,6 @@ int64_t td_offset_of(size_t position, int rank, const int64_t *dims, const int64
 
 /* ---- Copying --------------------------------------------------------------------------------- */
 
-/* Inlined with each size as a constant, so that an element is one move. */
-static inline __attribute__((always_inline)) void copy_elements(td_matrix_copy copy, ptrdiff_t size,
-                                                                char *to, const char *from) {
-  for (ptrdiff_t row = 0; row < (ptrdiff_t)copy.rows; row++)
-    for (ptrdiff_t column = 0; column < (ptrdiff_t)copy.columns; column++)
-      memcpy(to + (row * copy.to_row + column * copy.to_column) * size,
-             from + (row * copy.from_row + column * copy.from_column) * size, (size_t)size);
-}
-
-void td_copy_matrix(const td_kernels *kernels, const td_matrix_copy *copy, void *to,
-                    const void *from) {
-  ptrdiff_t size = (ptrdiff_t)copy->element_size;
-  if (copy->to_column == 1 && copy->from_column == 1)
-    for (ptrdiff_t row = 0; row < (ptrdiff_t)copy->rows; row++)
-      memcpy((char *)to + row * copy->to_row * size,
-             (const char *)from + row * copy->from_row * size, copy->columns * copy->element_size);
-  else if (size == 4 && copy->to_column == 1 && copy->from_row == 1 && copy->rows > 3)
-    kernels->transpose(to, copy->to_row,
-                       &(td_matrix){from, 1, copy->from_column, copy->rows, copy->columns});
-  else if (size == 4)
-    copy_elements(*copy, 4, to, from);
-  else if (size == 8)
-    copy_elements(*copy, 8, to, from);
-  else if (size == 2)
-    copy_elements(*copy, 2, to, from);
-  else if (size == 1)
-    copy_elements(*copy, 1, to, from);
-  else
-    copy_elements(*copy, size, to, from);
-}
-
 static void swap_axes(td_copy *copy, int a, int b) {
   int64_t *lists[] = {copy->dims, copy->to, copy->from};
   for (size_t i = 0; i < TD_COUNT_OF(lists); i++) {

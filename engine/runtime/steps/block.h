@@ -30,7 +30,7 @@ int td_merge_axes(int rank, td_strides dims, int64_t *const *strides, size_t cou
 /* The offset of the position-th index, in row-major order, of the first rank axes. */
 int64_t td_offset_of(size_t position, int rank, const int64_t *dims, const int64_t *strides);
 
-/* Copies a matrix of elements of any size. Strides are in elements. */
+/* Copies a matrix of elements of any type. Strides are in elements. */
 typedef struct {
   size_t rows, columns, element_size;
   ptrdiff_t to_row, to_column, from_row, from_column;
@@ -38,6 +38,9 @@ typedef struct {
 
 void td_copy_matrix(const td_kernels *kernels, const td_matrix_copy *copy, void *to,
                     const void *from);
+
+/* Fills `size` bytes with copies of their first `period`. */
+void td_repeat_start(void *bytes, size_t period, size_t size);
 
 /* A copy between two strided tensors, arranged as a sequence of matrices. */
 typedef struct {

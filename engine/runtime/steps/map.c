@@ -9,13 +9,10 @@
 
 enum { BLOCKS_PER_TASK = 4 };
 
-/* One block on its way through the program. Its rows lie along the last axis but one. */
+/* One block on its way through the program. */
 typedef struct {
-  const td_map *map;
-  const td_frame *frame;
+  td_map_block block;
   const td_map_region *whole;
-  td_map_region region;
-  size_t outer, row;      /* the block's first row, as an index of the outer axes and of that one */
   td_block_input *values; /* where each instruction left its own */
 } block_run;
 
@@ -25,32 +22,10 @@ static td_block_input as_single_row(td_block_input column) {
   return (td_block_input){column.data, 0, column.row_stride == 0};
 }
 
-static td_block_input load(const block_run *run, const td_map_instruction *instruction,
-                           void *space) {
-  const td_map *map = run->map;
-  ptrdiff_t size = (ptrdiff_t)instruction->element_size;
-  ptrdiff_t row_stride = instruction->strides[map->rank - 2];
-  ptrdiff_t column_stride = instruction->strides[map->rank - 1];
-  ptrdiff_t offset = instruction->offset + (ptrdiff_t)run->row * row_stride +
-                     (ptrdiff_t)run->region.first_column * column_stride +
-                     td_offset_of(run->outer, map->rank - 2, map->dims, instruction->strides);
-  const char *first =
-      td_address(run->frame, instruction->buffer, run->region.request) + offset * size;
-  ptrdiff_t inner_stride = instruction->per_row ? row_stride : column_stride;
-  if (inner_stride == 0 || inner_stride == 1)
-    return (td_block_input){first, row_stride * size, column_stride == 0};
-  size_t columns = instruction->per_row ? 1 : run->region.columns;
-  td_copy_matrix(map->kernels,
-                 &(td_matrix_copy){run->region.rows, columns, (size_t)size, (ptrdiff_t)columns, 1,
-                                   row_stride, column_stride},
-                 space, first);
-  return (td_block_input){space, (ptrdiff_t)columns * size, instruction->per_row};
-}
-
 static td_block_input find_seed(const block_run *run, size_t element_size) {
   const td_map_region *whole = run->whole;
-  size_t first = (run->region.first_row - whole->first_row) * whole->columns +
-                 run->region.first_column - whole->first_column;
+  size_t first = (run->block.region.first_row - whole->first_row) * whole->columns +
+                 run->block.region.first_column - whole->first_column;
   return (td_block_input){(const char *)whole->seed + first * element_size,
                           (ptrdiff_t)(whole->columns * element_size), false};
 }
@@ -117,57 +92,100 @@ static void compute(const td_map *map, const td_map_instruction *instruction,
   }
 }
 
-static void aim_at_output(const block_run *run, const td_map_instruction *last,
+static void aim_at_output(const td_map_block *at, const td_map_instruction *last,
                           td_block_call *block) {
-  size_t width = last->per_row ? 1 : run->map->columns;
-  size_t first = run->region.first_row * width + run->region.first_column;
-  block->out =
-      td_address(run->frame, run->map->out, run->region.request) + first * last->element_size;
+  size_t width = last->per_row ? 1 : at->map->columns;
+  size_t first = at->region.first_row * width + at->region.first_column;
+  block->out = td_address(at->frame, at->map->out, at->region.request) + first * last->element_size;
   block->out_stride = (ptrdiff_t)(width * last->element_size);
 }
 
+/* These two compute an instruction on the operands in block, into block->out unless it is the last,
+ * and say where its value is. */
+
+static td_block_input apply_by_rows(const td_map_block *at, const td_map_instruction *instruction,
+                                    bool is_last, td_block_call *block) {
+  size_t width = instruction->per_row ? 1 : at->region.columns;
+  block->rows = at->region.rows;
+  block->columns = at->region.columns;
+  block->out_stride = (ptrdiff_t)(width * instruction->element_size);
+  if (is_last)
+    aim_at_output(at, instruction, block);
+  td_block_input value = {block->out, block->out_stride, instruction->per_row};
+  compute(at->map, instruction, block);
+  return value;
+}
+
+/* Combines the block's columns, each of which is one row of in[0], in order. */
+static void reduce_columns(const td_operation *operation, size_t count, td_block_call *block) {
+  td_block_input column = block->in[0];
+  block->in[0] = block->in[1];
+  for (size_t i = 0; i < count; i++) {
+    block->in[1] = column;
+    td_operate(operation, block);
+    block->in[0] = (td_block_input){.data = block->out};
+    column.data = (const char *)column.data + column.row_stride;
+  }
+}
+
+static td_block_input apply_by_columns(const td_map_block *at, const td_map_instruction *instruction,
+                                       bool is_last, td_block_call *block) {
+  size_t rows = at->region.rows, columns = at->region.columns, size = instruction->element_size;
+  if (is_last && instruction->per_row)
+    aim_at_output(at, instruction, block);
+  block->rows = instruction->per_row ? 1 : columns;
+  block->columns = rows;
+  block->out_stride = (ptrdiff_t)(rows * size);
+  td_block_input value = {block->out, instruction->per_row ? 0 : block->out_stride, false};
+  if (instruction->action == TD_MAP_REDUCE)
+    reduce_columns(&instruction->operation, columns, block);
+  else
+    td_operate(&instruction->operation, block);
+  if (is_last && !instruction->per_row) {
+    aim_at_output(at, instruction, block);
+    td_copy_matrix(at->map->kernels,
+                   &(td_matrix_copy){rows, columns, size, (ptrdiff_t)columns, 1, 1, (ptrdiff_t)rows},
+                   block->out, value.data);
+  }
+  return value;
+}
+
 static void run_block(const block_run *run, char *registers) {
-  const td_map *map = run->map;
+  const td_map *map = run->block.map;
   for (size_t i = 0; i < map->program.count; i++) {
     const td_map_instruction *instruction = &map->program.items[i];
     char *space = registers + instruction->out_register * map->register_size;
     if (instruction->buffer) {
       bool is_in_region = instruction->action == TD_MAP_SEED && run->whole->seed;
-      run->values[i] =
-          is_in_region ? find_seed(run, instruction->element_size) : load(run, instruction, space);
+      run->values[i] = is_in_region ? find_seed(run, instruction->element_size)
+                                    : td_load_block(&run->block, instruction, space);
       continue;
     }
-    size_t width = instruction->per_row ? 1 : run->region.columns;
     td_block_call block;
-    block.rows = run->region.rows;
-    block.columns = run->region.columns;
     block.out = space;
-    block.out_stride = (ptrdiff_t)(width * instruction->element_size);
     for (size_t j = 0; j < TD_COUNT_OF(block.in); j++) /* unused inputs name the first load */
       block.in[j] = run->values[instruction->inputs[j]];
-    if (i + 1 == map->program.count)
-      aim_at_output(run, instruction, &block);
-    run->values[i] = (td_block_input){block.out, block.out_stride, instruction->per_row};
-    compute(map, instruction, &block);
+    bool is_last = i + 1 == map->program.count;
+    run->values[i] = map->layout == TD_BY_COLUMNS
+                         ? apply_by_columns(&run->block, instruction, is_last, &block)
+                         : apply_by_rows(&run->block, instruction, is_last, &block);
   }
 }
 
 void td_run_map(const td_map *map, const td_frame *frame, td_map_region region, char *scratch) {
   size_t table_size = td_round_up(map->program.count * sizeof(td_block_input), TD_ALIGNMENT);
   size_t axis_rows = (size_t)map->dims[map->rank - 2];
+  size_t long_rows = (size_t)map->dims[map->long_axis] * map->period;
   size_t most_rows = td_quotient(map->block_elements, td_min(region.columns, map->block_columns));
   size_t end_row = region.first_row + region.rows;
   size_t end_column = region.first_column + region.columns;
-  block_run run = {.map = map,
-                   .frame = frame,
-                   .whole = &region,
-                   .region = region,
-                   .values = (td_block_input *)scratch};
-  td_map_region *block = &run.region;
+  block_run run = {{map, frame, .region = region}, &region, (td_block_input *)scratch};
+  td_map_region *block = &run.block.region;
   for (; block->first_row < end_row; block->first_row += block->rows) {
-    run.outer = td_quotient(block->first_row, axis_rows);
-    run.row = block->first_row - run.outer * axis_rows;
-    block->rows = td_min(td_min(end_row - block->first_row, axis_rows - run.row), most_rows);
+    run.block.outer = td_quotient(block->first_row, axis_rows);
+    run.block.row = block->first_row - run.block.outer * axis_rows;
+    size_t along = map->period > 1 ? td_remainder(block->first_row, long_rows) : run.block.row;
+    block->rows = td_min(td_min(end_row - block->first_row, long_rows - along), most_rows);
     for (block->first_column = region.first_column; block->first_column < end_column;
          block->first_column += block->columns) {
       block->columns = td_min(end_column - block->first_column, map->block_columns);

@@ -24,7 +24,16 @@ typedef struct {
   const td_buffer *buffer; /* LOAD and SEED */
   int64_t offset;
   int64_t *strides;
+  bool is_periodic; /* its rows are evenly spaced only a period apart */
 } td_map_instruction;
+
+/* How a block lies in the registers. A kernel pays for each row that it starts, so rows that are
+ * shorter than a vector are laid out in one of the other two ways. */
+typedef enum {
+  TD_BY_ROWS,    /* values are read where they lie, and one for each row is a splat */
+  TD_FLAT,       /* every operand is made dense, so that the block is one long row */
+  TD_BY_COLUMNS, /* transposed, so that reducing rows is an elementwise op on columns */
+} td_map_layout;
 
 typedef struct {
   const td_kernels *kernels;
@@ -33,7 +42,12 @@ typedef struct {
   int rank; /* at least 2 */
   td_strides dims;
   size_t rows, columns; /* every axis but the last, and the last */
+  td_map_layout layout;
   size_t block_elements, block_columns;
+  /* A block's rows run along this axis. Any further axes of rows are short, and a block takes them
+   * in: they have `period` rows between them. */
+  int long_axis;
+  size_t period;
   size_t register_size, scratch_size;
   bool uses_reference;
   bool flushes_subnormals; /* it computes part of a softmax */
@@ -56,5 +70,16 @@ typedef struct {
 
 /* scratch has the map's scratch_size. A program that reduces needs whole rows. */
 void td_run_map(const td_map *map, const td_frame *frame, td_map_region region, char *scratch);
+
+/* One block of a region. */
+typedef struct {
+  const td_map *map;
+  const td_frame *frame;
+  td_map_region region;
+  size_t outer, row; /* its first row, as an index of the outer axes and of the last but one */
+} td_map_block;
+
+/* The block's part of a LOAD or SEED: where it lies if that will do, or else copied into space. */
+td_block_input td_load_block(const td_map_block *block, const td_map_instruction *load, void *space);
 
 #endif

@@ -5,9 +5,14 @@
 #include "engine/passes/softmax.h"
 #include "engine/runtime/steps/map.h"
 
-/* A few registers of this many elements fit the first-level cache. Reductions take more at a time,
+/* A few registers of this many elements of four bytes fit the first-level cache. Reductions take more at a time,
  * to spread the cost of their many per-row instructions. */
 enum { BLOCK_ELEMENTS = 1024, REDUCING_BLOCK_ELEMENTS = 2048, TRANSPOSED_COLUMNS = 64 };
+
+enum {
+  VECTOR_ELEMENTS = 16, /* of the widest vector, in f32 */
+  LONGEST_PERIOD = 128  /* in elements */
+};
 
 typedef struct {
   td_planner *planner;
@@ -88,12 +93,25 @@ static size_t emit_load(map_compiler *c, const td_viewed *viewed, bool per_row) 
                                     .strides = strides});
 }
 
+static size_t emit_spread(map_compiler *c, size_t source) {
+  return emit(c, &(td_map_instruction){.action = TD_MAP_SPREAD,
+                                       .element_size = c->map->program.items[source].element_size,
+                                       .inputs = {source},
+                                       .input_count = 1});
+}
+
 static size_t operand(map_compiler *c, td_node *value, bool per_row) {
   size_t use = per_row ? AS_ROWS : AS_ELEMENTS;
-  const known_value *known = recall(c, td_as_view(value).source, AS_MEMBER);
-  known = known ? known : recall(c, value, use);
+  const known_value *known = recall(c, value, use);
   if (known)
     return known->instruction;
+  known = recall(c, td_as_view(value).source, AS_MEMBER);
+  if (known) {
+    bool is_repeated = !per_row && c->map->program.items[known->instruction].per_row;
+    if (is_repeated && c->map->layout == TD_FLAT)
+      return remember(c, value, use, emit_spread(c, known->instruction));
+    return known->instruction;
+  }
   td_type shape = per_row ? td_row_shape(c->group) : *c->group->shape;
   td_viewed viewed = td_as_view(value);
   if (td_type_elements(&value->type) == 1)
@@ -110,11 +128,10 @@ static size_t emit_reduction(map_compiler *c, const td_node *reduce) {
   if (source == FAILED)
     return FAILED;
   const td_map_instruction *made = &c->map->program.items[source];
-  if (made->per_row || (made->action == TD_MAP_LOAD && !made->strides[c->group->shape->rank - 1]))
-    source = emit(c, &(td_map_instruction){.action = TD_MAP_SPREAD,
-                                           .element_size = td_dtype_size(dtype),
-                                           .inputs = {source},
-                                           .input_count = 1});
+  bool is_repeated =
+      made->per_row || (made->action == TD_MAP_LOAD && !made->strides[c->group->shape->rank - 1]);
+  if (is_repeated && c->map->layout == TD_BY_ROWS)
+    source = emit_spread(c, source);
   td_scalar_op op;
   td_combiner_op(reduce->bodies[0], &op);
   td_map_instruction reduction = {.action = TD_MAP_REDUCE,
@@ -123,8 +140,8 @@ static size_t emit_reduction(map_compiler *c, const td_node *reduce) {
                                   .inputs = {source, operand(c, reduce->operands[1], true)},
                                   .input_count = 2,
                                   .operation = td_operation_for(kernels, op, dtype, dtype)};
-  reduction.operation.kernel = td_find_row_reduction(kernels, op, dtype);
-  c->reduces = true;
+  if (c->map->layout == TD_BY_ROWS)
+    reduction.operation.kernel = td_find_row_reduction(kernels, op, dtype);
   return emit(c, &reduction);
 }
 
@@ -151,6 +168,48 @@ static bool emit_member(map_compiler *c, const td_node *member) {
   return true;
 }
 
+static td_map_layout choose_layout(const map_compiler *c, size_t rows, size_t columns) {
+  if (rows < VECTOR_ELEMENTS || columns > VECTOR_ELEMENTS)
+    return TD_BY_ROWS;
+  if (c->reduces)
+    return TD_BY_COLUMNS;
+  return columns < VECTOR_ELEMENTS ? TD_FLAT : TD_BY_ROWS;
+}
+
+/* A block that ended with a short axis of rows would be tiny, so it takes in such axes. */
+static void choose_period(td_map *map) {
+  map->long_axis = map->rank - 2;
+  map->period = 1;
+  while (map->long_axis > 0 &&
+         map->period * (size_t)map->dims[map->long_axis] * map->columns <= LONGEST_PERIOD)
+    map->period *= (size_t)map->dims[map->long_axis--];
+  for (size_t i = 0; i < map->program.count; i++) {
+    td_map_instruction *load = &map->program.items[i];
+    for (int axis = map->long_axis; load->strides && axis < map->rank - 2; axis++)
+      load->is_periodic |= load->strides[axis] != load->strides[axis + 1] * map->dims[axis + 1];
+  }
+}
+
+static size_t widest_element(const td_map *map) {
+  size_t widest = 1;
+  for (size_t i = 0; i < map->program.count; i++)
+    widest = td_max(widest, map->program.items[i].element_size);
+  return widest;
+}
+
+static void size_blocks(const map_compiler *c, bool has_transposed_load) {
+  td_map *map = c->map;
+  size_t elements = widest_element(map) < 4 ? 4 * BLOCK_ELEMENTS : BLOCK_ELEMENTS;
+  map->block_columns = td_min(map->columns, has_transposed_load ? TRANSPOSED_COLUMNS : elements);
+  if (c->reduces) {
+    map->block_columns = map->columns;
+    elements = td_max(map->columns, REDUCING_BLOCK_ELEMENTS);
+  }
+  if (map->layout != TD_BY_ROWS) /* whole vectors of bytes */
+    elements = td_round_up(elements / map->columns, TD_ALIGNMENT) * map->columns;
+  map->block_elements = td_min(map->rows * map->columns, elements);
+}
+
 /* Merges the axes that every load walks evenly, and sizes the blocks. */
 static bool choose_blocks(map_compiler *c) {
   td_map *map = c->map;
@@ -168,15 +227,12 @@ static bool choose_blocks(map_compiler *c) {
   map->columns = (size_t)map->dims[map->rank - 1];
   map->rows = td_type_elements(shape) / map->columns;
 
-  map->block_columns = td_min(map->columns, BLOCK_ELEMENTS);
+  map->layout = choose_layout(c, map->rows, map->columns);
+  choose_period(map);
+  bool has_transposed_load = false;
   for (size_t i = 0; i < loads; i++)
-    if (strides[i][map->rank - 2] == 1 && strides[i][map->rank - 1] > 1)
-      map->block_columns = td_min(map->columns, TRANSPOSED_COLUMNS);
-  if (c->reduces)
-    map->block_columns = map->columns;
-  map->block_elements =
-      td_min(map->rows * map->columns,
-             c->reduces ? td_max(map->columns, REDUCING_BLOCK_ELEMENTS) : BLOCK_ELEMENTS);
+    has_transposed_load |= strides[i][map->rank - 2] == 1 && strides[i][map->rank - 1] > 1;
+  size_blocks(c, has_transposed_load);
   return true;
 }
 
@@ -194,11 +250,9 @@ static bool assign_registers(map_compiler *c) {
   size_t *vacant = last_use + count;
   size_t vacant_count = 0;
   size_t registers = 0;
-  size_t widest = 1;
   for (size_t i = 0; i < count; i++) {
     td_map_instruction *instruction = &map->program.items[i];
     instruction->out_register = vacant_count ? vacant[--vacant_count] : registers++;
-    widest = td_max(widest, instruction->element_size);
     for (size_t j = 0; j < instruction->input_count; j++)
       if (last_use[instruction->inputs[j]] == i) {
         last_use[instruction->inputs[j]] = 0;
@@ -206,7 +260,7 @@ static bool assign_registers(map_compiler *c) {
       }
   }
   /* The odd cache lines keep registers from all falling into the same sets of the cache. */
-  map->register_size = td_round_up(map->block_elements * widest, TD_ALIGNMENT) + 3 * TD_ALIGNMENT;
+  map->register_size = td_round_up(map->block_elements * widest_element(map), TD_ALIGNMENT) + 3 * TD_ALIGNMENT;
   if (__builtin_mul_overflow(registers, map->register_size, &map->scratch_size) ||
       map->scratch_size > SIZE_MAX / 4)
     return td_out_of_memory(c->planner->err);
@@ -221,6 +275,12 @@ const td_map *td_compile_map(td_planner *planner, const td_group *group, const t
     return NULL;
   *map = (td_map){.kernels = planner->target->kernels, .out = out, .bytes = (double)out->life.size};
   map_compiler c = {.planner = planner, .group = group, .seed = seed, .map = map, .out = out};
+  for (size_t i = 0; i < members->count; i++)
+    c.reduces |= td_row_reduction(members->items[i]) != NULL;
+  if (group->has_rows) { /* whose length merging axes will not change */
+    size_t columns = (size_t)group->shape->dims[group->shape->rank - 1];
+    map->layout = choose_layout(&c, td_type_elements(group->shape) / columns, columns);
+  }
   for (size_t i = 0; i < members->count; i++) {
     if (!emit_member(&c, members->items[i]))
       return NULL;
