@@ -34,6 +34,7 @@ typedef struct {
   bool sees_storage; /* see td_trait */
   struct td_lowering *lowering;
   const struct td_nest *nest; /* see nest.h; NULL unless the op is in the body of one */
+  struct td_op_lengths *lengths; /* see length.h */
 } td_site;
 
 typedef bool td_lower_fn(td_site *site);
@@ -184,6 +185,9 @@ TD_NODISCARD bool td_known_lists(td_site *site, td_node *const *nodes, int64_t *
 
 /* The shape that a vector of such integers spells, with the element type of the op's result. */
 TD_NODISCARD bool td_known_shape(td_site *site, td_node *node, td_type *shape);
+
+/* Whether a node depends on more than those may, so that only a run can give its value. */
+bool td_depends_on_data(td_site *site, td_node *node);
 
 /* Whether an integer scalar is a constant that is quick to work out. Not a failure if it is not. */
 bool td_peek_integer(td_site *site, td_node *node, int64_t *integer);

@@ -1,4 +1,5 @@
 /* Constant evaluation during lowering, for the values that decide shapes and branches. */
+#include "engine/dialects/length.h"
 #include "engine/dialects/lowering.h"
 #include "engine/graph/evaluate.h"
 
@@ -122,15 +123,18 @@ bool td_peek_integer(td_site *site, td_node *node, int64_t *integer) {
   return element;
 }
 
+/* ---- Tracing values to the inputs ------------------------------------------------------------ */
+
+static bool may_give_sizes(const td_node *parameter) {
+  return !parameter->graph->parent && td_dtype_is(parameter->type.dtype, TD_INTEGER) &&
+         td_type_elements(&parameter->type) <= TD_MAX_RANK;
+}
+
 /* Notes a parameter that is an input. Returns the value that it captures, if it does. */
-static td_node *follow_parameter(td_verification *verification, const td_node *parameter) {
-  const td_graph *graph = parameter->graph;
-  size_t index = (size_t)*parameter->index;
-  size_t own = graph->parameters.count - graph->captures.count;
-  if (!graph->parent && td_dtype_is(parameter->type.dtype, TD_INTEGER) &&
-      td_type_elements(&parameter->type) <= TD_MAX_RANK)
-    verification->input_is_size[index] = true;
-  return index >= own ? graph->captures.items[index - own] : NULL;
+static td_node *follow_parameter(td_verification *verification, td_node *parameter) {
+  if (may_give_sizes(parameter))
+    verification->input_is_size[*parameter->index] = true;
+  return td_uncaptured(parameter);
 }
 
 static bool note_size_inputs(td_lowering *lowering, td_node *root, td_error *err) {
@@ -152,6 +156,55 @@ static bool note_size_inputs(td_lowering *lowering, td_node *root, td_error *err
   return ok;
 }
 
+void td_note_size_inputs(td_site *site, td_node *size) {
+  td_error err;
+  if (!note_size_inputs(site->lowering, size, &err))
+    td_record_error(site, &err);
+}
+
+static const void *data_entry(const td_verification *verification, const td_node *node) {
+  return td_table_get(&verification->data, &node->id, sizeof node->id);
+}
+
+static bool is_settled(const td_node *node, const void *verification) {
+  return td_is_constant(node) || data_entry(verification, node);
+}
+
+/* For a node whose operands are settled. */
+static bool is_data(td_site *site, td_node *node) {
+  const td_verification *verification = site->lowering->verification;
+  if (td_uncaptured(node) != node)
+    return td_depends_on_data(site, td_uncaptured(node));
+  if (node->kind == TD_NODE_PARAMETER)
+    return node != verification->unknown && !may_give_sizes(node);
+  for (size_t i = 0; i < node->operand_count; i++)
+    if (data_entry(verification, node->operands[i]) == node->operands[i])
+      return true;
+  return false;
+}
+
+/* The inputs that give sizes are constants, except while verifying. */
+bool td_depends_on_data(td_site *site, td_node *node) {
+  td_verification *verification = site->lowering->verification;
+  if (!node || !verification)
+    return node && !td_is_constant(node);
+  td_arena scratch = {0};
+  td_nodes needed;
+  td_error err;
+  bool ok = td_list_needed_until(&scratch, &(td_nodes){&node, 1, 1}, is_settled, verification,
+                                 &needed, &err) ||
+            td_record_error(site, &err);
+  for (size_t i = 0; ok && i < needed.count; i++) {
+    td_node *next = needed.items[i];
+    ok = is_settled(next, verification) ||
+         note(site, &verification->data, next, is_data(site, next) ? (void *)next : verification);
+  }
+  td_arena_free(&scratch);
+  return data_entry(verification, node) == node;
+}
+
+/* ---- Values that must be known --------------------------------------------------------------- */
+
 static const void *find_elements(td_site *site, td_node *node) {
   td_verification *verification = site->lowering->verification;
   const void *elements = evaluate_if_quick(site, node);
@@ -160,9 +213,8 @@ static const void *find_elements(td_site *site, td_node *node) {
   if (!verification && td_is_constant(node))
     return evaluate_however_slow(site, node);
 
-  td_error err;
-  if (verification && !note_size_inputs(site->lowering, node, &err))
-    td_record_error(site, &err);
+  if (verification)
+    td_note_size_inputs(site, node);
   if (verification && td_site_ok(site))
     verification->wants_value = true;
   td_unsupported(site, "a shape here depends on data that is only known as the program runs");

@@ -184,16 +184,19 @@ static bool sees_storage(const td_site *site) {
 static bool run_lowering(td_site *site) {
   const td_op *op = site->op;
   site->sees_storage = sees_storage(site);
+  if (site->lowering->has_bundles && !td_passes_bundles(site) && !td_unbundle_operands(site))
+    return false;
   for (size_t i = 0; !site->sees_storage && i < site->operand_count; i++) {
     site->operands[i] = td_dequantise(site, site->operands[i], op->operands.items[i]->type);
     if (!site->operands[i])
       return false;
   }
-  if (!(site->nest ? td_lower_in_nest(site) : site->def->lower(site)) || !td_site_ok(site))
+  td_lower_fn *lower = td_has_lengths(site) ? td_lower_with_lengths : site->def->lower;
+  if (!(site->nest ? td_lower_in_nest(site) : lower(site)) || !td_site_ok(site))
     return false;
   for (size_t i = 0; !site->sees_storage && i < site->result_count; i++)
     site->results[i] = td_quantise(site, site->results[i], op->results.items[i]->type);
-  return true;
+  return td_bundle_results(site);
 }
 
 bool td_lower_as(td_site *site, const td_op_def *def) {
@@ -225,6 +228,32 @@ static bool any_dynamic(const td_values *values) {
   return false;
 }
 
+/* Only what it depends on matters, since it is never run. */
+static const td_routine placeholder_routine = {"placeholder", NULL, NULL};
+
+/* A result of guessed sizes, whose elements are unknown. It still depends on what the real one
+ * would, so that sizes can be traced back through it, and it keeps its lengths. */
+static td_node *build_placeholder(td_site *site, const td_ir_type *leaf, td_node *result) {
+  td_graph *graph = site->graph;
+  td_padded x = td_unbundle(result);
+  bool follows_operands = !site->op->regions.count && !(site->def->traits & TD_ANY_VALUES);
+  size_t source_count = follows_operands ? site->operand_count : 0;
+  td_node *const *sources = result ? &x.node : site->operands;
+  source_count = result ? 1 : source_count;
+  td_type type = guess_sizes(td_leaf_type(leaf));
+  td_routine_spec spec = {
+      .routine = &placeholder_routine,
+      .operands = td_join_nodes(graph, &site->lowering->verification->unknown, 1, sources, source_count),
+      .operand_count = 1 + source_count,
+      .result_types = &(td_type){.dtype = type.dtype},
+      .result_count = 1};
+  if (!spec.operands)
+    return NULL;
+  x.node = td_build_broadcast(graph, td_build_result(graph, td_build_routine(graph, &spec), 0),
+                              &type, NULL);
+  return td_bundle(site, &x);
+}
+
 /* Runs after each op while verifying. A failure that a guessed size or an unknown value may have
  * caused is forgiven, unless match_sizes confirms it. Results that are then missing, or that may
  * hold a guessed size, become placeholders, so that later ops are judged on their declared
@@ -252,13 +281,9 @@ static bool review_verified_op(td_site *site, bool worked) {
   if (!td_list_leaves(site, &op->results, &leaves))
     return td_fail_at_any_size(site);
   bool only_passes_on = worked && site->def->traits & TD_ANY_VALUES;
-  for (size_t i = 0; i < leaves.count; i++) {
-    td_type type = guess_sizes(td_leaf_type(leaves.items[i]));
+  for (size_t i = 0; i < leaves.count; i++)
     if (!only_passes_on || has_dynamic_sizes(leaves.items[i]))
-      site->results[i] = td_build_broadcast(
-          site->graph, td_build_convert(site->graph, verification->unknown, type.dtype), &type,
-          NULL);
-  }
+      site->results[i] = build_placeholder(site, leaves.items[i], worked ? site->results[i] : NULL);
   return td_bind_values(site, "the result", &op->results, site->results, site->result_count) ||
          td_fail_at_any_size(site);
 }
@@ -281,14 +306,14 @@ static bool lower_op(td_site *site) {
   if (!count_op(site) || !check_op(site) || !td_read_values(site, &op->operands, &operands))
     return false;
   if (!site->def->lower)
-    return td_check_lengths_taken(site);
+    return true;
   site->operands = operands.items;
   site->operand_count = operands.count;
   site->result_count = count_leaves(&op->results);
   site->results = TD_SITE_NEW(site, td_node *, site->result_count);
   if (!site->results)
     return false;
-  bool worked = run_lowering(site) && td_check_lengths_taken(site) &&
+  bool worked = run_lowering(site) &&
                 td_bind_values(site, "the result", &op->results, site->results, site->result_count);
   if (!worked)
     td_build_fail(site->graph, TD_INTERNAL, "failed without saying why");
@@ -311,7 +336,8 @@ bool td_lower_block(td_site *site, const td_block *block, td_graph *graph,
                      .op = op,
                      .def = op->definition,
                      .lowering = site->lowering,
-                     .nest = site->nest};
+                     .nest = site->nest,
+                     .lengths = &(td_op_lengths){0}};
     enter_site(&inner);
     bool ok =
         *terminator ? td_invalid(&inner, "comes after the end of its block") : lower_op(&inner);
@@ -357,6 +383,9 @@ bool td_lower_region(td_site *site, const td_region *region, td_graph *graph,
   bool ok = lower_open_region(site, region, graph, arguments, count, results);
   lowering->depth--;
   lowering->open = open.outer;
+  if (ok && lowering->has_bundles && site->op != lowering->program->entry &&
+      !td_passes_bundles(site))
+    return td_refuse_bundles(site, results->items, results->count);
   return ok;
 }
 
@@ -407,24 +436,29 @@ static bool complete_arguments(td_site *site, const td_block *entry, td_node *co
   return td_site_ok(site);
 }
 
+/* The cuts come after all the outputs. */
 static bool add_outputs(td_site *site, const td_nodes *results) {
   const td_ir_types *declared = &td_function_type(site->op)->results;
-  size_t next = 0;
-  for (size_t i = 0; i < declared->count; i++) {
-    size_t count = declared->items[i]->leaf_count;
-    const td_ir_type **leaves = TD_SITE_NEW(site, const td_ir_type *, count);
-    if (!leaves)
-      return false;
-    flatten_type(declared->items[i], leaves);
-    for (size_t leaf = 0; leaf < count && next < results->count; leaf++, next++)
-      if (leaves[leaf]->kind != TD_IR_TOKEN)
-        td_graph_add_result(site->graph, results->items[next]);
-  }
+  const td_ir_type **leaves = TD_SITE_NEW(site, const td_ir_type *, results->count), **end = leaves;
+  size_t leaf_count = 0;
+  for (size_t i = 0; i < declared->count; i++)
+    leaf_count += declared->items[i]->leaf_count;
+  if (leaf_count != results->count)
+    return td_invalid(site, "returns %zu values, but declares %zu", results->count, leaf_count);
+  if (!leaves)
+    return false;
+  for (size_t i = 0; i < declared->count; i++)
+    end = flatten_type(declared->items[i], end);
+  for (size_t i = 0; i < leaf_count; i++)
+    if (leaves[i]->kind != TD_IR_TOKEN)
+      td_graph_add_result(site->graph, td_unbundle(results->items[i]).node);
   const td_tensor_info *outputs = site->lowering->program->base.signature.outputs;
   for (size_t i = 0; i < site->graph->results.count; i++)
     if (site->graph->results.items[i]->type.rank != outputs[i].type.rank)
       return td_invalid(site, "output %zu is declared as a scalar, but is none", i);
-  td_add_cuts(site);
+  for (size_t i = 0, output = 0; i < leaf_count; i++)
+    if (leaves[i]->kind != TD_IR_TOKEN)
+      td_add_cuts(site, output++, results->items[i], leaves[i]);
   return true;
 }
 

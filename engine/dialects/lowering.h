@@ -44,6 +44,7 @@ typedef struct {
   td_node *unknown; /* the parameter, after the inputs, that placeholders are made from */
   bool *input_is_size;
   td_table traced;        /* nodes whose inputs have been noted there */
+  td_table data;          /* for each node that was asked about: itself if it depends on data */
   bool fails_at_any_size; /* the recorded failure is not due to a guess */
   bool wants_value;       /* it failed for want of a value that only a request can give */
 } td_verification;
@@ -56,7 +57,8 @@ typedef struct td_lowering {
   td_node ***values;
   td_table known;            /* the elements of constant expressions, by node */
   td_table slow;             /* constant expressions too costly to be shape arithmetic */
-  struct td_length *lengths; /* by the value's id; NULL until a value has one */
+  td_table ranges;           /* those that td_note_range has been told, by node */
+  bool has_bundles;          /* some value has had a length; see length.h */
   size_t op_count, depth;
   const struct td_open_region *open; /* the regions that are being lowered */
   bool failure_is_named;             /* its message says which op it arose in */
@@ -76,6 +78,9 @@ bool td_fail_at_any_size(td_site *site);
 /* td_invalid, with its failure so marked. */
 #define td_invalid_at_any_size(site, ...) \
   ((void)td_invalid(site, __VA_ARGS__), td_fail_at_any_size(site))
+
+/* While verifying, notes the inputs that a size depends on, for td_program_input_is_size. */
+void td_note_size_inputs(td_site *site, td_node *size);
 
 /* A leaf is what is left when tuples are flattened. This is the type of the node that holds one.
  * Dynamic sizes stay so. */

@@ -67,6 +67,16 @@ td_node *td_combine_pointwise(td_site *site, td_scalar_op op, td_node *x, td_nod
   return td_build_broadcast(graph, once, &site->nest->shape, NULL);
 }
 
+void td_mask_nest(td_graph *graph, td_nest *nest, td_node *const *lengths) {
+  td_site within = {.graph = graph, .nest = nest};
+  for (int loop = 0; loop < nest->shape.rank; loop++) {
+    if (!lengths[loop])
+      continue;
+    td_node *counts = td_combine_pointwise(&within, TD_OP_LT, nest->indices[loop], lengths[loop]);
+    nest->mask = nest->mask ? td_combine_pointwise(&within, TD_OP_AND, nest->mask, counts) : counts;
+  }
+}
+
 /* ---- Ops ------------------------------------------------------------------------------------- */
 
 static bool all_scalars(const td_values *values) {
@@ -99,7 +109,7 @@ static bool lower_once(td_site *site) {
   if (!is_uniform)
     return td_unsupported(site, "cannot make a tensor for each element of another");
   td_site outside = td_site_within(site, site->graph, NULL);
-  return site->def->lower(&outside);
+  return td_has_lengths(site) ? td_lower_with_lengths(&outside) : site->def->lower(&outside);
 }
 
 bool td_lower_in_nest(td_site *site) {
@@ -227,18 +237,37 @@ void td_assert(td_site *site, td_node *condition, const char *message) {
     td_build_assertion(graph, condition, message, NULL, 0);
 }
 
-void td_assert_in_range(td_site *site, td_node *index, int64_t size) {
+void td_assert_below(td_site *site, td_node *index, td_size size) {
   td_graph *graph = site->graph;
   td_node *once = td_build_convert(graph, td_compact(graph, index), TD_I64);
-  td_node *inside = td_build_binary(
-      graph, TD_OP_AND,
-      td_build_binary(graph, TD_OP_GE, once, td_build_integer(graph, &index_type, 0)),
-      td_build_binary(graph, TD_OP_LT, once, td_build_integer(graph, &index_type, size)));
+  td_node *inside =
+      td_build_binary(graph, TD_OP_AND, td_build_binary(graph, TD_OP_GE, once, td_build_index(graph, 0)),
+                      td_build_binary(graph, TD_OP_LT, once, td_size_value(graph, size)));
   char message[128];
-  snprintf(message, sizeof message, "%.40s: an index is outside [0, %" PRId64 ")", site->op->name,
-           size);
+  if (size.length)
+    snprintf(message, sizeof message, "%.40s: an index is outside a size that depends on data",
+             site->op->name);
+  else
+    snprintf(message, sizeof message, "%.40s: an index is outside [0, %" PRId64 ")", site->op->name,
+             size.capacity);
   if (inside)
     td_assert(site, td_build_broadcast(graph, inside, &index->type, NULL), message);
+}
+
+void td_assert_in_range(td_site *site, td_node *index, int64_t size) {
+  td_assert_below(site, index, (td_size){.capacity = size});
+}
+
+void td_assert_coordinate(td_site *site, const td_padded *indices, int64_t coordinate, td_size size) {
+  td_graph *graph = site->graph;
+  td_node *own = td_build_slice_axis(graph, indices->node, indices->node->type.rank - 1, coordinate,
+                                     coordinate + 1);
+  if (!own || td_type_elements(&own->type) == 0)
+    return;
+  td_nest nest = td_nest_over(graph, &own->type);
+  td_mask_nest(graph, &nest, indices->lengths);
+  td_site within = td_site_within(site, graph, &nest);
+  td_assert_below(&within, own, size);
 }
 
 /* ---- Reading elements ------------------------------------------------------------------------ */

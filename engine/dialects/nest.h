@@ -7,7 +7,7 @@
 #ifndef TD_DIALECTS_NEST_H
 #define TD_DIALECTS_NEST_H
 
-#include "engine/dialects/dialect.h"
+#include "engine/dialects/length.h"
 
 typedef struct td_nest {
   td_type shape;
@@ -16,6 +16,9 @@ typedef struct td_nest {
 } td_nest;
 
 td_nest td_nest_over(td_graph *graph, const td_type *shape);
+
+/* Masks the points that lie past the length of a loop, of which each has one or NULL. */
+void td_mask_nest(td_graph *graph, td_nest *nest, td_node *const *lengths);
 
 /* The site for lowering a region within nest. Nests cannot be nested. */
 td_site td_site_within(const td_site *site, td_graph *graph, const td_nest *nest);
@@ -53,6 +56,10 @@ void td_assert(td_site *site, td_node *condition, const char *message);
 
 /* Asserts that 0 <= index < size. */
 void td_assert_in_range(td_site *site, td_node *index, int64_t size);
+void td_assert_below(td_site *site, td_node *index, td_size size);
+
+/* The same for one coordinate of the vectors along the last axis of indices, padding aside. */
+void td_assert_coordinate(td_site *site, const td_padded *indices, int64_t coordinate, td_size size);
 
 /* The element of source at an i64 index for each of its axes. Indices that are linear in the loops
  * become a view, and the others a gather, which is checked unless is_proved. */

@@ -10,8 +10,9 @@ extern const td_op_table td_arith_ops;
 extern const td_op_table td_tensor_ops;
 extern const td_op_table td_math_ops;
 extern const td_op_table td_affine_ops;
-extern const td_op_table td_scf_ops;
-extern const td_op_table td_tensor_slice_ops;
+extern const td_op_table td_scf_ops, td_scf_parallel_ops;
+extern const td_op_table td_shape_ops;
+extern const td_op_table td_tensor_slice_ops, td_tensor_indexing_ops;
 extern const td_op_table td_linalg_generic_ops;
 extern const td_op_table td_linalg_named_ops;
 extern const td_op_table td_linalg_elementwise_ops;
@@ -72,6 +73,9 @@ const td_ir_type *td_parse_quantised_type(td_parser *parser);
 const td_ir_type *td_parse_future_type(td_parser *parser);
 const td_ir_type *td_parse_hbir_boolean(td_parser *parser);
 const td_ir_type *td_parse_token_type(td_parser *parser);
+const td_ir_type *td_parse_shape_type(td_parser *parser);
+const td_ir_type *td_parse_size_type(td_parser *parser);
+const td_ir_type *td_parse_witness_type(td_parser *parser);
 
 /* Syntax that rows of several tables share. */
 #define TD_RETURN_FORMAT "{} (? %* {} : @operands ?)"

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/dialects/length.h"
 #include "engine/dialects/lowering.h"
 
 bool td_site_ok(const td_site *site) {
@@ -98,9 +99,12 @@ bool td_lower_scalar_op(td_site *site) {
 }
 
 bool td_lower_dynamic_reshape(td_site *site) {
-  td_type shape;
-  return td_known_shape(site, site->operands[1], &shape) &&
-         td_give(site, td_build_reshape(site->graph, site->operands[0], &shape));
+  td_size sizes[TD_MAX_RANK];
+  td_padded x = td_take_operand(site, 0);
+  if (!td_get_result_shape(site, site->operands[1], sizes))
+    return false;
+  td_padded_reshape(site, &x, sizes, td_result_type(site, 0).rank);
+  return td_give_padded(site, &x);
 }
 
 bool td_lower_identity(td_site *site) {

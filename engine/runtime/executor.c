@@ -24,19 +24,30 @@ static void copy_in(const td_plan *plan, td_frame *frame, const td_request *requ
   }
 }
 
-/* from is a tensor of the type whole, of which `to` is the start along one axis. */
-static void copy_start_of_axis(const td_tensor *to, const char *from, const td_type *whole,
-                               int axis) {
+/* from is a tensor of the type whole, of which `to` is the start along every axis. */
+static void copy_corner(const td_tensor *to, const char *from, const td_type *whole) {
   size_t size = td_type_bytes(&to->type);
   if (size == 0)
     return;
-  size_t rows = 1;
-  for (int outer = 0; outer < axis; outer++)
-    rows *= (size_t)whole->dims[outer];
+  int last_cut = whole->rank - 1;
+  while (last_cut > 0 && to->type.dims[last_cut] == whole->dims[last_cut])
+    last_cut--;
+  size_t rows = 1, whole_rows = 1;
+  for (int axis = 0; axis < last_cut; axis++) {
+    rows *= (size_t)to->type.dims[axis];
+    whole_rows *= (size_t)whole->dims[axis];
+  }
   size_t to_row = size / rows;
-  size_t from_row = td_type_bytes(whole) / rows;
-  for (size_t row = 0; row < rows; row++)
-    memcpy((char *)to->data + row * to_row, from + row * from_row, to_row);
+  size_t from_row = td_type_bytes(whole) / whole_rows;
+  for (size_t row = 0; row < rows; row++) {
+    size_t offset = 0, stride = from_row, rest = row;
+    for (int axis = last_cut - 1; axis >= 0; axis--) {
+      offset += rest % (size_t)to->type.dims[axis] * stride;
+      rest /= (size_t)to->type.dims[axis];
+      stride *= (size_t)whole->dims[axis];
+    }
+    memcpy((char *)to->data + row * to_row, from + offset, to_row);
+  }
 }
 
 /* The plan's results are the outputs, and then the cuts that td_program_lower describes. */
@@ -50,14 +61,12 @@ void td_execution_deliver(td_execution *run, td_request *request) {
   for (size_t i = 0; i < output_count; i++) {
     const td_slot *slot = &plan->results[i];
     td_type type = slot->type;
-    int axis = 0;
-    td_output_cut cut = {.output = -1};
-    if (next_cut < plan->result_count)
+    for (; next_cut < plan->result_count; next_cut++) {
+      td_output_cut cut;
       memcpy(&cut, td_slot_address(frame, &plan->results[next_cut], index), sizeof cut);
-    if (cut.output == (int64_t)i) {
-      axis = (int)cut.axis;
-      type.dims[axis] = (int64_t)td_min((size_t)cut.length, (size_t)type.dims[axis]);
-      next_cut++;
+      if (cut.output != (int64_t)i)
+        break;
+      type.dims[cut.axis] = (int64_t)td_min((size_t)cut.length, (size_t)type.dims[cut.axis]);
     }
     request->outputs[i] = (td_tensor){
         type, td_memory_alloc_prepaid(td_type_bytes(&type), &run->output_bytes, &request->error)};
@@ -66,8 +75,7 @@ void td_execution_deliver(td_execution *run, td_request *request) {
         td_tensor_free(&request->outputs[--i]);
       return;
     }
-    copy_start_of_axis(&request->outputs[i], td_slot_address(frame, slot, index), &slot->type,
-                       axis);
+    copy_corner(&request->outputs[i], td_slot_address(frame, slot, index), &slot->type);
   }
 }
 

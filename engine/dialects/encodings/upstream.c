@@ -84,6 +84,11 @@ static const td_op_encoding scf_ops[] = {
     {"parallel", SEGMENTS(4)},
 };
 
+static const td_op_encoding shape_ops[] = {
+    {"broadcast meet", "error?"}, {"const_shape", "shape"}, {"const_size", "value"},
+    {"const_witness", "passing"}, {"cstr_require", "msg"},
+};
+
 static const td_op_encoding ml_program_ops[] = {
     {"global", "is_mutable? sym_name sym_visibility? type value?"},
     {"global_*", "global"},
@@ -113,6 +118,7 @@ const td_dialect_encoding *const td_known_encodings[] = {
     PROPERTIES_OF(tensor),
     PROPERTIES_OF(linalg),
     PROPERTIES_OF(scf),
+    PROPERTIES_OF(shape),
     PROPERTIES_OF(ml_program),
     PROPERTIES_OF(tm_tensor),
     PROPERTIES_OF(affine),

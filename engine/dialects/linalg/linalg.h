@@ -55,6 +55,7 @@ typedef struct {
   td_subscript **subscripts; /* for each operand, one for each axis */
   td_type shape;             /* its rank is the number of loops; the sizes follow from operands */
   td_body_fn *body;
+  td_node *lengths[TD_MAX_RANK]; /* of the loops whose size depends on data; see length.h */
 } td_structured;
 
 /* Starts a description with no loops, and every subscript 0. An op that has a region has that for
@@ -72,6 +73,13 @@ TD_NODISCARD bool td_check_rank(td_site *site, size_t operand, int rank);
 
 /* Builds the op and gives its results. */
 bool td_give_structured(td_structured *op);
+
+/* Finds the lengths of the loops, and gives the results theirs. Afterwards the axes that one loop
+ * runs along have the same capacity. */
+void td_match_loop_lengths(td_structured *op);
+
+/* The loops that have a length. */
+td_loops td_masked_loops(const td_structured *op);
 
 /* The loop, if a subscript is nothing but its index. Otherwise -1. */
 int td_bare_loop(const td_subscript *subscript);

@@ -207,12 +207,50 @@ static td_node *reduce_loops(td_graph *graph, td_scalar_op op, td_node *x, td_lo
   return td_build_reshape(graph, td_build_result(graph, total, 0), &kept);
 }
 
+/* Puts a filler at the points that lie past the lengths of these loops. */
+static td_node *fill_past_lengths(const td_lowered_body *lowered, td_node *value, td_loops loops,
+                                  td_node *filler) {
+  td_graph *graph = lowered->graph;
+  const td_structured *op = lowered->op;
+  for (int loop = 0; value && loop < op->shape.rank; loop++) {
+    if (!op->lengths[loop] || !td_has_loop(loops, loop))
+      continue;
+    td_type corner = op->shape;
+    for (int other = 0; other < corner.rank; other++)
+      if (other != loop && !td_varies(value, other))
+        corner.dims[other] = 1;
+    value = td_build_select(graph, td_build_mask(graph, &corner, loop, op->lengths[loop]),
+                            td_cut_corner(graph, value, &corner), filler);
+    value = broadcast_to_nest(lowered, value);
+  }
+  return value;
+}
+
+/* A product stays one if its factors are filled with zeros. Both must be, as padding may hold
+ * infinities. */
+static td_node *raise_product(const td_lowered_body *lowered, td_node *term, td_loops over) {
+  td_loops masked = over & td_masked_loops(lowered->op);
+  if (!masked)
+    return td_raise_product(lowered, term, over);
+  td_node *const *factors = operands_of(lowered, term, TD_OP_MULTIPLY);
+  if (!factors)
+    return NULL;
+  td_node *zero = td_build_integer(lowered->graph, &(td_type){.dtype = term->type.dtype}, 0);
+  td_node *filled[2];
+  for (int side = 0; side < 2; side++)
+    filled[side] = fill_past_lengths(lowered, broadcast_to_nest(lowered, factors[side]), masked, zero);
+  td_nest nest = {.shape = lowered->op->shape};
+  td_site within = td_site_within(lowered->op->site, lowered->graph, &nest);
+  term = td_combine_pointwise(&within, TD_OP_MULTIPLY, filled[0], filled[1]);
+  return term ? td_raise_product(lowered, term, over) : NULL;
+}
+
 /* The total has the nest's rank. It is made only once along the loops that term ignores. */
 static td_node *reduce(const td_lowered_body *lowered, td_scalar_op op, td_node *term,
                        td_loops over, td_node *initial) {
   td_graph *graph = lowered->graph;
   const td_type *shape = &lowered->op->shape;
-  term = broadcast_to_nest(lowered, term);
+  term = fill_past_lengths(lowered, broadcast_to_nest(lowered, term), over, initial);
   if (!term)
     return NULL;
   td_type corner = *shape, kept = td_shape_without(shape, over);
@@ -246,8 +284,9 @@ static td_node *accumulate(const td_lowered_body *lowered, td_scalar_op op, td_n
   bool may_repeat = op == TD_OP_MAX || op == TD_OP_MIN || op == TD_OP_AND || op == TD_OP_OR;
   td_node *initial =
       everywhere && may_repeat ? everywhere : td_build_identity(graph, op, scalar.dtype);
-  td_node *total = op == TD_OP_ADD ? td_raise_product(lowered, term, over) : NULL;
-  total = total ? total : td_raise_pool(lowered, op, term, over, initial);
+  td_node *total = op == TD_OP_ADD ? raise_product(lowered, term, over) : NULL;
+  if (!total && !(over & td_masked_loops(lowered->op)))
+    total = td_raise_pool(lowered, op, term, over, initial);
   total = total ? total : reduce(lowered, op, term, over, initial);
   return !total || initial == everywhere ? total : td_build_binary(graph, op, total, start);
 }

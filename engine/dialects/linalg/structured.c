@@ -76,15 +76,18 @@ static td_node *build_index(td_site *site, const td_subscript *subscript) {
                                    : index;
 }
 
-/* A linear subscript is proved to be in bounds. Any other is checked at every point. */
+/* A linear subscript is proved to be in bounds, unless a size depends on data. Any other is checked
+ * at every point. */
 static bool check_bounds(const td_structured *op, td_site *within) {
   for (size_t i = 0; i < within->operand_count; i++)
     for (int axis = 0; axis < rank_of(op, i); axis++) {
       const td_subscript *subscript = &op->subscripts[i][axis];
-      int64_t size = within->operands[i]->type.dims[axis];
-      if (subscript->expression)
-        td_assert_in_range(within, build_index(within, subscript), size);
-      else if (!td_linear_fits(&subscript->linear, &op->shape, size))
+      td_size size = td_take_axis(within, i, axis);
+      bool is_by_data = (size.length || subscript->loops & td_masked_loops(op)) &&
+                        td_bare_loop(subscript) < 0;
+      if (subscript->expression || is_by_data)
+        td_assert_below(within, build_index(within, subscript), size);
+      else if (!td_linear_fits(&subscript->linear, &op->shape, size.capacity))
         return td_invalid(within, "reaches outside dimension %d of operand %zu, which is %s", axis,
                           i, td_type_text(&within->operands[i]->type).text);
     }
@@ -116,7 +119,7 @@ static td_loops coupled_loops(const td_structured *op, size_t operand) {
 static td_loops revisiting_loops(const td_structured *op, size_t operand) {
   td_loops loops = td_absent_loops(op, operand) | coupled_loops(op, operand);
   for (int loop = 0; loop < op->shape.rank; loop++)
-    if (op->shape.dims[loop] == 1)
+    if (op->shape.dims[loop] == 1 && !op->lengths[loop])
       loops &= ~(1U << loop);
   return loops;
 }
@@ -219,10 +222,11 @@ static td_node *raise_output(const td_lowered_body *lowered, td_site *within, si
   td_loops absent = td_absent_loops(op, operand);
   if (value == lowered->elements[operand])
     return target;
+  td_loops masked = td_masked_loops(op);
   if (revisiting_loops(op, operand) & ~absent)
-    return raise_scatter(lowered, within, output);
+    return masked ? NULL : raise_scatter(lowered, within, output);
   if (!td_depends_on_marker(lowered, value))
-    value = at_last_point(lowered->graph, value, &op->shape, absent);
+    value = absent & masked ? NULL : at_last_point(lowered->graph, value, &op->shape, absent);
   else
     value = lowered->starts[output] ? td_raise_reduction(lowered, output) : NULL;
   return value ? write_block(op, within, operand, target, value) : NULL;
@@ -296,6 +300,7 @@ static bool fill_ordered_body(const td_structured *op, td_graph *body, td_loops 
   td_nest nest = td_nest_over(body, &rest);
   for (int64_t i = 0; i < ordered->count; i++)
     nest.indices[ordered->at[i]] = state[site->result_count + (size_t)i];
+  td_mask_nest(body, &nest, op->lengths);
   td_site within = td_site_within(site, body, &nest);
   for (size_t i = 0; i < site->operand_count; i++)
     elements[i] = read_elements(
@@ -303,8 +308,13 @@ static bool fill_ordered_body(const td_structured *op, td_graph *body, td_loops 
   td_node **yielded = run_body(op, &within, elements);
   if (!yielded)
     return false;
-  for (size_t i = 0; i < site->result_count; i++)
-    td_graph_add_result(body, write_block(op, &within, op->input_count + i, state[i], yielded[i]));
+  for (size_t i = 0; i < site->result_count; i++) {
+    size_t operand = op->input_count + i;
+    td_node *value = yielded[i];
+    if (nest.mask)
+      value = td_build_select(body, nest.mask, value, elements[operand]);
+    td_graph_add_result(body, write_block(op, &within, operand, state[i], value));
+  }
   add_next_indices(op, body, ordered, state + site->result_count);
   return td_site_ok(site);
 }
@@ -374,11 +384,13 @@ bool td_give_structured(td_structured *op) {
   td_site *site = op->site;
   if (site->lowering->verification && !(verify_body(op) && match_sizes(op)))
     return false;
-  if (!size_loops(op))
+  td_match_loop_lengths(op);
+  if (!td_site_ok(site) || !size_loops(op))
     return false;
   if (td_type_elements(&op->shape) == 0)
     return td_give_list(site, site->operands + op->input_count, site->result_count);
   td_nest nest = td_nest_over(site->graph, &op->shape);
+  td_mask_nest(site->graph, &nest, op->lengths);
   td_site within = td_site_within(site, site->graph, &nest);
   return td_site_ok(site) && check_bounds(op, &within) &&
          (lower_all_points(op, &within) || (td_site_ok(site) && take_points_in_order(op)));

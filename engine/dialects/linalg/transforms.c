@@ -52,6 +52,9 @@ td_node *td_build_softmax(td_graph *graph, td_node *x, int64_t axis, bool allows
 
 static bool lower_softmax(td_site *site) {
   int64_t axis = td_get_integer(site, "dimension");
+  td_type scalar = {.dtype = site->operands[0]->type.dtype};
+  td_keep_lengths(site, site->operand_count, 0);
+  td_fill_operand(site, 0, axis, td_build_float(site->graph, &scalar, -INFINITY));
   return give_like_output(site, td_build_softmax(site->graph, site->operands[0], axis, false));
 }
 

@@ -1,6 +1,7 @@
 /* StableHLO's control flow, tuples, tokens and composites. */
 #include <string.h>
 
+#include "engine/dialects/lengths/carried.h"
 #include "engine/dialects/stablehlo/stablehlo.h"
 
 /* ---- While ----------------------------------------------------------------------------------- */
@@ -40,42 +41,38 @@ static bool *find_changing(td_site *site, const td_region *body) {
   return changes;
 }
 
-/* A body whose parameters are the changing values. Its results are left to the caller. */
-static td_graph *lower_loop_region(td_site *site, size_t index, const bool *changes,
-                                   td_nodes *results) {
-  td_graph *body = td_build_body(site->graph);
-  td_node **arguments = TD_SITE_NEW(site, td_node *, site->operand_count);
-  for (size_t i = 0; arguments && i < site->operand_count; i++)
-    arguments[i] =
-        changes[i] ? td_build_parameter(body, &site->operands[i]->type) : site->operands[i];
-  bool ok = td_lower_region(site, &site->op->regions.items[index], body, arguments,
-                            site->operand_count, results);
-  return ok ? body : NULL;
+static td_node **lower_loop_region(td_site *site, size_t index, td_node *const *state,
+                                   size_t result_count) {
+  td_nodes results;
+  if (!td_lower_region(site, &site->op->regions.items[index], site->graph, state,
+                       site->operand_count, &results))
+    return NULL;
+  if (results.count != result_count)
+    td_invalid(site, "the condition must return 1 value and the body %zu", site->operand_count);
+  return td_site_ok(site) ? results.items : NULL;
+}
+
+static td_node *test_while(td_site *site, td_node *const *state, void *context) {
+  (void)context;
+  td_node **goes_on = lower_loop_region(site, 0, state, 1);
+  return goes_on ? goes_on[0] : NULL;
+}
+
+static bool step_while(td_site *site, td_node *const *state, td_node **next, void *context) {
+  (void)context;
+  td_node **results = lower_loop_region(site, 1, state, site->operand_count);
+  for (size_t i = 0; results && i < site->operand_count; i++)
+    next[i] = results[i];
+  return results;
 }
 
 static bool lower_while(td_site *site) {
-  size_t count = site->operand_count, state_size = 0;
-  const bool *changes = find_changing(site, &site->op->regions.items[1]);
-  td_node **state = TD_SITE_NEW(site, td_node *, count);
-  td_nodes goes_on, next;
-  td_graph *condition = changes && state ? lower_loop_region(site, 0, changes, &goes_on) : NULL;
-  td_graph *body = condition ? lower_loop_region(site, 1, changes, &next) : NULL;
-  if (!body || !td_lower_identity(site))
-    return false;
-  if (goes_on.count != 1 || next.count != count)
-    return td_invalid(site, "the condition must return 1 value and the body %zu", count);
-  td_graph_add_result(condition, goes_on.items[0]);
-  for (size_t i = 0; i < count; i++) {
-    if (changes[i]) {
-      state[state_size++] = site->operands[i];
-      td_graph_add_result(body, next.items[i]);
-    }
-  }
-  td_node *loop = td_build_while(site->graph, state, state_size, condition, body);
-  for (size_t i = 0, position = 0; i < count; i++)
-    if (changes[i])
-      site->results[i] = td_build_result(site->graph, loop, position++);
-  return loop;
+  td_loop loop = {.first = site->operands,
+                  .count = site->operand_count,
+                  .changes = find_changing(site, &site->op->regions.items[1]),
+                  .test = test_while,
+                  .step = step_while};
+  return td_lower_identity(site) && td_give_loop(site, &loop);
 }
 
 /* ---- Case and if ----------------------------------------------------------------------------- */
@@ -92,12 +89,17 @@ static bool give_branch(td_site *site, td_node *index) {
            td_give_list(site, results.items, results.count);
   }
   td_graph **branches = TD_SITE_NEW(site, td_graph *, count);
-  for (size_t i = 0; branches && i < count; i++) {
-    branches[i] = td_lower_body(site, &regions[i], site->operands, 0);
-    if (!branches[i])
-      return false;
+  td_node ***values = TD_SITE_NEW(site, td_node **, count);
+  for (size_t i = 0; i < count && td_site_ok(site); i++) {
+    td_nodes results = {0};
+    branches[i] = td_build_body(site->graph);
+    if (td_lower_region(site, &regions[i], branches[i], NULL, 0, &results) &&
+        results.count != site->result_count)
+      td_invalid(site, "branch %zu gives %zu results, but must give %zu", i, results.count,
+                 site->result_count);
+    values[i] = results.items;
   }
-  return branches && td_give_all(site, td_build_case(site->graph, index, branches, count));
+  return td_site_ok(site) && td_give_case(site, index, branches, values, count);
 }
 
 /* The variant is the element type of the operand. */

@@ -1,4 +1,5 @@
 /* StableHLO ops that make tensors, or rearrange them as their attributes say. */
+#include "engine/dialects/length.h"
 #include "engine/dialects/stablehlo/stablehlo.h"
 
 static size_t rank_of(const td_node *x) {
@@ -11,19 +12,49 @@ static bool lower_iota(td_site *site) {
          td_give(site, td_build_iota(site->graph, &type, td_get_integer(site, "iota_dimension")));
 }
 
+/* A result may have one axis that is open, if that has a bound. Returns it, or -1. */
+static int get_result_shape(td_site *site, td_size *sizes) {
+  td_type type = td_result_type(site, 0);
+  int open = -1, open_count = 0;
+  for (int axis = 0; axis < type.rank; axis++) {
+    sizes[axis] = (td_size){.capacity = type.dims[axis]};
+    open = type.dims[axis] == TD_DYNAMIC ? axis : open;
+    open_count += type.dims[axis] == TD_DYNAMIC;
+  }
+  if (open_count == 1 && td_declared_bound(site->op->results.items[0]->type, open) != TD_UNBOUNDED)
+    return open;
+  return td_static_result(site, 0, &type) ? -1 : open;
+}
+
+/* An open axis takes what the others leave. */
 static bool lower_reshape(td_site *site) {
-  td_type type;
-  return td_static_result(site, 0, &type) &&
-         td_give(site, td_build_reshape(site->graph, site->operands[0], &type));
+  td_graph *graph = site->graph;
+  td_padded x = td_take_operand(site, 0);
+  td_size sizes[TD_MAX_RANK];
+  int rank = td_result_type(site, 0).rank, open = get_result_shape(site, sizes);
+  if (open >= 0) {
+    td_node *left = td_count_elements(graph, &x);
+    for (int axis = 0; axis < rank; axis++)
+      if (sizes[axis].capacity > 1)
+        left = td_build_binary(graph, TD_OP_DIVIDE, left, td_size_value(graph, sizes[axis]));
+    sizes[open] = td_get_size(site, left, td_declared_bound(site->op->results.items[0]->type, open));
+  }
+  td_padded_reshape(site, &x, sizes, rank);
+  return td_give_padded(site, &x);
 }
 
 static bool lower_broadcast_in_dim(td_site *site) {
-  td_node *x = site->operands[0];
-  td_type type;
+  td_padded x = td_take_operand(site, 0);
+  td_size sizes[TD_MAX_RANK];
   int64_t axes[TD_MAX_RANK];
-  return td_static_result(site, 0, &type) &&
-         td_get_integers(site, "broadcast_dimensions", axes, rank_of(x)) &&
-         td_give(site, td_build_broadcast(site->graph, x, &type, axes));
+  int open = get_result_shape(site, sizes);
+  if (!td_site_ok(site) || !td_get_integers(site, "broadcast_dimensions", axes, rank_of(x.node)))
+    return false;
+  for (int axis = 0; open >= 0 && axis < x.node->type.rank; axis++)
+    if (axes[axis] == open)
+      sizes[open] = td_size_along(&x, axis);
+  td_padded_broadcast(site, &x, sizes, td_result_type(site, 0).rank, axes);
+  return td_give_padded(site, &x);
 }
 
 static bool lower_broadcast(td_site *site) {
@@ -88,8 +119,7 @@ static bool lower_slice(td_site *site) {
 }
 
 static bool lower_concatenate(td_site *site) {
-  return td_give(site, td_build_concatenate(site->graph, site->operands, site->operand_count,
-                                            td_get_integer(site, "dimension")));
+  return td_give_concatenation(site, td_get_integer(site, "dimension"));
 }
 
 static bool lower_pad(td_site *site) {

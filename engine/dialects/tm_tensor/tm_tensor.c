@@ -83,6 +83,19 @@ static td_node *scan(td_site *site, td_node *x, int64_t axis) {
                          0);
 }
 
+/* Hands on all lengths, and returns that of the scanned axis. Its padding comes last, so nothing
+ * that counts depends on it. */
+static td_node *match_scan(td_site *site, int64_t scanned) {
+  for (int axis = 0; axis < site->operands[0]->type.rank; axis++) {
+    int other = axis - (axis > scanned);
+    td_match_axis(site, 0, 2, axis);
+    if (axis != scanned)
+      td_give_axis(site, 1, other, td_match_pair(site, 0, axis, 2, other));
+    td_give_axis(site, 0, axis, td_match_axis(site, 0, 2, axis));
+  }
+  return td_length_along(site, 0, scanned);
+}
+
 /* An exclusive scan starts from the accumulator, which ends as the last value that was combined. */
 static bool lower_scan(td_site *site) {
   td_graph *graph = site->graph;
@@ -90,6 +103,7 @@ static bool lower_scan(td_site *site) {
   if (!check_counts(site, 1, 1, 2) ||
       !td_check_axis(graph, "dimension", axis, site->operands[0]->type.rank))
     return false;
+  td_node *count = match_scan(site, axis);
   td_node *x = site->operands[0], *accumulator = site->operands[2];
   int64_t length = x->type.dims[axis];
   if (length == 0)
@@ -100,21 +114,52 @@ static bool lower_scan(td_site *site) {
   if (!td_get_integer(site, "inclusive"))
     x = td_build_concatenate(graph, parts, 2, axis);
   td_node *totals = scan(site, x, axis);
-  if (length > 1)
-    accumulator = td_build_reshape(
-        graph, td_build_slice_axis(graph, totals, axis, length - 1, length), &accumulator->type);
+  td_padded last = {.node = totals};
+  td_node *end = td_size_value(graph, (td_size){length, count});
+  td_node *place = td_build_with_number(graph, TD_OP_SUBTRACT, end, 1);
+  if (length > 1) {
+    td_padded_slice(site, &last, axis, td_build_with_number(graph, TD_OP_MAX, place, 0), 1,
+                    (td_size){.capacity = 1});
+    last.node = td_build_reshape(graph, last.node, &accumulator->type);
+    accumulator = count ? td_build_select(graph, td_build_with_number(graph, TD_OP_GT, count, 1),
+                                          last.node, accumulator)
+                        : last.node;
+  }
   return td_give_list(site, (td_node *[]){totals, accumulator}, 2);
 }
 
 /* ---- Scatter --------------------------------------------------------------------------------- */
+
+/* torch-mlir broadcasts a scalar update against no indices to one element, so that must pass. */
+static void match_scatter(td_site *site, int first_window_axis) {
+  enum { UPDATES, INDICES, TARGET };
+  td_size count = td_take_axis(site, INDICES, 0), updates = td_take_axis(site, UPDATES, 0);
+  if (count.length && updates.length) {
+    td_assert_sizes(site, count.length, TD_OP_LE, updates.length, "has {0} indices for {1} updates");
+    count.capacity = count.capacity < updates.capacity ? count.capacity : updates.capacity;
+    td_resize_operand(site, INDICES, 0, count);
+    td_resize_operand(site, UPDATES, 0, count);
+  }
+  td_match_pair(site, INDICES, 0, UPDATES, 0);
+  for (int axis = 0; axis < site->operands[TARGET]->type.rank; axis++) {
+    int in_updates = axis - first_window_axis + 1;
+    if (in_updates > 0 && td_length_along(site, UPDATES, in_updates) &&
+        td_length_along(site, TARGET, axis))
+      td_match_pair(site, UPDATES, in_updates, TARGET, axis);
+    td_give_axis(site, 0, axis, td_take_axis(site, TARGET, axis).length);
+  }
+}
 
 /* Updates are [count, window...], where the window lies along the target's last axes. */
 static bool lower_scatter(td_site *site) {
   td_graph *graph = site->graph;
   if (!check_counts(site, 2, 2, 1) || !td_check_rank(site, 1, 2))
     return false;
-  td_node *updates = site->operands[0], *indices = site->operands[1], *target = site->operands[2];
-  int first_window_axis = target->type.rank - (updates->type.rank - 1);
+  int first_window_axis = site->operands[2]->type.rank - (site->operands[0]->type.rank - 1);
+  match_scatter(site, first_window_axis);
+  td_padded given = td_take_operand(site, 1);
+  td_node *updates = site->operands[0], *target = site->operands[2];
+  td_node *indices = td_hide_padded_indices(site, 1);
   if (updates->type.rank == 0 || first_window_axis < 0)
     return td_invalid(site, "%s cannot update %s", td_type_text(&updates->type).text,
                       td_type_text(&target->type).text);
@@ -134,8 +179,11 @@ static bool lower_scatter(td_site *site) {
   for (int64_t i = 0; scatter && i < indexing.index_to_operand.count; i++) {
     int64_t axis = indexing.index_to_operand.at[i];
     int64_t window = axis < first_window_axis ? 1 : scatter->indexing->slice_sizes[axis];
-    td_assert_in_range(site, td_build_slice_axis(graph, indices, 1, i, i + 1),
-                       target->type.dims[axis] - window + 1);
+    td_size room = td_take_axis(site, 2, axis);
+    room.capacity -= window - 1;
+    if (room.length)
+      room.length = td_build_with_number(graph, TD_OP_SUBTRACT, room.length, (double)window - 1);
+    td_assert_coordinate(site, &given, i, room);
   }
   return td_give_all(site, scatter);
 }
@@ -176,11 +224,14 @@ static td_node *sort(td_site *site, td_node *const *sources, size_t count, size_
   return td_build_sort(site->graph, sources, count, axis, body);
 }
 
+static td_node *sort_by_operands(td_site *site, td_node *const *sources, size_t count,
+                                 int64_t axis) {
+  return sort(site, sources, count, site->operand_count, axis);
+}
+
 static bool lower_sort(td_site *site) {
-  size_t count = site->operand_count;
-  return check_counts(site, 0, 0, count) &&
-         td_give_all(site,
-                     sort(site, site->operands, count, count, td_get_integer(site, "dimension")));
+  return check_counts(site, 0, 0, site->operand_count) &&
+         td_give_sorted(site, td_get_integer(site, "dimension"), sort_by_operands);
 }
 
 static td_node *sort_by_index(td_site *site, td_node *const *values_and_indices, int64_t axis) {

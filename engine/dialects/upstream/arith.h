@@ -66,6 +66,10 @@ bool td_verify_scalar_op(td_site *site);
 /* `[4, %size]`. The attribute gets the numbers, with TD_IS_OPERAND in each operand's place. */
 TD_NODISCARD bool td_parse_index_list(td_parser *parser, td_op *op, const char *attribute);
 
+/* The same between other brackets. */
+TD_NODISCARD bool td_parse_indices_in(td_parser *parser, td_op *op, const char *attribute,
+                                      const char *opening, const char *closing);
+
 /* Reads a list of count entries as i64 scalars. It takes operands from *next on. */
 TD_NODISCARD bool td_get_index_list(td_site *site, const char *attribute, size_t count,
                                     size_t *next, td_node **entries);

@@ -91,10 +91,15 @@ bool td_add_index_result(td_parser *parser, td_op *op) {
 /* ---- Lists of indices ------------------------------------------------------------------------ */
 
 bool td_parse_index_list(td_parser *parser, td_op *op, const char *attribute) {
+  return td_parse_indices_in(parser, op, attribute, "[", "]");
+}
+
+bool td_parse_indices_in(td_parser *parser, td_op *op, const char *attribute, const char *opening,
+                         const char *closing) {
   td_attr *list = td_make_attr(parser->module, TD_ATTR_LIST, parser->err);
-  if (!list || !td_expect(parser, "["))
+  if (!list || !td_expect(parser, opening))
     return false;
-  while (!td_accept(parser, "]")) {
+  while (!td_accept(parser, closing)) {
     int64_t number = TD_IS_OPERAND;
     if ((list->list.count && !td_expect(parser, ",")) ||
         !(td_next_char(parser) == '%' ? td_parse_format(parser, op, "%")

@@ -1,5 +1,6 @@
 /* Branches between blocks. The core graph has only loops and cases, so a region with several blocks
  * becomes a state machine: one loop, whose counter names the block to run next. */
+#include "engine/dialects/length.h"
 #include "engine/dialects/lowering.h"
 #include "engine/dialects/nest.h"
 #include "engine/dialects/registry.h"
@@ -160,6 +161,11 @@ static bool leave(state_machine *loop, const td_op *exit, td_node **state) {
 static bool follow(state_machine *loop, td_graph *graph, const td_op *end, td_node **state) {
   if (!end)
     return td_invalid(loop->site, "a block ends in neither a branch nor a return");
+  td_nodes passed;
+  if (!td_read_values(loop->site, &end->operands, &passed) ||
+      !td_refuse_bundles(loop->site, passed.items, passed.count) ||
+      !td_refuse_bundles(loop->site, state, loop->size))
+    return false;
   if (!end->successors.count)
     return leave(loop, end, state);
   size_t next = end->successors.count - 1; /* past the condition */

@@ -2,6 +2,9 @@
  *
  * Within a nest, points may disagree on which way to go. There both branches are lowered, a loop
  * runs until its last point is done, and a mask tells which points count. */
+#include "engine/dialects/upstream/scf.h"
+
+#include "engine/dialects/lengths/carried.h"
 #include "engine/dialects/nest.h"
 #include "engine/dialects/registry.h"
 #include "engine/dialects/upstream/arith.h"
@@ -9,7 +12,7 @@
 /* ---- Syntax ---------------------------------------------------------------------------------- */
 
 /* assignments ::= `(` (`%` name `=` value (`,` `%` name `=` value)*)? `)` */
-static bool parse_assignments(td_parser *parser, td_op *op, td_arguments *arguments) {
+bool td_parse_assignments(td_parser *parser, td_op *op, td_arguments *arguments) {
   if (!td_expect(parser, "("))
     return false;
   for (size_t count = 0; !td_accept(parser, ")"); count++) {
@@ -37,7 +40,7 @@ static bool parse_for(td_parser *parser, td_op *op) {
     return false;
   counter.type = op->operands.items[0]->type;
   return TD_PUSH(&parser->scratch, &arguments, counter, parser->err) &&
-         (!td_accept(parser, "iter_args") || parse_assignments(parser, op, &arguments)) &&
+         (!td_accept(parser, "iter_args") || td_parse_assignments(parser, op, &arguments)) &&
          td_parse_format(parser, op, "(? -> @returns ?) (? : @type ?)") &&
          td_parse_region(parser, op, &arguments) && td_parse_format(parser, op, "{}");
 }
@@ -45,7 +48,7 @@ static bool parse_for(td_parser *parser, td_op *op) {
 /* while ::= assignments? `:` function-type region `do` region (`attributes` dictionary)? */
 static bool parse_while(td_parser *parser, td_op *op) {
   td_arguments arguments = {0};
-  return (!td_peek(parser, "(") || parse_assignments(parser, op, &arguments)) &&
+  return (!td_peek(parser, "(") || td_parse_assignments(parser, op, &arguments)) &&
          td_parse_format(parser, op, ": @function") && td_parse_region(parser, op, &arguments) &&
          td_parse_format(parser, op, "do ^ (? attributes {} ?)");
 }
@@ -132,17 +135,14 @@ static bool give_branch(td_site *site, td_node *taken, size_t count) {
   if (site->nest)
     return select_branches(site, taken, count);
   td_graph **branches = TD_SITE_NEW(site, td_graph *, count);
-  for (size_t branch = 0; branches && branch < count; branch++) {
-    td_site inner = td_site_within(site, td_build_body(site->graph), NULL);
-    td_node **own =
-        inner.graph ? run_region(&inner, branch, NULL, NULL, 0, site->result_count) : NULL;
-    if (!own)
-      return false;
-    for (size_t i = 0; i < site->result_count; i++)
-      td_graph_add_result(inner.graph, own[i]);
-    branches[branch] = inner.graph;
+  td_node ***values = TD_SITE_NEW(site, td_node **, count);
+  for (size_t branch = 0; branch < count && td_site_ok(site); branch++) {
+    branches[branch] = td_build_body(site->graph);
+    td_site inner = td_site_within(site, branches[branch], NULL);
+    if (inner.graph)
+      values[branch] = run_region(&inner, branch, NULL, NULL, 0, site->result_count);
   }
-  return branches && td_give_all(site, td_build_case(site->graph, taken, branches, count));
+  return td_site_ok(site) && td_give_case(site, taken, branches, values, count);
 }
 
 static bool lower_if(td_site *site) {
@@ -171,8 +171,11 @@ static bool lower_switch(td_site *site) {
 
 /* ---- Loops ----------------------------------------------------------------------------------- */
 
-/* A loop's state begins with whether to go on. A step fills in the next state. */
-typedef bool step_fn(td_site *site, td_node *const *state, td_node **next);
+typedef struct {
+  size_t count;
+  td_scf_step_fn *step;
+  const void *context;
+} stepper;
 
 /* Gives each point of a nest its own copy of a value, and stops the points that do not run. */
 static void spread_state(td_site *site, td_node **state, size_t count) {
@@ -189,30 +192,34 @@ static td_node *any(td_graph *graph, td_node *x) {
   return all.count ? td_build_reduce_with(graph, TD_OP_OR, x, &all) : x;
 }
 
-/* The op's results are the end of the last state. */
-static bool give_loop(td_site *site, td_node **state, size_t count, step_fn *step) {
-  td_graph *condition = td_build_body(site->graph), *body = td_build_body(site->graph);
-  td_node **next = TD_SITE_NEW(site, td_node *, count);
+static td_node *test_state(td_site *site, td_node *const *state, void *context) {
+  (void)context;
+  return any(site->graph, state[0]);
+}
+
+static bool step_state(td_site *site, td_node *const *state, td_node **next, void *context) {
+  const stepper *loop = context;
+  if (!site->nest)
+    return loop->step(site, state, next, loop->context);
+  td_nest nest = *site->nest;
+  nest.mask = state[0];
+  td_site running = td_site_within(site, site->graph, &nest);
+  if (!loop->step(&running, state, next, loop->context))
+    return false;
+  for (size_t i = 0; i < loop->count; i++)
+    next[i] = td_build_select(site->graph, state[0], next[i], state[i]);
+  return true;
+}
+
+bool td_give_scf_loop(td_site *site, td_node **state, size_t count, td_scf_step_fn *step,
+                      const void *context) {
   if (site->nest)
     spread_state(site, state, count);
-  for (size_t i = 0; i < count && td_site_ok(site); i++) {
-    td_build_parameter(condition, &state[i]->type);
-    td_build_parameter(body, &state[i]->type);
-  }
-  if (!td_site_ok(site))
-    return false;
-  td_graph_add_result(condition, any(condition, condition->parameters.items[0]));
-  td_node **old = td_join_nodes(body, body->parameters.items, count, NULL, 0);
-  td_site inner = td_site_within(site, body, site->nest);
-  if (!old || !step(&inner, old, next))
-    return false;
-  for (size_t i = 0; i < count; i++)
-    td_graph_add_result(body,
-                        site->nest ? td_build_select(body, old[0], next[i], old[i]) : next[i]);
-  td_node *loop = td_build_while(site->graph, state, count, condition, body);
-  for (size_t i = 0; i < site->result_count; i++)
-    site->results[i] = td_build_result(site->graph, loop, count - site->result_count + i);
-  return td_site_ok(site);
+  return td_give_loop(site, &(td_loop){.first = state,
+                                       .count = count,
+                                       .test = test_state,
+                                       .step = step_state,
+                                       .context = &(stepper){count, step, context}});
 }
 
 enum { LOWER, UPPER, STEP, BOUND_COUNT };
@@ -223,14 +230,19 @@ static td_node *is_below_upper(td_site *site, td_node *counter) {
 }
 
 /* The test is on the distance left, because the next counter may wrap round. */
-static bool step_for(td_site *site, td_node *const *state, td_node **next) {
+static bool step_for(td_site *site, td_node *const *state, td_node **next, const void *context) {
+  (void)context;
   td_graph *graph = site->graph;
+  if (!td_op_attr(site->op, "unsignedCmp"))
+    td_note_range(site, state[1],
+                  (td_range){td_range_of(site, site->operands[LOWER]).low,
+                             td_range_of(site, site->operands[UPPER]).high - 1});
   td_node *step = site->operands[STEP];
   td_node *left = td_build_binary(graph, TD_OP_SUBTRACT, site->operands[UPPER], state[1]);
   next[0] = td_binary_as(graph, TD_OP_LT, step, left, TD_AS_UNSIGNED);
   next[1] = td_build_binary(graph, TD_OP_ADD, state[1], step);
   td_node **carried =
-      run_region(site, 0, state[0], state + 1, 1 + site->result_count, site->result_count);
+      run_region(site, 0, NULL, state + 1, 1 + site->result_count, site->result_count);
   for (size_t i = 0; carried && i < site->result_count; i++)
     next[2 + i] = carried[i];
   return carried;
@@ -246,14 +258,15 @@ static bool lower_for(td_site *site) {
               "scf.for: the step must be positive");
   td_node *head[] = {is_below_upper(site, site->operands[LOWER]), site->operands[LOWER]};
   td_node **state = td_join_nodes(graph, head, 2, site->operands + BOUND_COUNT, site->result_count);
-  return state && give_loop(site, state, 2 + site->result_count, step_for);
+  return state && td_give_scf_loop(site, state, 2 + site->result_count, step_for, NULL);
 }
 
-static bool step_while(td_site *site, td_node *const *state, td_node **next) {
+static bool step_while(td_site *site, td_node *const *state, td_node **next, const void *context) {
+  (void)context;
   size_t count = 1 + site->result_count;
-  td_node **carried = run_region(site, 1, state[0], state + 1, count - 1, site->operand_count);
+  td_node **carried = run_region(site, 1, NULL, state + 1, count - 1, site->operand_count);
   td_node **tested =
-      carried ? run_region(site, 0, state[0], carried, site->operand_count, count) : NULL;
+      carried ? run_region(site, 0, NULL, carried, site->operand_count, count) : NULL;
   for (size_t i = 0; tested && i < count; i++)
     next[i] = tested[i];
   return tested;
@@ -262,7 +275,7 @@ static bool step_while(td_site *site, td_node *const *state, td_node **next) {
 static bool lower_while(td_site *site) {
   size_t count = 1 + site->result_count;
   td_node **state = run_region(site, 0, NULL, site->operands, site->operand_count, count);
-  return state && give_loop(site, state, count, step_while);
+  return state && td_give_scf_loop(site, state, count, step_while, NULL);
 }
 
 static const td_op_def rows[] = {

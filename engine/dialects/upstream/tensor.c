@@ -3,8 +3,6 @@
 #include "engine/dialects/registry.h"
 #include "engine/dialects/upstream/arith.h"
 
-static const td_type index_type = {.dtype = TD_I64};
-
 /* ---- Shapes ---------------------------------------------------------------------------------- */
 
 static bool parse_dim(td_parser *parser, td_op *op) {
@@ -12,11 +10,11 @@ static bool parse_dim(td_parser *parser, td_op *op) {
 }
 
 static bool lower_dim(td_site *site) {
-  const td_type *type = &site->operands[0]->type;
+  td_padded x = td_take_operand(site, 0);
   int64_t axis;
   return td_known_scalars(site, &site->operands[1], 1, &axis) &&
-         td_check_axis(site->graph, "dim", axis, type->rank) &&
-         td_give(site, td_build_integer(site->graph, &index_type, type->dims[axis]));
+         td_check_axis(site->graph, "dim", axis, x.node->type.rank) &&
+         td_give(site, td_size_value(site->graph, td_size_along(&x, axis)));
 }
 
 static bool parse_rank(td_parser *parser, td_op *op) {
@@ -24,24 +22,22 @@ static bool parse_rank(td_parser *parser, td_op *op) {
 }
 
 static bool lower_rank(td_site *site) {
-  return td_give(site, td_build_integer(site->graph, &index_type, site->operands[0]->type.rank));
+  return td_give(site, td_build_index(site->graph, td_take_operand(site, 0).node->type.rank));
 }
 
-/* The result's type, with its dynamic sizes taken from the operands from first on. */
-static bool complete_result(td_site *site, size_t first, td_type *type) {
-  *type = td_result_type(site, 0);
+/* The result's sizes, of which the dynamic ones are the operands from first on. */
+static bool get_sizes(td_site *site, size_t first, td_size *sizes) {
+  td_type type = td_result_type(site, 0);
   size_t count = 0;
-  for (int axis = 0; axis < type->rank; axis++)
-    count += type->dims[axis] == TD_DYNAMIC;
+  for (int axis = 0; axis < type.rank; axis++)
+    count += type.dims[axis] == TD_DYNAMIC;
   if (site->operand_count != first + count)
     return td_invalid(site, "needs an operand for each dynamic size of its result");
-  int64_t sizes[TD_MAX_RANK], *next = sizes;
-  if (!td_known_scalars(site, site->operands + first, count, sizes))
-    return false;
-  for (int axis = 0; axis < type->rank; axis++)
-    if (type->dims[axis] == TD_DYNAMIC)
-      type->dims[axis] = *next++;
-  return td_check_type(site->graph, type);
+  td_node *scalars[TD_MAX_RANK], *const *next = site->operands + first;
+  for (int axis = 0; axis < type.rank; axis++)
+    scalars[axis] =
+        type.dims[axis] == TD_DYNAMIC ? *next++ : td_build_index(site->graph, type.dims[axis]);
+  return td_get_result_sizes(site, scalars, sizes);
 }
 
 /* Finds where each group of the wide shape's axes ends. */
@@ -73,13 +69,32 @@ static td_type collapse(const td_type *wide, int rank, const int *ends) {
   return narrow;
 }
 
+/* The product of the sizes of these axes of x. */
+static td_node *count_group(td_graph *graph, const td_padded *x, int first, int end) {
+  td_node *one = td_build_index(graph, 1), *product = one;
+  for (int axis = first; axis < end; axis++) {
+    td_node *size = td_size_value(graph, td_size_along(x, axis));
+    if (size != one)
+      product = product == one ? size : td_build_binary(graph, TD_OP_MULTIPLY, product, size);
+  }
+  return product;
+}
+
 static bool lower_collapse(td_site *site) {
-  td_node *x = site->operands[0];
+  td_padded x = td_take_operand(site, 0);
   int rank = td_result_type(site, 0).rank, ends[TD_MAX_RANK] = {0};
-  if (!get_groups(site, rank, x->type.rank, ends))
+  if (!get_groups(site, rank, x.node->type.rank, ends))
     return false;
-  td_type shape = collapse(&x->type, rank, ends);
-  return td_give(site, td_build_reshape(site->graph, x, &shape));
+  td_type shape = collapse(&x.node->type, rank, ends);
+  td_size sizes[TD_MAX_RANK];
+  for (int group = 0, axis = 0; group < rank; group++) {
+    sizes[group] = (td_size){.capacity = shape.dims[group]};
+    for (int first = axis; axis < ends[group]; axis++)
+      if (x.lengths[axis])
+        sizes[group].length = count_group(site->graph, &x, first, ends[group]);
+  }
+  td_padded_reshape(site, &x, sizes, rank);
+  return td_give_padded(site, &x);
 }
 
 static bool parse_expand(td_parser *parser, td_op *op) {
@@ -90,44 +105,71 @@ static bool parse_expand(td_parser *parser, td_op *op) {
 }
 
 /* Older programs give no sizes, and have at most one dynamic size in each group. */
-static void infer_expansion(const td_type *narrow, const int *ends, td_type *wide) {
-  td_type known = collapse(wide, narrow->rank, ends);
-  for (int group = 0, axis = 0; group < narrow->rank; group++)
+static void infer_expansion(td_site *site, const td_padded *narrow, const int *ends,
+                            td_node **sizes) {
+  td_graph *graph = site->graph;
+  td_type wide = td_result_type(site, 0), known = collapse(&wide, narrow->node->type.rank, ends);
+  for (int axis = 0; axis < wide.rank; axis++)
+    sizes[axis] = td_build_index(graph, wide.dims[axis]);
+  for (int group = 0, axis = 0; group < known.rank; group++) {
+    td_node *rest = td_size_value(graph, td_size_along(narrow, group));
+    if (known.dims[group] > 1)
+      rest = td_build_binary(graph, TD_OP_DIVIDE, rest, td_build_index(graph, known.dims[group]));
     for (; axis < ends[group]; axis++)
-      if (wide->dims[axis] == TD_DYNAMIC)
-        wide->dims[axis] = known.dims[group] ? narrow->dims[group] / known.dims[group] : 0;
+      if (wide.dims[axis] == TD_DYNAMIC)
+        sizes[axis] = rest;
+  }
 }
 
 static bool lower_expand(td_site *site) {
   td_type shape = td_result_type(site, 0);
-  td_node *x = site->operands[0], *sizes[TD_MAX_RANK];
+  td_padded x = td_take_operand(site, 0);
+  td_node *scalars[TD_MAX_RANK];
+  td_size sizes[TD_MAX_RANK];
   int ends[TD_MAX_RANK] = {0};
-  size_t rank = (size_t)shape.rank;
-  if (!get_groups(site, x->type.rank, shape.rank, ends))
+  if (!get_groups(site, x.node->type.rank, shape.rank, ends))
     return false;
   if (!td_op_attr(site->op, "static_output_shape"))
-    infer_expansion(&x->type, ends, &shape);
-  else if (!td_get_index_list(site, "static_output_shape", rank, &(size_t){1}, sizes) ||
-           !td_known_scalars(site, sizes, rank, shape.dims))
+    infer_expansion(site, &x, ends, scalars);
+  else if (!td_get_index_list(site, "static_output_shape", (size_t)shape.rank, &(size_t){1}, scalars))
     return false;
-  td_type again = collapse(&shape, x->type.rank, ends);
-  if (!td_same_shape(&again, &x->type))
-    return td_invalid(site, "cannot expand %s into %s", td_shape_text(&x->type).text,
+  if (!td_get_result_sizes(site, scalars, sizes))
+    return false;
+  bool has_lengths = td_has_lengths(site);
+  for (int axis = 0; axis < shape.rank; axis++) {
+    shape.dims[axis] = sizes[axis].capacity;
+    has_lengths |= sizes[axis].length != NULL;
+  }
+  td_type again = collapse(&shape, x.node->type.rank, ends);
+  if (!has_lengths && !td_same_shape(&again, &x.node->type))
+    return td_invalid(site, "cannot expand %s into %s", td_shape_text(&x.node->type).text,
                       td_shape_text(&shape).text);
-  return td_give(site, td_build_reshape(site->graph, x, &shape));
+  td_padded_reshape(site, &x, sizes, shape.rank);
+  return td_give_padded(site, &x);
 }
 
 /* ---- Making tensors -------------------------------------------------------------------------- */
 
+/* A result full of one scalar, whose dynamic sizes are the operands from first on. */
+static td_padded fill_result(td_site *site, size_t first, td_node *scalar) {
+  td_size sizes[TD_MAX_RANK];
+  if (!get_sizes(site, first, sizes))
+    return (td_padded){0};
+  return td_padded_splat(site->graph, scalar, sizes, td_result_type(site, 0).rank);
+}
+
+static td_node *zero_of_result(td_site *site) {
+  return td_build_integer(site->graph, &(td_type){.dtype = td_result_type(site, 0).dtype}, 0);
+}
+
 static bool lower_empty(td_site *site) {
-  td_type type;
-  return complete_result(site, 0, &type) && td_give(site, td_build_integer(site->graph, &type, 0));
+  td_padded result = fill_result(site, 0, zero_of_result(site));
+  return td_give_padded(site, &result);
 }
 
 static bool lower_splat(td_site *site) {
-  td_type type;
-  return complete_result(site, 1, &type) &&
-         td_give(site, td_build_broadcast(site->graph, site->operands[0], &type, NULL));
+  td_padded result = fill_result(site, 1, site->operand_count ? site->operands[0] : NULL);
+  return td_give_padded(site, &result);
 }
 
 static bool lower_from_elements(td_site *site) {
@@ -143,12 +185,14 @@ static bool lower_from_elements(td_site *site) {
   return td_give(site, td_build_reshape(site->graph, line, &type));
 }
 
-/* What the op's region yields at each point of shape where mask, which may be NULL, holds. */
-static td_node *generate(td_site *site, const td_type *shape, td_node *mask) {
-  if (td_type_elements(shape) == 0)
-    return td_build_integer(site->graph, &(td_type){.dtype = td_result_type(site, 0).dtype}, 0);
+/* What the op's region yields at each point of a result where mask, which may be NULL, holds. */
+static td_node *generate(td_site *site, const td_padded *result, td_node *mask) {
+  if (!result->node || td_type_elements(&result->node->type) == 0)
+    return zero_of_result(site);
+  const td_type *shape = &result->node->type;
   td_nest nest = td_nest_over(site->graph, shape);
   nest.mask = mask;
+  td_mask_nest(site->graph, &nest, result->lengths);
   td_site inner = td_site_within(site, site->graph, &nest);
   td_nodes results;
   if (!td_lower_region(&inner, site->op->regions.items, site->graph, nest.indices,
@@ -159,14 +203,15 @@ static td_node *generate(td_site *site, const td_type *shape, td_node *mask) {
 }
 
 static bool lower_generate(td_site *site) {
-  td_type type;
-  return complete_result(site, 0, &type) &&
-         td_give(site, td_build_broadcast(site->graph, generate(site, &type, NULL), &type, NULL));
+  td_padded result = fill_result(site, 0, zero_of_result(site));
+  if (result.node)
+    result.node =
+        td_build_broadcast(site->graph, generate(site, &result, NULL), &result.node->type, NULL);
+  return td_give_padded(site, &result);
 }
 
 static bool lower_concat(td_site *site) {
-  return td_give(site, td_build_concatenate(site->graph, site->operands, site->operand_count,
-                                            td_get_integer(site, "dim")));
+  return td_give_concatenation(site, td_get_integer(site, "dim"));
 }
 
 static bool parse_pad(td_parser *parser, td_op *op) {
@@ -174,6 +219,19 @@ static bool parse_pad(td_parser *parser, td_op *op) {
          td_parse_index_list(parser, op, "static_low") && td_expect(parser, "high") &&
          td_parse_index_list(parser, op, "static_high") &&
          td_parse_format(parser, op, "^ {} : @type to @results");
+}
+
+static bool pad_by_data(td_site *site, td_node *const *low, td_node *const *high) {
+  td_graph *graph = site->graph;
+  td_padded x = td_take_operand(site, 0), is_border = x;
+  td_type flags = x.node->type;
+  flags.dtype = TD_BOOL;
+  is_border.node = td_build_integer(graph, &flags, false);
+  td_padded_pad(site, &is_border, td_build_integer(graph, &(td_type){.dtype = TD_BOOL}, true), low,
+                high);
+  td_padded_pad(site, &x, zero_of_result(site), low, high);
+  x.node = td_build_select(graph, is_border.node, generate(site, &x, is_border.node), x.node);
+  return td_give_padded(site, &x);
 }
 
 static bool lower_pad(td_site *site) {
@@ -184,6 +242,11 @@ static bool lower_pad(td_site *site) {
   if (!td_get_index_list(site, "static_low", rank, &next, low) ||
       !td_get_index_list(site, "static_high", rank, &next, high))
     return false;
+  bool is_by_data = td_has_lengths(site);
+  for (size_t axis = 0; axis < rank; axis++)
+    is_by_data |= td_depends_on_data(site, low[axis]) || td_depends_on_data(site, high[axis]);
+  if (is_by_data)
+    return pad_by_data(site, low, high);
   bool low_is_known = td_known_scalars(site, low, rank, padding.low);
   if (!td_known_scalars(site, high, rank, padding.high) || !low_is_known)
     return false;
@@ -192,7 +255,7 @@ static bool lower_pad(td_site *site) {
   td_node *is_border =
       td_build_pad(graph, td_build_integer(graph, &flags, 0),
                    td_build_integer(graph, &(td_type){.dtype = TD_BOOL}, 1), &padding);
-  td_node *filler = is_border ? generate(site, &is_border->type, is_border) : NULL;
+  td_node *filler = generate(site, &(td_padded){.node = is_border}, is_border);
   if (!filler || filler->type.rank == 0)
     return td_give(site, td_build_pad(graph, x, filler, &padding));
   td_node *zero = td_build_integer(graph, &(td_type){.dtype = x->type.dtype}, 0);
@@ -228,6 +291,9 @@ static bool verify_element(td_site *site) {
 }
 
 static bool lower_extract(td_site *site) {
+  for (int axis = 0; axis < site->operands[0]->type.rank; axis++)
+    if (td_length_along(site, 0, axis))
+      td_assert_below(site, site->operands[1 + axis], td_take_axis(site, 0, axis));
   return td_give(site, td_read_element(site, site->operands[0], site->operands + 1, false));
 }
 
@@ -235,7 +301,8 @@ static bool lower_insert(td_site *site) {
   td_node *target = site->operands[1], *const *indices = site->operands + 2;
   td_type block = target->type;
   for (int axis = 0; axis < block.rank; axis++) {
-    td_assert_in_range(site, indices[axis], block.dims[axis]);
+    td_assert_below(site, indices[axis], td_take_axis(site, 1, axis));
+    td_give_axis(site, 0, axis, td_length_along(site, 1, axis));
     block.dims[axis] = 1;
   }
   td_node *element = td_build_reshape(site->graph, site->operands[0], &block);

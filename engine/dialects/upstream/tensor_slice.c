@@ -1,6 +1,7 @@
 /* The ops of the tensor dialect that read and write slices. */
 #include <inttypes.h>
 
+#include "engine/dialects/lowering.h"
 #include "engine/dialects/nest.h"
 #include "engine/dialects/registry.h"
 #include "engine/dialects/upstream/arith.h"
@@ -17,6 +18,8 @@ typedef struct {
   td_node *offsets[TD_MAX_RANK];
   bool is_fixed; /* the offsets are known */
   int64_t starts[TD_MAX_RANK], limits[TD_MAX_RANK];
+  td_size sizes[TD_MAX_RANK];
+  bool has_lengths; /* it or an operand does; there is then no box, and no starts or limits */
 } slice;
 
 static bool parse_lists(td_parser *parser, td_op *op) {
@@ -35,12 +38,20 @@ static bool parse_insert(td_parser *parser, td_op *op) {
          td_parse_format(parser, op, "{} : @type into @results");
 }
 
+static bool parse_parallel_insert(td_parser *parser, td_op *op) {
+  return td_parse_format(parser, op, "% into %") && parse_lists(parser, op) &&
+         td_parse_format(parser, op, "{} : @type into @type");
+}
+
+static bool check_step(td_site *site, int axis, slice *part) {
+  if (part->shape.dims[axis] <= 1)
+    part->steps[axis] = 1;
+  return part->steps[axis] > 0 ||
+         td_unsupported(site, "strides must be positive, not %" PRId64, part->steps[axis]);
+}
+
 static bool place_axis(td_site *site, int axis, int64_t room, slice *part) {
   int64_t size = part->shape.dims[axis], *step = &part->steps[axis], *start = &part->starts[axis];
-  if (size == 1)
-    *step = 1;
-  if (*step < 1)
-    return td_unsupported(site, "strides must be positive, not %" PRId64, *step);
   bool fits = room > 0 && size - 1 <= (room - 1) / *step;
   int64_t reach = part->box.dims[axis] = fits ? (size - 1) * *step + 1 : 0;
   bool is_known = td_peek_integer(site, part->offsets[axis], start);
@@ -65,18 +76,25 @@ static bool get_slice(td_site *site, size_t place, slice *part) {
       !td_get_index_list(site, "static_sizes", rank, &next, sizes) ||
       !td_get_index_list(site, "static_strides", rank, &next, steps))
     return false;
-  bool is_sized = td_known_scalars(site, sizes, rank, part->shape.dims);
-  if (!td_known_scalars(site, steps, rank, part->steps) || !is_sized ||
+  part->has_lengths = td_has_lengths(site);
+  for (int axis = 0; axis < whole->rank; axis++) {
+    part->sizes[axis] = td_get_size(site, sizes[axis], whole->dims[axis]);
+    part->shape.dims[axis] = part->sizes[axis].capacity;
+    part->has_lengths |= part->sizes[axis].length != NULL;
+  }
+  if (!td_known_scalars(site, steps, rank, part->steps) || !td_site_ok(site) ||
       !td_check_type(site->graph, &part->shape))
     return false;
-  for (int axis = 0; axis < whole->rank && td_type_elements(&part->shape); axis++)
-    if (!place_axis(site, axis, whole->dims[axis], part))
+  bool is_placed = !part->has_lengths && td_type_elements(&part->shape);
+  for (int axis = 0; axis < whole->rank && (is_placed || part->has_lengths); axis++)
+    if (!check_step(site, axis, part) || (is_placed && !place_axis(site, axis, whole->dims[axis], part)))
       return false;
   return true;
 }
 
-/* Drops axes of size 1 until shape is like wanted. Only a size that is written as 1 may go. */
-static bool drop_unit_axes(td_site *site, const td_type *wanted, td_type *shape) {
+/* Drops axes of size 1 until shape is like wanted. Only a size that is written as 1 may go.
+ * kept lists the axes that stay. */
+static bool drop_unit_axes(td_site *site, const td_type *wanted, td_type *shape, td_axes *kept) {
   int64_t written[TD_MAX_RANK];
   td_type full = *shape;
   if (!td_get_integers(site, "static_sizes", written, (size_t)full.rank))
@@ -86,8 +104,10 @@ static bool drop_unit_axes(td_site *site, const td_type *wanted, td_type *shape)
   for (int axis = 0; axis < full.rank; axis++) {
     bool has_spare = full.rank - axis > wanted->rank - shape->rank;
     bool is_wanted = shape->rank < wanted->rank && wanted->dims[shape->rank] == 1;
-    if (written[axis] != 1 || !has_spare || is_wanted)
+    if (written[axis] != 1 || !has_spare || is_wanted) {
       shape->dims[shape->rank++] = full.dims[axis];
+      td_push_axis(kept, axis);
+    }
     fits &= shape->rank <= wanted->rank;
   }
   return (fits && td_types_compatible(shape, wanted)) ||
@@ -153,14 +173,27 @@ static td_node *shorten_if_sorted(td_site *site, td_node *x, const slice *part) 
 
 /* ---- Extracting ------------------------------------------------------------------------------ */
 
+static bool extract_by_data(td_site *site, const slice *part, const td_type *shape,
+                            const td_axes *kept) {
+  td_padded x = td_take_operand(site, 0);
+  for (int axis = 0; axis < part->shape.rank; axis++)
+    td_padded_slice(site, &x, axis, part->offsets[axis], part->steps[axis], part->sizes[axis]);
+  for (int64_t i = 0; i < kept->count; i++)
+    td_give_axis(site, 0, i, x.lengths[kept->at[i]]);
+  return td_give(site, td_build_reshape(site->graph, x.node, shape));
+}
+
 static bool lower_extract(td_site *site) {
   td_graph *graph = site->graph;
   slice part;
   if (!get_slice(site, 0, &part))
     return false;
   td_type declared = td_result_type(site, 0), shape = part.shape;
-  if (!drop_unit_axes(site, &declared, &shape))
+  td_axes kept = {0};
+  if (!drop_unit_axes(site, &declared, &shape, &kept))
     return false;
+  if (part.has_lengths)
+    return extract_by_data(site, &part, &shape, &kept);
   if (td_type_elements(&shape) == 0)
     return td_give(site, td_build_integer(graph, &shape, 0));
   td_node *source = shorten_if_sorted(site, site->operands[0], &part);
@@ -249,14 +282,34 @@ static td_node *insert(td_graph *graph, td_node *target, td_node *update, const 
   return td_build_dynamic_update(graph, target, update, part->offsets);
 }
 
+static bool insert_by_data(td_site *site, const slice *part, const td_axes *kept) {
+  td_padded update = {0}, target = td_take_operand(site, 1);
+  td_type shape = part->shape;
+  for (int64_t i = 0; i < kept->count; i++) {
+    td_size size = td_same_size(site, part->sizes[kept->at[i]], td_take_axis(site, 0, i));
+    td_resize_operand(site, 0, i, size);
+    shape.dims[kept->at[i]] = size.capacity;
+    update.lengths[kept->at[i]] = size.length;
+  }
+  update.node = td_build_broadcast(site->graph, site->operands[0], &shape, kept->at);
+  if (update.node && td_type_elements(&shape) != td_type_elements(&site->operands[0]->type))
+    return td_invalid(site, "cannot insert %s as %s", td_type_text(&site->operands[0]->type).text,
+                      td_type_text(&shape).text);
+  td_padded_insert(site, &target, &update, part->offsets, part->steps);
+  return td_give_padded(site, &target);
+}
+
 static bool lower_insert(td_site *site) {
   slice part;
   if (!get_slice(site, 1, &part))
     return false;
   td_node *update = site->operands[0], *target = site->operands[1];
   td_type shape = part.shape;
-  if (!drop_unit_axes(site, &site->op->operands.items[0]->type->shape, &shape))
+  td_axes kept = {0};
+  if (!drop_unit_axes(site, &site->op->operands.items[0]->type->shape, &shape, &kept))
     return false;
+  if (part.has_lengths)
+    return insert_by_data(site, &part, &kept);
   if (!td_same_type(&shape, &update->type))
     return td_invalid(site, "cannot insert %s as %s", td_type_text(&update->type).text,
                       td_type_text(&shape).text);
@@ -266,6 +319,11 @@ static bool lower_insert(td_site *site) {
       site, insert(site->graph, target, td_build_reshape(site->graph, update, &part.shape), &part));
 }
 
+/* scf.forall lowers those that are in their place, as ordinary insertions. */
+static bool lower_misplaced(td_site *site) {
+  return td_invalid_at_any_size(site, "must be in the region of an scf.forall.in_parallel");
+}
+
 #define LISTS "static_offsets static_sizes static_strides"
 
 static const td_op_def rows[] = {
@@ -273,6 +331,8 @@ static const td_op_def rows[] = {
      .attributes = LISTS},
     {"tensor.insert_slice", NULL, TD_ANY, 1, 0, lower_insert, .parse = parse_insert,
      .attributes = LISTS},
+    {"tensor.parallel_insert_slice", NULL, TD_ANY, 0, 0, lower_misplaced,
+     .parse = parse_parallel_insert, .attributes = LISTS},
 };
 
 const td_op_table td_tensor_slice_ops = TD_OP_TABLE(rows);
