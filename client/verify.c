@@ -48,7 +48,7 @@ typedef struct {
 
 /* Each version is loaded as a server would that had been serving the one before. */
 static void verify_model(tally *t, const td_found_model *model) {
-  td_load_options options = {0};
+  td_load_options options = {.names_slow_steps = true};
   for (size_t i = 0; i < model->versions.count; i++) {
     const td_version_source *source = &model->versions.items[i].source;
     if (model->versions.items[i].is_empty)
@@ -121,7 +121,8 @@ int td_verify_command(int count, char *const *arguments) {
       "Usage: tensorctl verify PATH... [FLAGS]\n\n"
       "Does all that a load does: checks the signature (with --trusted-key), config and weights,\n"
       "compiles, warms up and runs the samples. PATH is a program, a version's folder, a model's\n"
-      "folder or a repository. Exits with 1, and gives the reasons, if any version in it fails.",
+      "folder or a repository. Exits with 1, and gives the reasons, if any version in it fails.\n"
+      "Warns of heavy steps that have no tuned kernel.",
       groups, .group_count = TD_COUNT_OF(groups)};
   return td_command_run(&line, count, arguments, verify, &settings);
 }

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "engine/base/error.h"
+#include "engine/base/memory.h"
 #include "engine/base/machine.h"
 
 enum {
@@ -176,6 +177,7 @@ void td_budget_trim(void) {
   bool has_shrunk = peak + WORTH_TRIMMING <= untrimmed_peak;
   untrimmed_peak = has_shrunk ? peak : td_max(untrimmed_peak, peak);
   pthread_mutex_unlock(&caches_lock);
+  td_memory_drop_spares();
   if (has_shrunk)
     malloc_trim(0);
 }

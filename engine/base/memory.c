@@ -1,10 +1,12 @@
 #include "engine/base/memory.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "engine/base/budget.h"
+#include "engine/base/common.h"
 #include "engine/base/error.h"
 
 /* Below this size, malloc's reuse of freed memory saves more page faults than mapping is worth. */
@@ -16,6 +18,7 @@ enum { ROUNDING_THRESHOLD = 32 << 10, ROUNDING = 256 };
 typedef struct {
   void *start;
   size_t charged;
+  bool is_output;
 } allocation_header;
 
 enum { OVERHEAD = TD_ALIGNMENT + sizeof(allocation_header) };
@@ -43,17 +46,58 @@ static void *allocate_in_heap(size_t size) {
   return malloc(size < ROUNDING_THRESHOLD ? size : td_round_up(size, ROUNDING));
 }
 
-void *td_memory_alloc(size_t size, td_error *err) {
-  return td_memory_alloc_prepaid(size, &(size_t){0}, err);
+/* ---- Spare mappings of outputs --------------------------------------------------------------- */
+
+enum { MOST_SPARES = 8, MOST_SPARE_BYTES = 256 << 20, SPARES_IN_BUDGET = 64 };
+
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+static allocation_header spares[MOST_SPARES]; /* an unused one is all zeros */
+
+static bool keep_spare(allocation_header freed) {
+  size_t limit = td_min(td_memory_budget() / SPARES_IN_BUDGET, MOST_SPARE_BYTES);
+  size_t total = freed.charged;
+  allocation_header *unused = NULL;
+  pthread_mutex_lock(&spares_lock);
+  for (size_t i = 0; i < MOST_SPARES; i++) {
+    total += spares[i].charged;
+    unused = spares[i].start ? unused : &spares[i];
+  }
+  bool has_room = unused && total <= limit;
+  if (has_room)
+    *unused = freed;
+  pthread_mutex_unlock(&spares_lock);
+  return has_room;
 }
 
-void *td_memory_alloc_prepaid(size_t size, size_t *credit, td_error *err) {
+/* One of just this size, or with a size of 0 any. Its start is NULL if there is none. */
+static allocation_header remove_spare(size_t size) {
+  allocation_header found = {0};
+  pthread_mutex_lock(&spares_lock);
+  for (size_t i = 0; i < MOST_SPARES && !found.start; i++)
+    if (size == 0 || spares[i].charged == size) {
+      found = spares[i];
+      spares[i] = (allocation_header){0};
+    }
+  pthread_mutex_unlock(&spares_lock);
+  return found;
+}
+
+void td_memory_drop_spares(void) {
+  for (allocation_header spare = remove_spare(0); spare.start; spare = remove_spare(0))
+    munmap(spare.start, spare.charged);
+}
+
+/* ---- Allocating ------------------------------------------------------------------------------ */
+
+static void *allocate(size_t size, size_t *credit, bool is_output, td_error *err) {
   size_t charged = td_min(size, SIZE_MAX - OVERHEAD) + OVERHEAD;
   size_t prepaid = td_min(charged, *credit);
   if (!td_budget_charge(charged - prepaid, err))
     return NULL;
   *credit -= prepaid;
-  char *start = charged >= MAP_THRESHOLD ? map_pages(charged) : allocate_in_heap(charged);
+  char *start = is_output && charged >= MAP_THRESHOLD ? remove_spare(charged).start : NULL;
+  if (!start)
+    start = charged >= MAP_THRESHOLD ? map_pages(charged) : allocate_in_heap(charged);
   if (!start) {
     td_budget_refund(charged);
     td_out_of_memory(err);
@@ -61,18 +105,26 @@ void *td_memory_alloc_prepaid(size_t size, size_t *credit, td_error *err) {
   }
   char *memory = start + sizeof(allocation_header);
   memory += -(uintptr_t)memory % TD_ALIGNMENT;
-  ((allocation_header *)memory)[-1] = (allocation_header){start, charged};
+  ((allocation_header *)memory)[-1] = (allocation_header){start, charged, is_output};
   return memory;
+}
+
+void *td_memory_alloc(size_t size, td_error *err) {
+  return allocate(size, &(size_t){0}, false, err);
+}
+
+void *td_memory_alloc_output(size_t size, size_t *credit, td_error *err) {
+  return allocate(size, credit, true, err);
 }
 
 void td_memory_free(void *memory) {
   if (!memory)
     return;
   allocation_header allocation = ((allocation_header *)memory)[-1];
-  if (allocation.charged >= MAP_THRESHOLD)
-    munmap(allocation.start, allocation.charged);
-  else
+  if (allocation.charged < MAP_THRESHOLD)
     free(allocation.start);
+  else if (!allocation.is_output || !keep_spare(allocation))
+    munmap(allocation.start, allocation.charged);
   td_budget_refund(allocation.charged);
 }
 

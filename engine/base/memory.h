@@ -12,8 +12,12 @@ enum { TD_ALIGNMENT = 64 };
 void *td_memory_alloc(size_t size, td_error *err);
 void td_memory_free(void *memory);
 
-/* The same, but pays first from *credit, which the caller has charged to the budget before. */
-void *td_memory_alloc_prepaid(size_t size, size_t *credit, td_error *err);
+/* The same for a run's output. It pays first from *credit, which the caller has charged to the
+ * budget before. Fresh pages can cost more than computing what goes in them, so a few large outputs
+ * stay mapped once they are freed, for the next. As with malloc's spare memory, the budget does not
+ * count those; they take at most 1/64 of its size, until td_memory_drop_spares. */
+void *td_memory_alloc_output(size_t size, size_t *credit, td_error *err);
+void td_memory_drop_spares(void);
 
 /* Gives the end of a large allocation back to the system and to the budget, and keeps at least the
  * first size bytes. */

@@ -7,7 +7,7 @@
 
 typedef struct td_instruction td_instruction;
 
-/* Returns the instruction to run next, or NULL to stop. */
+/* Returns the instruction to run next, or NULL to stop; or else ends in td_go_on. */
 typedef const td_instruction *td_instruction_fn(const td_instruction *self);
 
 /* out overlaps none of in. What the other fields mean is up to run. */
@@ -21,6 +21,12 @@ struct td_instruction {
   };
 };
 
+/* Runs the next instruction. The compiler makes this a jump, which is quicker than returning and
+ * being called again. The linker ends such chains early enough for one that does not. */
+static inline const td_instruction *td_go_on(const td_instruction *self) {
+  return self[1].run(self + 1);
+}
+
 /* A kernel for each width: the one at index i does exactly 1 << i elements. With no count and no
  * mask, it is hardly more than a load, the op and a store. */
 enum { TD_WIDTH_COUNT = 6, TD_WIDEST_PIECE = 1 << (TD_WIDTH_COUNT - 1) };
@@ -31,7 +37,7 @@ typedef struct {
   td_scalar_op op;
   td_dtype from, to;
   bool ignores_sign; /* it also serves the signed type of the same size */
-  td_fixed_widths run;
+  td_fixed_widths run; /* some ops have only the first */
 } td_fixed_op;
 
 /* The detail of out[rows, width] = in[0][rows, depth] times in[1][depth, width], summed in order.

@@ -16,12 +16,61 @@ void td_executor_free(td_executor *executor) {
 
 /* ---- Copying in and out ---------------------------------------------------------------------- */
 
+/* A plan never writes to its parameters. */
 static void copy_in(const td_plan *plan, td_frame *frame, const td_request *request, size_t index) {
   for (size_t i = 0; i < plan->parameter_count; i++) {
     const td_slot *slot = &plan->parameters[i];
-    td_copy_normalised(slot->type.dtype, td_slot_address(frame, slot, index),
-                       request->inputs[i].data, td_type_elements(&slot->type));
+    void *input = request->inputs[i].data;
+    bool is_ready = input && (uintptr_t)input % TD_ALIGNMENT == 0 && td_dtypes[slot->type.dtype].bits >= 8;
+    if (is_ready && frame->requests == 1)
+      frame->parameters[i] = input;
+    else
+      td_copy_normalised(slot->type.dtype, td_slot_address(frame, slot, index), input,
+                         td_type_elements(&slot->type));
   }
+}
+
+static bool has_cuts(const td_executor *executor, const td_plan *plan) {
+  return plan->result_count > executor->program->signature.output_count;
+}
+
+static bool can_compute_in_outputs(const td_executor *executor, const td_plan *plan, size_t count) {
+  return count == 1 && plan->outputs && !has_cuts(executor, plan);
+}
+
+static void **outputs_of(const td_execution *run) {
+  return run->frame.parameters + run->compiled->plan->parameter_count;
+}
+
+static void free_outputs(const td_execution *run, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    td_memory_free(outputs_of(run)[i]);
+}
+
+static bool allocate_outputs(td_execution *run, td_error *err) {
+  const td_plan *plan = run->compiled->plan;
+  for (size_t i = 0; i < plan->result_count; i++) {
+    outputs_of(run)[i] =
+        td_memory_alloc_output(td_type_bytes(&plan->results[i].type), &run->output_bytes, err);
+    if (!outputs_of(run)[i]) {
+      free_outputs(run, i);
+      return false;
+    }
+  }
+  run->has_own_outputs = true;
+  return true;
+}
+
+static void hand_outputs_over(td_execution *run, td_request *request) {
+  const td_plan *plan = run->compiled->plan;
+  for (size_t i = 0; i < plan->result_count; i++) {
+    const td_slot *slot = &plan->results[i];
+    request->outputs[i] = (td_tensor){slot->type, outputs_of(run)[i]};
+    if (!plan->outputs[i])
+      memcpy(request->outputs[i].data, td_slot_address(&run->frame, slot, 0),
+             td_type_bytes(&slot->type));
+  }
+  run->has_own_outputs = false;
 }
 
 /* from is a tensor of the type whole, of which `to` is the start along every axis. */
@@ -51,12 +100,11 @@ static void copy_corner(const td_tensor *to, const char *from, const td_type *wh
 }
 
 /* The plan's results are the outputs, and then the cuts that td_program_lower describes. */
-void td_execution_deliver(td_execution *run, td_request *request) {
+static void copy_out(td_execution *run, td_request *request) {
   const td_plan *plan = run->compiled->plan;
   const td_frame *frame = &run->frame;
   size_t output_count = run->executor->program->signature.output_count;
   size_t index = request->engine_state.row;
-  request->error.status = TD_OK;
   size_t next_cut = output_count;
   for (size_t i = 0; i < output_count; i++) {
     const td_slot *slot = &plan->results[i];
@@ -69,7 +117,7 @@ void td_execution_deliver(td_execution *run, td_request *request) {
       type.dims[cut.axis] = (int64_t)td_min((size_t)cut.length, (size_t)type.dims[cut.axis]);
     }
     request->outputs[i] = (td_tensor){
-        type, td_memory_alloc_prepaid(td_type_bytes(&type), &run->output_bytes, &request->error)};
+        type, td_memory_alloc_output(td_type_bytes(&type), &run->output_bytes, &request->error)};
     if (!request->outputs[i].data) {
       while (i > 0)
         td_tensor_free(&request->outputs[--i]);
@@ -79,12 +127,20 @@ void td_execution_deliver(td_execution *run, td_request *request) {
   }
 }
 
+void td_execution_deliver(td_execution *run, td_request *request) {
+  request->error.status = TD_OK;
+  if (run->has_own_outputs)
+    hand_outputs_over(run, request);
+  else
+    copy_out(run, request);
+}
+
 /* ---- Memory ---------------------------------------------------------------------------------- */
 
 /* Saturates as td_frame_size does. Outputs that will be cut are not counted, since they may be far
  * smaller than their slots. */
 static size_t output_bytes(const td_executor *executor, const td_plan *plan, size_t count) {
-  if (plan->result_count > executor->program->signature.output_count)
+  if (has_cuts(executor, plan))
     return 0;
   size_t each = 0;
   for (size_t i = 0; i < plan->result_count; i++)
@@ -93,8 +149,14 @@ static size_t output_bytes(const td_executor *executor, const td_plan *plan, siz
   return __builtin_mul_overflow(each, count, &all) ? SIZE_MAX / 4 : td_min(all, SIZE_MAX / 4);
 }
 
+static size_t workspace_bytes(const td_executor *executor, const td_plan *plan, size_t count) {
+  return can_compute_in_outputs(executor, plan, count)
+             ? td_frame_size_without_outputs(plan, count, executor->engine->pool)
+             : td_frame_size(plan, count, executor->engine->pool);
+}
+
 size_t td_batch_bytes(const td_executor *executor, const td_compiled *compiled, size_t count) {
-  return td_frame_size(compiled->plan, count, executor->engine->pool) +
+  return workspace_bytes(executor, compiled->plan, count) +
          output_bytes(executor, compiled->plan, count);
 }
 
@@ -102,7 +164,7 @@ size_t td_batch_bytes(const td_executor *executor, const td_compiled *compiled, 
 static bool take_workspace(td_execution *run, size_t count, td_error *err) {
   const td_plan *plan = run->compiled->plan;
   td_pool *pool = run->executor->engine->pool;
-  size_t needed = td_frame_size(plan, count, pool);
+  size_t needed = workspace_bytes(run->executor, plan, count);
   size_t largest = run->compiled->preferred_batch_size;
   size_t wanted = count > 1 && count < largest ? td_frame_size(plan, largest, pool) : needed;
   run->workspace = td_workspaces_take(&run->executor->workspaces, needed, wanted, err);
@@ -148,6 +210,10 @@ td_begin_result td_execution_begin(td_execution *run, const td_request_queue *ba
   run->frame =
       td_frame_in(run->workspace->memory, plan, batch->length, run->executor->engine->pool);
   run->frame.deadline = run->deadline;
+  if (can_compute_in_outputs(run->executor, plan, batch->length) && !allocate_outputs(run, err)) {
+    td_execution_end(run);
+    return TD_HAS_FAILED;
+  }
   size_t row = 0;
   TD_EACH_REQUEST(request, batch) {
     copy_in(plan, &run->frame, request, row);
@@ -189,6 +255,8 @@ void td_execution_account(const td_execution *run, const td_request_queue *batch
 }
 
 void td_execution_end(td_execution *run) {
+  if (run->has_own_outputs)
+    free_outputs(run, run->compiled->plan->result_count);
   if (run->output_bytes)
     td_budget_refund(run->output_bytes);
   td_workspaces_give_back(&run->executor->workspaces, run->workspace);

@@ -31,7 +31,8 @@ void td_execute(td_executor *executor, td_compiled *compiled, td_request *reques
 
 /* ---- The same in stages ---------------------------------------------------------------------- */
 
-/* Computing touches no request, so one can leave its batch meanwhile. */
+/* Computing touches no request of a batch, so one can leave it meanwhile. A lone request's inputs are
+ * read where they lie, so that one must stay until the run has stopped. */
 typedef struct {
   /* For the caller to set. All are borrowed until the end. */
   td_executor *executor;
@@ -45,6 +46,7 @@ typedef struct {
   td_large_run large;  /* its size is 0 unless it is among the engine's large runs */
   size_t output_bytes; /* set aside in the budget */
   uint64_t start_ns, paused_ns;
+  bool has_own_outputs; /* which lie outside the workspace, and which a lone request takes over */
   bool has_succeeded;
 } td_execution;
 

@@ -3,7 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { STEP_START_NS = 100 };
+enum { INSTRUCTION_NS = 2, STEP_START_NS = 100 };
+
+/* Of instructions that call one another, which bounds the stack if those calls are not jumps. */
+enum { LONGEST_CHAIN = 64 };
 
 /* What the instructions of one run share. */
 typedef struct td_linked_run {
@@ -52,7 +55,7 @@ static const td_instruction *jump(const td_instruction *self) {
 
 static const td_instruction *move_bytes(const td_instruction *self) {
   memcpy(self->out, self->in[0], self->count);
-  return self + 1;
+  return td_go_on(self);
 }
 
 /* Ends a step, which gets the time since the last one ended. */
@@ -63,6 +66,10 @@ static const td_instruction *tick(const td_instruction *self) {
   time->total_ns += now_ns - run->last_tick_ns;
   time->runs++;
   run->last_tick_ns = now_ns;
+  return td_go_on(self);
+}
+
+static const td_instruction *end_chain(const td_instruction *self) {
   return self + 1;
 }
 
@@ -75,6 +82,14 @@ static const td_instruction *stop(const td_instruction *self) {
 
 static size_t whole_ns(double cost_ns) {
   return (size_t)fmin(cost_ns, TD_NS_PER_CLOCK_CHECK);
+}
+
+td_instruction *td_link(td_linker *linker, td_instruction instruction) {
+  if (++linker->count % LONGEST_CHAIN == 0)
+    *linker->next++ = (td_instruction){.run = end_chain};
+  linker->cost_ns += INSTRUCTION_NS;
+  *linker->next = instruction;
+  return linker->next++;
 }
 
 size_t td_size_of_linked_data(size_t size) {
@@ -139,15 +154,8 @@ void td_link_loop_end(td_linker *linker, const td_instruction *start, td_frame *
 /* ---- Running --------------------------------------------------------------------------------- */
 
 size_t td_size_of_program(const td_step *step) {
-  return step->link_size + td_size_of_instructions(1);
-}
-
-/* A CPU predicts where a call goes by the call's own address and by the branches before it. Several
- * calls in a row give it more to go by, and share one jump back. */
-static void interpret(const td_instruction *next) {
-#pragma GCC unroll 8
-  while (next)
-    next = next->run(next);
+  size_t chains = step->link_size / sizeof(td_instruction) / LONGEST_CHAIN + 1;
+  return step->link_size + td_size_of_instructions(chains + 1);
 }
 
 bool td_link_and_run(const td_step *step, const td_frame *frame, size_t request,
@@ -158,6 +166,7 @@ bool td_link_and_run(const td_step *step, const td_frame *frame, size_t request,
   td_link(&linker, (td_instruction){.run = stop});
   if (frame->inner_times)
     run.last_tick_ns = td_now_ns();
-  interpret(memory);
+  for (const td_instruction *next = memory; next;)
+    next = next->run(next);
   return !run.has_failed;
 }

@@ -14,6 +14,7 @@
 typedef struct td_linker {
   td_instruction *next;
   char *data;
+  size_t count; /* of the instructions that were asked for */
   const td_instruction_kernels *kernels;
   struct td_linked_run *run;
   td_step_time *times; /* of the steps that are still to be linked; NULL unless they are timed */
@@ -30,12 +31,7 @@ size_t td_size_of_linked_plan(const td_plan *plan);
 size_t td_size_of_linked_data(size_t size);
 
 /* Returns where the instruction was put, so that a jump can be aimed later. */
-static inline td_instruction *td_link(td_linker *linker, td_instruction instruction) {
-  enum { INSTRUCTION_NS = 2 };
-  linker->cost_ns += INSTRUCTION_NS;
-  *linker->next = instruction;
-  return linker->next++;
-}
+td_instruction *td_link(td_linker *linker, td_instruction instruction);
 
 /* Uninitialised memory that lasts as long as the program does. */
 void *td_link_data(td_linker *linker, size_t size);

@@ -96,12 +96,19 @@ static size_t add_part(size_t total, size_t count, size_t size) {
   return total + td_round_up(part, TD_ALIGNMENT);
 }
 
-size_t td_frame_size(const td_plan *plan, size_t requests, const td_pool *pool) {
+size_t td_frame_size_without_outputs(const td_plan *plan, size_t requests, const td_pool *pool) {
   size_t size = add_part(0, td_pool_threads(pool), plan->scratch_size);
   size = add_part(size, requests, plan->arena_size);
-  size = add_part(size, plan->parameter_count, sizeof(void *));
+  size = add_part(size, plan->parameter_count + plan->result_count, sizeof(void *));
   for (size_t i = 0; i < plan->parameter_count; i++)
     size = add_part(size, requests, plan->parameters[i].buffer->life.size);
+  return size;
+}
+
+size_t td_frame_size(const td_plan *plan, size_t requests, const td_pool *pool) {
+  size_t size = td_frame_size_without_outputs(plan, requests, pool);
+  for (size_t i = 0; plan->outputs && i < plan->result_count; i++)
+    size = add_part(size, requests, plan->outputs[i] ? plan->outputs[i]->life.size : 0);
   return size;
 }
 
@@ -113,10 +120,14 @@ td_frame td_frame_in(void *memory, const td_plan *plan, size_t requests, td_pool
   frame.arena = start + used;
   used = add_part(used, requests, plan->arena_size);
   void **parameters = (void **)(start + used);
-  used = add_part(used, plan->parameter_count, sizeof(void *));
+  used = add_part(used, plan->parameter_count + plan->result_count, sizeof(void *));
   for (size_t i = 0; i < plan->parameter_count; i++) {
     parameters[i] = start + used;
     used = add_part(used, requests, plan->parameters[i].buffer->life.size);
+  }
+  for (size_t i = 0; plan->outputs && i < plan->result_count; i++) {
+    parameters[plan->parameter_count + i] = start + used;
+    used = add_part(used, requests, plan->outputs[i] ? plan->outputs[i]->life.size : 0);
   }
   frame.parameters = parameters;
   return frame;

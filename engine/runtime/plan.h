@@ -31,6 +31,9 @@ typedef struct td_buffer {
   bool read_only;
   bool is_movable; /* a register whose place is not final; see steps/compact/cells.c */
   size_t uses_in_last_step;
+  /* On the planner's clock. written_at is 0 unless this is a register that one instruction fills,
+   * and that instruction could write over its own operands. */
+  size_t written_at, last_used_at;
   /* An input that the step which writes this buffer could safely write over. The planner lets it if
    * nothing needs that input afterwards, and owner is then the buffer whose memory both use. */
   struct td_buffer *in_place_input;
@@ -45,7 +48,7 @@ typedef struct {
 /* The memory and threads of one run. */
 typedef struct {
   size_t requests;
-  void *const *parameters; /* each holds all the requests' values, one after another */
+  void **parameters; /* each holds all the requests' values, one after another. See td_plan.outputs */
   char *arena;             /* requests * arena_size bytes */
   char *scratch;           /* scratch_stride bytes for each of the pool's threads */
   size_t scratch_stride;
@@ -129,6 +132,10 @@ typedef struct td_plan {
   TD_LIST(td_step *) steps;
   td_slot *parameters, *results;
   size_t parameter_count, result_count;
+  /* For each result: its buffer if that lies outside the arena, so that a lone request's output can
+   * be computed in place; else NULL. A frame has their addresses after its parameters'. The array is
+   * NULL in a nested plan. */
+  td_buffer **outputs;
   size_t arena_size;            /* for each request */
   size_t scratch_size;          /* for each thread */
   size_t weight_bytes;          /* that a run streams through, however many requests it has */
@@ -136,7 +143,7 @@ typedef struct td_plan {
   bool has_library_steps;       /* whose costs are not known */
 } td_plan;
 
-/* Leaves the results in their slots, and may overwrite the parameters. options may be NULL. */
+/* Leaves the results in their slots. options may be NULL. */
 TD_NODISCARD bool td_plan_run(const td_plan *plan, const td_frame *frame,
                               const td_run_options *options, td_error *err);
 
@@ -150,8 +157,10 @@ TD_NODISCARD bool td_check_deadline(const td_frame *frame, td_error *err);
 /* Fills in that error, and returns false. */
 bool td_fail_past_deadline(td_location location, td_error *err);
 
-/* The bytes that td_frame_in needs, for a plan whose parameters the frame is to hold too. */
+/* The bytes that td_frame_in needs, for a plan whose parameters the frame is to hold too. The outputs
+ * come last, and need no room if they are all given other addresses. */
 size_t td_frame_size(const td_plan *plan, size_t requests, const td_pool *pool);
+size_t td_frame_size_without_outputs(const td_plan *plan, size_t requests, const td_pool *pool);
 td_frame td_frame_in(void *memory, const td_plan *plan, size_t requests, td_pool *pool);
 
 #endif

@@ -71,6 +71,7 @@ td_buffer *td_plan_register(td_planner *planner, size_t size) {
 
 void td_plan_read_in_last_step(td_planner *planner, td_buffer *buffer) {
   buffer->life.last = planner->plan->steps.count - 1;
+  buffer->last_used_at = planner->clock;
 }
 
 td_buffer *td_plan_write(td_planner *planner, const td_node *node, size_t result) {
@@ -91,6 +92,7 @@ td_buffers td_plan_suspend(td_planner *planner) {
 
 bool td_plan_add(td_planner *planner, td_step *step) {
   size_t index = planner->plan->steps.count;
+  planner->clock++;
   for (size_t i = 0; i < planner->touched.count; i++) {
     td_buffer *buffer = planner->touched.items[i];
     if (buffer->storage == TD_IN_ARENA && buffer->life.first == SIZE_MAX) {
@@ -100,6 +102,7 @@ bool td_plan_add(td_planner *planner, td_step *step) {
     }
     buffer->uses_in_last_step = buffer->life.last == index ? buffer->uses_in_last_step + 1 : 1;
     buffer->life.last = index;
+    buffer->last_used_at = planner->clock;
   }
   planner->touched.count = 0;
   return TD_PUSH(planner->arena, &planner->plan->steps, step, planner->err);
@@ -369,6 +372,21 @@ static td_buffer *owner_of(td_buffer *buffer) {
   return buffer->owner ? buffer->owner : buffer;
 }
 
+/* Takes out of the arena each result that is a whole buffer, together with those that it overwrites. */
+static bool set_outputs_apart(td_planner *planner) {
+  td_plan *plan = planner->plan;
+  plan->outputs = TD_NEW(planner->arena, td_buffer *, plan->result_count, planner->err);
+  for (size_t i = 0; plan->outputs && i < plan->result_count; i++) {
+    td_buffer *buffer = owner_of(plan->results[i].buffer);
+    if (buffer->storage != TD_IN_ARENA || buffer->life.size != td_type_bytes(&plan->results[i].type))
+      continue;
+    buffer->storage = TD_IN_PARAMETER;
+    buffer->parameter = plan->parameter_count + i;
+    plan->outputs[i] = buffer;
+  }
+  return plan->outputs != NULL;
+}
+
 /* Gives each buffer its offset in the arena, or the place of the input that it overwrites. */
 static bool place_buffers(td_planner *planner) {
   size_t count = planner->created.count;
@@ -379,12 +397,16 @@ static bool place_buffers(td_planner *planner) {
   for (size_t i = 0; i < count; i++)
     if (can_overwrite(buffers[i], buffers[i]->in_place_input))
       buffers[i]->owner = owner_of(buffers[i]->in_place_input);
+  if (!planner->is_nested && !set_outputs_apart(planner))
+    return false;
   size_t separate = 0;
   for (size_t i = 0; i < count; i++)
-    if (buffers[i]->owner)
+    if (buffers[i]->owner) {
       buffers[i]->owner->life.last = buffers[i]->life.last;
-    else
+      buffers[i]->owner->last_used_at = buffers[i]->last_used_at;
+    } else if (buffers[i]->storage == TD_IN_ARENA) {
       lifetimes[separate++] = &buffers[i]->life;
+    }
   if (!td_plan_memory(lifetimes, separate, &planner->plan->arena_size, planner->err))
     return false;
   size_t registers = td_round_up(planner->register_bytes, TD_ALIGNMENT);
@@ -395,6 +417,19 @@ static bool place_buffers(td_planner *planner) {
     if (buffers[i]->owner)
       *buffers[i] = *buffers[i]->owner;
   return true;
+}
+
+/* The instruction that computes a carried value's next value writes it over the old one, if nothing
+ * needs that afterwards. */
+static void carry_in_place(const td_planner *planner) {
+  const td_plan *plan = planner->plan;
+  for (size_t i = 0; planner->is_nested && i < planner->writable; i++) {
+    td_buffer *next = plan->results[i].buffer;
+    const td_buffer *old = plan->parameters[i].buffer;
+    if (next->written_at && old->last_used_at <= next->written_at && old->life.last != SIZE_MAX &&
+        next->life.size == old->life.size)
+      *next = *old;
+  }
 }
 
 static bool plan_results(td_planner *planner, const td_nodes *results) {
@@ -454,6 +489,8 @@ static bool make_plan(td_planner *planner, const td_nodes *results, const td_nod
   planner->plan = TD_NEW(planner->arena, td_plan, 1, planner->err);
   bool ok = planner->plan && plan_parameters(planner) && plan_groups(planner, results, effects) &&
             plan_results(planner, results) && place_buffers(planner);
+  if (ok)
+    carry_in_place(planner);
   td_arena_free(&planner->temporary);
   return ok;
 }

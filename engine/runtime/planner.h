@@ -47,6 +47,7 @@ typedef struct {
   td_table buffers; /* of nodes, by id and result */
   td_table small_values; /* of nodes that became instructions, by id; see steps/compact/compact.h */
   size_t register_bytes;
+  size_t clock; /* counts steps and instructions */
   td_buffers created, touched;
   const void **upcoming_weights; /* where the latest product wants to hear of the next one's */
 } td_planner;

@@ -44,6 +44,7 @@ typedef struct {
   const td_version_source *older;
   size_t older_count;
   bool skips_dry_runs; /* no warm-up and no samples */
+  bool names_slow_steps; /* among the notices */
 } td_load_options;
 
 /* Verifies, loads, warms up and runs the samples. The result has one reference. options may be

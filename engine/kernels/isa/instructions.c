@@ -18,7 +18,7 @@ typedef double F64;
 #define AT_WIDTH(name, width)                                               \
   static const td_instruction *name##_##width(const td_instruction *self) { \
     name(self, width);                                                      \
-    return self + 1;                                                        \
+    return td_go_on(self);                                                        \
   }
 #define AT_EACH_WIDTH(name) \
   AT_WIDTH(name, 1)         \
@@ -42,6 +42,18 @@ typedef double F64;
   }
 DEFINE_EXTREMES(F32, U32)
 DEFINE_EXTREMES(F64, U64)
+
+TD_INLINE U64 quotient(I64 a, I64 b) {
+  if (b == 0)
+    return UINT64_MAX;
+  return b == -1 ? -(U64)a : (U64)(a / b);
+}
+
+TD_INLINE I64 remainder_of(I64 a, I64 b) {
+  if (b == 0)
+    return a;
+  return b == -1 ? 0 : a % b;
+}
 
 /* op, operand type, result type, whether it ignores the sign, formula of a and b */
 /* clang-format off */
@@ -76,6 +88,17 @@ DEFINE_EXTREMES(F64, U64)
   CONVERSION(X, BOOL, I32) CONVERSION(X, BOOL, I64) CONVERSION(X, BOOL, F32)               \
   CONVERSION(X, I32, I64)  CONVERSION(X, I32, F32)  CONVERSION(X, I32, F64)                \
   CONVERSION(X, I64, I32)  CONVERSION(X, F32, F64)  CONVERSION(X, F64, F32)
+
+/* For one element, these take less time than a vector's worth does. */
+#define DIVISION(X, T)                                                                     \
+  X(DIVIDE, T, T, false, quotient(a, b))    X(REMAINDER, T, T, false, remainder_of(a, b))
+#define LIBRARY(X, T, suffix)                                                              \
+  X(EXP, T, T, false, exp##suffix(a))       X(LOG, T, T, false, log##suffix(a))            \
+  X(SIN, T, T, false, sin##suffix(a))       X(COS, T, T, false, cos##suffix(a))            \
+  X(POWER, T, T, false, pow##suffix(a, b))
+#define SCALAR_OPS(X)                                                                      \
+  DIVISION(X, I32)         DIVISION(X, I64)         LIBRARY(X, F32, f)  LIBRARY(X, F64, )  \
+  X(SIGN, I32, I32, false, (a > 0) - (a < 0))       X(SIGN, I64, I64, false, (a > 0) - (a < 0))
 /* clang-format on */
 
 /* A unary op is given its operand twice. The results go through an array of their own, so that the
@@ -89,9 +112,11 @@ DEFINE_EXTREMES(F64, U64)
       results[i] = (to)(formula);                                               \
     }                                                                           \
     memcpy(self->out, results, width * sizeof(to));                             \
-  }                                                                             \
-  AT_EACH_WIDTH(op##_##from##_##to)
-OPS(DEFINE_OP)
+  }
+#define DEFINE_AT_EACH_WIDTH(op, from, to, ...) DEFINE_OP(op, from, to, __VA_ARGS__) AT_EACH_WIDTH(op##_##from##_##to)
+#define DEFINE_FOR_ONE(op, from, to, ...) DEFINE_OP(op, from, to, __VA_ARGS__) AT_WIDTH(op##_##from##_##to, 1)
+OPS(DEFINE_AT_EACH_WIDTH)
+SCALAR_OPS(DEFINE_FOR_ONE)
 
 /* By masks, since a branch on data would often be mispredicted. */
 #define DEFINE_SELECT(T)                                                \
@@ -112,10 +137,11 @@ DEFINE_SELECT(U64)
 
 #define AS_ROW(op, from, to, ignores_sign, formula) \
   {TD_OP_##op, TD_##from, TD_##to, ignores_sign, WIDTHS(op##_##from##_##to)},
+#define AS_SCALAR_ROW(op, from, to, ignores_sign, formula) {TD_OP_##op, TD_##from, TD_##to, ignores_sign, {op##_##from##_##to##_1}},
 #define SELECT_ROW(type, bits) {TD_OP_SELECT, TD_##type, TD_##type, true, WIDTHS(select_##bits)},
 
 static const td_fixed_op ops[] = {
-    OPS(AS_ROW) SELECT_ROW(BOOL, BOOL) SELECT_ROW(U32, U32) SELECT_ROW(F32, U32)
+    OPS(AS_ROW) SCALAR_OPS(AS_SCALAR_ROW) SELECT_ROW(BOOL, BOOL) SELECT_ROW(U32, U32) SELECT_ROW(F32, U32)
         SELECT_ROW(U64, U64) SELECT_ROW(F64, U64){0}};
 
 /* ---- Moving ---------------------------------------------------------------------------------- */

@@ -69,7 +69,7 @@ static size_t size_of_body(const control_step *step, const td_plan *plan) {
  * two addresses, and so could not start on an iteration before the last one's test was done. */
 static const td_instruction *leave_if_false(const td_instruction *self) {
   if (*(const bool *)self->in[0])
-    return self + 1;
+    return td_go_on(self);
   __asm__ volatile("");
   return self->detail;
 }

@@ -58,19 +58,40 @@ static const td_instruction *copy_in_loop(const td_instruction *self) {
   const copy_step *step = self->detail;
   char *to = self->out;
   const char *from = self->in[0];
-  if (step->start_count > 0)
-    move_to_start(step, 0, self->in[1], &to, &from);
-  if (step->start_count > 1)
-    move_to_start(step, 1, self->in[2], &to, &from);
-  if (step->run_size == 4) /* the commonest, which so need no call */
-    memcpy(to, from, 4);
-  else if (step->run_size == 8)
-    memcpy(to, from, 8);
-  else if (step->run_size)
+  for (int i = 0; i < step->start_count; i++)
+    move_to_start(step, i, self->in[1 + i], &to, &from);
+  if (step->run_size)
     memcpy(to, from, step->run_size);
   else
     td_run_copy(&step->copy, NULL, to, from);
-  return self + 1;
+  return td_go_on(self);
+}
+
+/* One number at one index, which is how a scan reads and writes. Inlined with constants. */
+static inline const td_instruction *copy_number(const td_instruction *self, size_t size,
+                                                td_dtype index_type) {
+  const dynamic_start *start = ((const copy_step *)self->detail)->starts;
+  int64_t index = td_clamp(td_load_index(index_type, self->in[1]), start->highest);
+  memcpy((char *)self->out + index * start->to_stride,
+         (const char *)self->in[0] + index * start->from_stride, size);
+  return td_go_on(self);
+}
+
+static const td_instruction *copy_4_at_i32(const td_instruction *self) {
+  return copy_number(self, 4, TD_I32);
+}
+
+static const td_instruction *copy_8_at_i64(const td_instruction *self) {
+  return copy_number(self, 8, TD_I64);
+}
+
+static td_instruction_fn *choose_instruction(const copy_step *step) {
+  if (step->start_count != 1)
+    return copy_in_loop;
+  td_dtype index_type = step->starts->value.type.dtype;
+  if (step->run_size == 4 && index_type == TD_I32)
+    return copy_4_at_i32;
+  return step->run_size == 8 && index_type == TD_I64 ? copy_8_at_i64 : copy_in_loop;
 }
 
 static void link_copy(const td_step *base, const td_frame *frame, size_t request,
@@ -83,7 +104,7 @@ static void link_copy(const td_step *base, const td_frame *frame, size_t request
     return;
   }
   linker->cost_ns += (size_t)td_step_cost_ns(base);
-  td_instruction *copy = td_link(linker, (td_instruction){copy_in_loop, to, {from}, .detail = step});
+  td_instruction *copy = td_link(linker, (td_instruction){choose_instruction(step), to, {from}, .detail = step});
   for (int i = 0; i < step->start_count; i++)
     copy->in[1 + i] = td_slot_address(frame, &step->starts[i].value, request);
 }

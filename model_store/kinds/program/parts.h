@@ -40,4 +40,7 @@ TD_NODISCARD bool td_check_weights_arrived(const td_loading *loading,
                                            const td_signature *arguments, const td_tensor *weights);
 bool td_might_lack_weights(const td_loaded_version *version, const td_version_source *older);
 
+/* Adds a notice for each heavy step that runs on the reference evaluator. */
+TD_NODISCARD bool td_name_slow_steps(td_loading *loading, td_model *model);
+
 #endif

@@ -277,5 +277,5 @@ bool td_warm_up_program(td_loading *loading, void *servable) {
   set_demands(&w, loading);
   bool ok = warm_up_all(&w);
   loading->result->failed_warmup = w.has_failed;
-  return ok;
+  return ok && (!loading->options.names_slow_steps || td_name_slow_steps(loading, w.model));
 }

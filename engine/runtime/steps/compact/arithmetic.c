@@ -6,6 +6,7 @@
 
 enum {
   MOST_PIECES = 4,         /* of one op. With more, one call of its block kernel is faster */
+  MOST_SCALAR_CALLS = 2, /* the same for an op that has no kernel of a greater width */
   DEEPEST_PRODUCT = 16,    /* its sums have no subtotals */
   MOST_PRODUCT_TURNS = 512 /* of the kernels' inner loops */
 };
@@ -24,7 +25,7 @@ static const td_instruction *call_block_kernel(const td_instruction *self) {
   for (size_t i = 0; i < TD_COUNT_OF(block.in); i++)
     block.in[i] = (td_block_input){self->in[i], 0, detail->splats[i]};
   td_operate(&detail->operation, &block);
-  return self + 1;
+  return td_go_on(self);
 }
 
 static bool emit_block_call(td_planner *planner, const td_operation *operation,
@@ -50,11 +51,12 @@ typedef struct {
   td_cells *const *operands;
   size_t arity;
   bool is_copied[3];
+  bool is_scalar; /* its kernel has only a width of 1 */
 } cutter;
 
 /* The width of the piece that starts at `first`. */
 static size_t width_at(const cutter *cut, size_t first) {
-  size_t count = cut->operands[0]->count - first;
+  size_t count = cut->is_scalar ? 1 : cut->operands[0]->count - first;
   for (size_t i = 0; i < cut->arity; i++)
     if (!cut->is_copied[i])
       count = td_min(count, td_run_length(cut->operands[i], first));
@@ -95,15 +97,16 @@ static bool emit_pieces(td_planner *planner, const td_fixed_op *kernels, const c
   for (size_t first = 0, count; first < result->count; first += count) {
     size_t width = width_at(cut, first);
     count = (size_t)1 << width;
-    td_unlinked piece = {.run = kernels->run[width],
-                         .out = td_assign_register(planner, result, first, count)};
+    td_unlinked piece = {.run = kernels->run[width]};
     for (size_t i = 0; i < TD_COUNT_OF(piece.in); i++) {
       piece.in[i] = i < cut->arity ? operand_of_piece(planner, cut, i, first, count) : piece.in[0];
       if (!piece.in[i].buffer)
         return false;
     }
+    piece.out = td_assign_register(planner, result, first, count);
     if (!td_emit(planner, piece))
       return false;
+    piece.out.buffer->written_at = planner->clock; /* it reads all its operands before it writes */
   }
   return true;
 }
@@ -120,8 +123,8 @@ td_cells *td_emit_elementwise(td_planner *planner, td_scalar_op op, td_cells *co
     return result;
   }
   const td_fixed_op *fixed = td_find_fixed_op(kernels->instructions, op, from, to);
-  cutter cut = {.operands = operands, .arity = td_scalar_ops[op].arity};
-  if (fixed && choose_copies(&cut))
+  cutter cut = {.operands = operands, .arity = td_scalar_ops[op].arity, .is_scalar = fixed && !fixed->run[1]};
+  if (fixed && (!cut.is_scalar || result->count <= MOST_SCALAR_CALLS) && choose_copies(&cut))
     return emit_pieces(planner, fixed, &cut, result) ? result : NULL;
   td_operation operation = td_operation_for(kernels, op, from, to);
   return emit_block_call(planner, &operation, operands, result) ? result : NULL;

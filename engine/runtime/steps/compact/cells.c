@@ -84,7 +84,7 @@ static inline const td_instruction *shuffle(const td_instruction *self, size_t s
   const char *from = self->in[0];
   for (size_t i = 0, count = table->count; i < count; i++)
     memcpy(to + table->pairs[i].to, from + table->pairs[i].from, size);
-  return self + 1;
+  return td_go_on(self);
 }
 
 #define DEFINE_SHUFFLE(size)                                                \
@@ -127,18 +127,23 @@ static bool shuffle_from_one_buffer(td_planner *planner, const td_cells *value, 
 
 /* ---- Making values dense --------------------------------------------------------------------- */
 
-/* Where the cells from `first` on are a whole register that nothing has pinned, it takes its place
- * in `to`. The instruction that computes it then writes there, and nothing is copied. */
+/* Whether the cells from `first` on are all of a register that can still move. One that is repeated
+ * is better left where it is, and splatted. */
+static bool is_whole_register(const td_cells *value, size_t first) {
+  const td_buffer *buffer = value->cells[first].buffer;
+  bool is_repeated =
+      count_repeats(value, first > 0 ? first - 1 : 0) > 1 || count_repeats(value, first) > 1;
+  return buffer->is_movable && !is_repeated &&
+         count_in_a_row(value, first) * td_dtype_size(value->dtype) == buffer->life.size;
+}
+
+/* Such a register takes its place in `to`. The instruction that computes it then writes there, and
+ * nothing is copied. */
 static void adopt_register(const td_cells *value, size_t first, td_cell to, bool *is_done) {
   td_buffer *buffer = value->cells[first].buffer;
-  size_t size = td_dtype_size(value->dtype);
-  size_t count = count_in_a_row(value, first);
-  bool is_repeated = count_repeats(value, first > 0 ? first - 1 : 0) > 1 || count_repeats(value, first) > 1;
-  if (!buffer->is_movable || count * size != buffer->life.size || is_repeated)
-    return;
-  buffer->life.offset = to.buffer->life.offset + first * size;
+  buffer->life.offset = to.buffer->life.offset + first * td_dtype_size(value->dtype);
   buffer->is_movable = false;
-  memset(is_done + first, true, count);
+  memset(is_done + first, true, count_in_a_row(value, first));
 }
 
 /* The one move or splat that does the most from `first` on. Returns how many elements that is. */
@@ -183,12 +188,17 @@ static bool copy_the_rest(td_planner *planner, const td_cells *value, td_cell to
 }
 
 td_buffer *td_store_cells(td_planner *planner, td_cells *value) {
+  if (is_whole_register(value, 0) && count_in_a_row(value, 0) == value->count) {
+    value->cells->buffer->is_movable = false;
+    return value->cells->buffer;
+  }
   td_cell to = {td_plan_register(planner, value->count * td_dtype_size(value->dtype)), 0};
   bool is_done[TD_MOST_CELLS] = {0};
   if (!to.buffer)
     return NULL;
   for (size_t i = 0; i < value->count; i++)
-    adopt_register(value, i, to, is_done);
+    if (is_whole_register(value, i))
+      adopt_register(value, i, to, is_done);
   if (!copy_the_rest(planner, value, to, is_done))
     return NULL;
   value->dense = to;

@@ -50,6 +50,7 @@ bool td_emit(td_planner *planner, td_unlinked instruction) {
   planner->touched = declared;
   if (!step)
     return false;
+  planner->clock++;
   for (size_t i = 0; i < TD_COUNT_OF(instruction.in); i++)
     if (instruction.in[i].buffer)
       td_plan_read_in_last_step(planner, instruction.in[i].buffer);
