@@ -1,10 +1,9 @@
 /* Takes work out of loops: what is the same in every iteration, and the counting in short ones. */
 #include "engine/graph/intern.h"
 #include "engine/graph/view.h"
-#include "engine/passes/rewrite.h"
+#include "engine/passes/loops.h"
 
 enum {
-  MOST_UNROLLED_ITERATIONS = 16,
   MOST_UNROLLED_NODES = 1024,
   SMALL_PRODUCT = 128,   /* the elements of an operand */
   SMALL_RESULT = 4 << 10 /* in bytes */
@@ -91,15 +90,14 @@ static bool is_small_number(const td_node *x, int64_t *number) {
   if (!element || !td_dtype_is(x->type.dtype, TD_INTEGER))
     return false;
   *number = td_load_integer(x->type.dtype, element);
-  return *number >= 0 && *number <= INT16_MAX;
+  return *number >= 0 && *number <= INT32_MAX;
 }
 
-/* The iterations of a loop that counts from one constant to another, or 0 if it is no such loop. */
-static int64_t count_iterations(const td_node *loop) {
+td_counting td_find_counting(const td_node *loop) {
   const td_node *test = loop->bodies[0]->results.items[0];
   const td_node *counter = td_is_op(test, TD_OP_LT) ? test->operands[0] : NULL;
   if (!counter || counter->kind != TD_NODE_PARAMETER || (size_t)*counter->index >= loop->result_count)
-    return 0;
+    return (td_counting){0};
   const td_graph *body = loop->bodies[1];
   const td_node *next = body->results.items[*counter->index];
   int64_t first, end, step;
@@ -108,7 +106,9 @@ static int64_t count_iterations(const td_node *loop) {
                 is_small_number(next->operands[1], &step) && step == 1 &&
                 is_small_number(loop->operands[*counter->index], &first) &&
                 is_small_number(test->operands[1], &end);
-  return counts && end > first ? end - first : 0;
+  if (!counts || end <= first)
+    return (td_counting){0};
+  return (td_counting){next->operands[0], first, end - first};
 }
 
 /* Whether a node gains from standing beside its neighbours in other iterations. */
@@ -123,7 +123,7 @@ static bool is_light(const td_node *node) {
 static bool is_worth_unrolling(const td_node *loop, int64_t iterations) {
   td_arena arena = {0};
   td_nodes nodes;
-  bool is_worth = iterations > 0 && iterations <= MOST_UNROLLED_ITERATIONS && !has_effects(loop) &&
+  bool is_worth = iterations > 0 && iterations <= TD_MOST_UNROLLED_ITERATIONS && !has_effects(loop) &&
                   td_graph_list(&arena, loop->bodies[1], &nodes, &(td_error){0}) &&
                   nodes.count * (size_t)iterations <= MOST_UNROLLED_NODES;
   for (size_t i = 0; is_worth && i < nodes.count; i++)
@@ -135,7 +135,7 @@ static bool is_worth_unrolling(const td_node *loop, int64_t iterations) {
 /* Unrolled, the rounds of a hash fuse into one pass over memory, and the stages of a solver index
  * their tables with constants. */
 td_node **td_unroll(td_rewriter *rewriter, const td_node *loop) {
-  int64_t iterations = loop->kind == TD_NODE_WHILE ? count_iterations(loop) : 0;
+  int64_t iterations = loop->kind == TD_NODE_WHILE ? td_find_counting(loop).iterations : 0;
   if (!is_worth_unrolling(loop, iterations))
     return NULL;
   const td_graph *body = loop->bodies[1];
@@ -158,5 +158,8 @@ const td_rule td_loop_rules[] = {
     {TD_NODE_CONTRACT, hoist_value},
     {TD_NODE_CONVOLVE, hoist_value},
     {TD_NODE_RESULT, hoist_result},
+    {TD_NODE_ELEMENTWISE, td_vectorise_value},
+    {TD_NODE_CONCATENATE, td_vectorise_value},
+    {TD_NODE_RESULT, td_vectorise_result},
     {0},
 };

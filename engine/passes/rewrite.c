@@ -4,6 +4,7 @@
 
 #include "engine/graph/intern.h"
 #include "engine/graph/view.h"
+#include "engine/passes/loops.h"
 #include "engine/passes/passes.h"
 
 /* One walk over a graph, making its counterpart in rewriter.graph. */
@@ -106,6 +107,10 @@ static td_graph *rewrite_body(const graph_walk *outer, const td_node *node, size
                      .hoists = outer->hoists};
   walk.rewriter.graph = body;
   walk.rewriter.in_loop = node->kind == TD_NODE_WHILE && index == 1;
+  td_counting counting = walk.rewriter.in_loop ? td_find_counting(node) : (td_counting){0};
+  if (counting.counter)
+    counting.counter = arguments[*counting.counter->index];
+  walk.rewriter.counting = counting;
   walk.rewriter.on_reference |= node->kind != TD_NODE_WHILE && node->kind != TD_NODE_CASE;
   walk.rewriter.users = (td_table){0};
   walk_graph(&walk, arguments);
@@ -187,7 +192,7 @@ static bool rewrite_nodes(graph_walk *walk, td_node *const *arguments) {
                         : apply_first_rule(&walk->rewriter, walk->rules, copy_node(walk, node));
     if (!walk->made[i])
       return false;
-    if (walk->rules == td_loop_rules)
+    if (walk->rules == td_indexing_rules)
       walk->unrolled[i] = td_unroll(&walk->rewriter, walk->made[i]);
     inherit_users(walk, i);
   }

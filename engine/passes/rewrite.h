@@ -9,12 +9,19 @@
 #include "engine/graph/build.h"
 #include "engine/kernels/kernels.h"
 
+/* A loop's counter, which is `first` in the first of so many iterations. */
+typedef struct {
+  td_node *counter;
+  int64_t first, iterations;
+} td_counting;
+
 typedef struct {
   td_graph *graph; /* where to build */
   td_table users;  /* of rewritten nodes, by id */
   const td_kernels *kernels;
   bool round_to_bf16;
   bool in_loop;      /* graph is the body of a while */
+  td_counting counting; /* of that loop; its counter is NULL unless there is one */
   bool on_reference; /* graph is, or lies in, a combiner or a comparator, which get no plan */
 } td_rewriter;
 
@@ -42,13 +49,6 @@ td_node *td_clone_node(td_graph *graph, const td_node *model, td_node *const *op
 /* Builds a body's nodes, simplified, in the rewriter's graph. arguments includes captures. Returns an
  * array with a node for each result, which lives as long as the graph. */
 td_node **td_inline_body(td_rewriter *rewriter, const td_graph *body, td_node *const *arguments);
-
-/* The same for all the iterations of a loop, if they are few and light; else NULL. */
-td_node **td_unroll(td_rewriter *rewriter, const td_node *loop);
-
-/* The value outside a loop that x is, if it is the same in every iteration without being computed
- * in the body; else NULL. */
-td_node *td_seen_from_outside(td_graph *body, td_node *x);
 
 /* Whether a body is all elementwise ops on scalars, so that td_apply_body can take it. */
 bool td_is_scalar_body(const td_graph *body);
