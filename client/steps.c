@@ -34,7 +34,8 @@ static void on_step(void *context, const td_step_report *step) {
 }
 
 static bool measure_here(td_steps *steps, td_runner *runner, size_t frame_count, td_error *err) {
-  runner->options = (td_run_options){.on_step = on_step, .context = steps, .reports_inner_steps = true};
+  runner->options =
+      (td_run_options){.on_step = on_step, .context = steps, .reports_inner_steps = true};
   while (steps->frame_times.count < frame_count &&
          steps->frame_times.total_ns < MOST_SECONDS * UINT64_C(1000000000)) {
     uint64_t start_ns = td_now_ns();

@@ -12,7 +12,7 @@ typedef struct {
   td_step_table table;
   /* These only for a model in this process. */
   TD_LIST(td_durations) step_times; /* of the outermost steps, by their numbers */
-  size_t next_number; /* in the frame that is running */
+  size_t next_number;               /* in the frame that is running */
   td_durations frame_times;
   TD_LIST(td_step_report) trace; /* of the first few frames; its strings are the model's */
   td_arena arena;

@@ -320,7 +320,7 @@ typedef struct {
   td_step_visitor *on_step;
   void *context;
   const td_deadline *deadline; /* in place of deadline_ns, for a run that may be cancelled */
-  bool reports_inner_steps; /* by default they count only as part of their loop or branch */
+  bool reports_inner_steps;    /* by default they count only as part of their loop or branch */
 } td_run_options;
 
 /* Runs one request on the calling thread, with help from the engine's idle threads.

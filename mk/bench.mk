@@ -1,7 +1,7 @@
 # `make bench` runs every benchmark, one after another. A file in mk/ adds its own to BENCHMARKS.
 # For a part: make bench-networks BENCH_FLAGS='--suites peers --networks resnet50 --threads 1'
 
-NETWORK_BENCHMARKS := bench-startup bench-variants bench-shapes bench-hbir bench-scaling
+NETWORK_BENCHMARKS := bench-startup bench-variants bench-shapes bench-hbir bench-scaling bench-workloads
 BENCHMARKS += bench-networks bench-f64 $(NETWORK_BENCHMARKS)
 
 .PHONY: bench bench-networks bench-f64 $(NETWORK_BENCHMARKS)
@@ -31,7 +31,7 @@ bench-networks: venv-peers
 
 $(NETWORK_BENCHMARKS): bench-%: venv-models
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent all $(BENCH_PROGRAMS)
-	@$(PYTHON_models) -m tests.bench.$*
+	@$(PYTHON_models) -m tests.bench.$* $(if $(filter workloads,$*),$(BENCH_FLAGS))
 
 bench-f64: venv-test
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent $(BUILD)/tests/bench/engine

@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "engine/base/error.h"
-#include "engine/base/memory.h"
 #include "engine/base/machine.h"
+#include "engine/base/memory.h"
 
 enum {
   LARGE_CHARGE = 1 << 20,

@@ -241,12 +241,12 @@ static td_node *build_placeholder(td_site *site, const td_ir_type *leaf, td_node
   td_node *const *sources = result ? &x.node : site->operands;
   source_count = result ? 1 : source_count;
   td_type type = guess_sizes(td_leaf_type(leaf));
-  td_routine_spec spec = {
-      .routine = &placeholder_routine,
-      .operands = td_join_nodes(graph, &site->lowering->verification->unknown, 1, sources, source_count),
-      .operand_count = 1 + source_count,
-      .result_types = &(td_type){.dtype = type.dtype},
-      .result_count = 1};
+  td_routine_spec spec = {.routine = &placeholder_routine,
+                          .operands = td_join_nodes(graph, &site->lowering->verification->unknown,
+                                                    1, sources, source_count),
+                          .operand_count = 1 + source_count,
+                          .result_types = &(td_type){.dtype = type.dtype},
+                          .result_count = 1};
   if (!spec.operands)
     return NULL;
   x.node = td_build_broadcast(graph, td_build_result(graph, td_build_routine(graph, &spec), 0),

@@ -36,7 +36,7 @@ typedef td_instruction_fn *const td_fixed_widths[TD_WIDTH_COUNT];
 typedef struct {
   td_scalar_op op;
   td_dtype from, to;
-  bool ignores_sign; /* it also serves the signed type of the same size */
+  bool ignores_sign;   /* it also serves the signed type of the same size */
   td_fixed_widths run; /* some ops have only the first */
 } td_fixed_op;
 

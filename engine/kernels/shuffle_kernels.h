@@ -20,8 +20,8 @@ typedef void td_shuffle_fn(const td_shuffle *shuffle);
 
 /* Each is for elements of 1 << i bytes. */
 typedef struct td_shuffle_kernels {
-  td_shuffle_fn *repeat[TD_SHUFFLED_SIZE_COUNT];       /* one plane into every column */
-  td_shuffle_fn *interleave[TD_SHUFFLED_SIZE_COUNT];   /* a plane into each column */
+  td_shuffle_fn *repeat[TD_SHUFFLED_SIZE_COUNT];     /* one plane into every column */
+  td_shuffle_fn *interleave[TD_SHUFFLED_SIZE_COUNT]; /* a plane into each column */
   /* The first column into a plane. It reads nothing after that column's last element. */
   td_shuffle_fn *pick[TD_SHUFFLED_SIZE_COUNT];
 } td_shuffle_kernels;

@@ -1,15 +1,19 @@
-/* Nodes are visited last to first. A node joins a group when all its users are in that group and
- * read it in order, so nothing is computed twice and no group can depend on itself. */
+/* Nodes are visited last to first, and a group runs where its root stands. A node joins the first
+ * group to use it, if that reads it in order and nothing needs it in memory before then. So nothing
+ * is computed twice, and no group can depend on itself. */
 #include "engine/passes/fuse.h"
 
 #include "engine/base/error.h"
 #include "engine/passes/products.h"
+#include "engine/passes/softmax.h"
 
 /* What the users of a node ask of it. */
 typedef struct {
-  td_group *group;       /* of the users seen so far */
-  bool stored;           /* some user needs it in memory */
+  td_group *group; /* the first to run of those that read it in order */
+  bool stored;     /* some user needs it in memory */
+  size_t due;      /* if so, the id of the first root that does, unless that reads it in order */
   bool is_product_input; /* to that group, which needs it in memory too */
+  bool follows_product;  /* through elementwise ops alone, and so may be that product's epilogue */
   size_t users;
 } demand;
 
@@ -61,8 +65,16 @@ static demand *demand_behind(const fuser *f, td_node *value) {
   return demand_for(f, f->is_leaf(value, f->context) ? value : td_as_view(value).source);
 }
 
-static void require_stored(const fuser *f, td_node *value) {
-  demand_behind(f, value)->stored = true;
+/* due is the id of the root that needs it. */
+static void require_stored(demand *wanted, size_t due) {
+  wanted->stored = true;
+  wanted->due = td_min(wanted->due, due);
+}
+
+static void note_reader(demand *wanted, td_group *group) {
+  wanted->stored |= wanted->group && wanted->group != group;
+  if (!wanted->group || group->root->id < wanted->group->root->id)
+    wanted->group = group;
 }
 
 static bool is_whole(const td_type *shape, const td_viewed *viewed) {
@@ -79,23 +91,26 @@ static void note_use(const fuser *f, td_group *group, const td_type *shape, td_n
   bool is_read_in_order =
       is_whole(shape, &viewed) || (repeated_along_rows && is_whole(&rows, &viewed));
   demand *wanted = demand_behind(f, value);
-  wanted->stored |=
-      !is_read_in_order || wanted->is_product_input || (wanted->group && wanted->group != group);
-  wanted->group = group;
+  wanted->stored |= wanted->is_product_input;
+  if (!is_read_in_order)
+    require_stored(wanted, group->root->id);
+  note_reader(wanted, group);
 }
 
 static void note_product_input(const fuser *f, td_group *group, td_node *value) {
   td_viewed viewed = td_as_view(value);
   demand *wanted = demand_behind(f, value);
   wanted->stored |= wanted->group || !is_whole(&value->type, &viewed);
-  wanted->group = group;
+  wanted->due = td_min(wanted->due, group->root->id);
+  note_reader(wanted, group);
   wanted->is_product_input = true;
 }
 
 /* A step may keep its sums in the root's buffer, whose elements must then be of the sums' size.
  * Products with narrow operands can sum in scratch instead. */
 static bool can_start_from(const td_group *group, const td_node *product) {
-  return !group->product && !group->has_rows && td_same_shape(&group->root->type, &product->type) &&
+  return !group->product && !group->has_rows && !group->side_outputs.count &&
+         td_same_shape(&group->root->type, &product->type) &&
          (td_has_narrow_operands(product) ||
           td_dtype_size(group->root->type.dtype) == td_dtype_size(product->type.dtype));
 }
@@ -147,13 +162,30 @@ static bool join(const fuser *f, td_group *group, td_node *node) {
   bool per_row = td_is_per_row(group, node);
   td_type shape = per_row && !reduce ? td_row_shape(group) : *group->shape;
   group->has_rows |= per_row;
+  group->has_softmax |= td_is_part_of_softmax(node);
   if (reduce) {
     note_use(f, group, &shape, reduce->operands[0]);
-    require_stored(f, reduce->operands[1]);
+    require_stored(demand_behind(f, reduce->operands[1]), group->root->id);
   }
   for (size_t i = 0; !reduce && i < node->operand_count; i++)
     note_use(f, group, &shape, node->operands[i]);
   return TD_PUSH(f->arena, &group->members, node, f->err);
+}
+
+static bool can_be_side_output(const fuser *f, const td_node *node) {
+  const demand *wanted = demand_for(f, node);
+  const td_group *group = wanted->group;
+  if (!wanted->stored || !group || group->root->id >= wanted->due || wanted->follows_product ||
+      group->product || group->has_softmax)
+    return false;
+  /* Unless rows are reduced, several tasks may share one, and each would store the row's value. */
+  return (!td_is_per_row(group, node) || td_row_reduction(node)) && can_join(f, group, node);
+}
+
+/* The group can then no longer wait, and run inside its reader. */
+static bool join_as_side_output(const fuser *f, td_group *group, td_node *node) {
+  group->reader = NULL;
+  return TD_PUSH(f->arena, &group->side_outputs, node, f->err) && join(f, group, node);
 }
 
 static td_group *start_group(const fuser *f, td_node *root) {
@@ -175,7 +207,7 @@ static bool place_product(const fuser *f, td_group *group, td_node *product) {
     return false;
   group->product = product;
   note_product_input(f, group, product->operands[0]);
-  require_stored(f, product->operands[1]);
+  require_stored(demand_behind(f, product->operands[1]), group->root->id);
   return true;
 }
 
@@ -188,20 +220,36 @@ static bool place(const fuser *f, td_node *node) {
       (!wanted->stored && !wanted->group))
     return true;
   if (node->kind == TD_NODE_ELEMENTWISE || td_row_reduction(node)) {
+    if (can_be_side_output(f, node))
+      return join_as_side_output(f, wanted->group, node);
     if (!group || !can_join(f, group, node))
       group = start_group(f, node);
     return group && join(f, group, node);
   }
   if (td_is_packed_product(node))
     return place_product(f, group, node);
-  for (size_t i = 0; i < node->operand_count; i++)
-    if (node->kind == TD_NODE_VIEW)
-      demand_for(f, node->operands[i])->stored = true;
-    else
-      require_stored(f, node->operands[i]);
+  for (size_t i = 0; i < node->operand_count; i++) {
+    td_node *operand = node->operands[i];
+    require_stored(node->kind == TD_NODE_VIEW ? demand_for(f, operand) : demand_behind(f, operand),
+                   node->id);
+  }
   if (node->kind == TD_NODE_RESULT)
     return true;
   return start_group(f, node) != NULL;
+}
+
+static void start_demand(const fuser *f, const td_node *node) {
+  demand *own = demand_for(f, node);
+  own->due = SIZE_MAX;
+  if (f->is_leaf(node, f->context))
+    return;
+  own->follows_product = td_is_packed_product(node);
+  for (size_t i = 0; i < node->operand_count; i++) {
+    demand *operand = demand_for(f, node->operands[i]);
+    operand->users++;
+    if (node->kind == TD_NODE_ELEMENTWISE || node->kind == TD_NODE_VIEW)
+      own->follows_product |= operand->follows_product;
+  }
 }
 
 #define REVERSE(list)                                                 \
@@ -220,18 +268,17 @@ bool td_fuse(td_arena *arena, const td_nodes *roots, td_leaf_fn *is_leaf, const 
   f.demands = TD_NEW(arena, demand, f.nodes.count, err);
   if (!f.demands)
     return false;
-  for (size_t i = 0; i < f.nodes.count; i++) {
-    const td_node *node = f.nodes.items[i];
-    for (size_t j = 0; j < node->operand_count && !is_leaf(node, context); j++)
-      demand_for(&f, node->operands[j])->users++;
-  }
+  for (size_t i = 0; i < f.nodes.count; i++)
+    start_demand(&f, f.nodes.items[i]);
   for (size_t i = 0; i < roots->count; i++)
-    require_stored(&f, roots->items[i]);
+    require_stored(demand_behind(&f, roots->items[i]), SIZE_MAX);
   for (size_t i = f.nodes.count; i-- > 0;)
     if (!place(&f, f.nodes.items[i]))
       return false;
   REVERSE(groups)
-  for (size_t i = 0; i < groups->count; i++)
+  for (size_t i = 0; i < groups->count; i++) {
     REVERSE(&groups->items[i]->members)
+    REVERSE(&groups->items[i]->side_outputs)
+  }
   return true;
 }

@@ -1,9 +1,10 @@
 /* Divides a graph into groups, each of which becomes one pass over memory.
  *
- * A group iterates over one shape and stores only its root. Its members are elementwise nodes and
- * reductions along the last axis, each with a value for every element or for every row. Softmax and
- * layer norm, however they are spelled, are such groups; no pattern for them exists. A group with
- * no per-row member may instead start from a matrix product, as that product's epilogue.
+ * A group iterates over one shape, and stores its root and any member that later groups need. Its
+ * members are elementwise nodes and reductions along the last axis, each with a value for every
+ * element or for every row. Softmax and layer norm, however they are spelled, are such groups; no
+ * pattern for them exists. A group with no per-row member may instead start from a matrix product,
+ * as that product's epilogue.
  */
 #ifndef TD_PASSES_FUSE_H
 #define TD_PASSES_FUSE_H
@@ -12,10 +13,12 @@
 
 typedef struct td_group {
   td_node *root;
-  td_node *product;     /* the contraction or convolution that it starts from, or NULL */
-  td_nodes members;     /* operands first; empty if root is to be computed on its own */
-  const td_type *shape; /* iterated over */
-  bool has_rows;        /* some member has a value for each row */
+  td_node *product;      /* the contraction or convolution that it starts from, or NULL */
+  td_nodes members;      /* operands first; empty if root is to be computed on its own */
+  td_nodes side_outputs; /* those of them, besides the root, that are stored */
+  const td_type *shape;  /* iterated over */
+  bool has_rows;         /* some member has a value for each row */
+  bool has_softmax;      /* or a part of one, so that all its members take subnormals as zero */
 
   /* The one group that reads the root, if there is just one and it reads all of it in order. */
   struct td_group *reader;

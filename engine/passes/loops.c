@@ -1,7 +1,7 @@
 /* Takes work out of loops: what is the same in every iteration, and the counting in short ones. */
+#include "engine/passes/loops.h"
 #include "engine/graph/intern.h"
 #include "engine/graph/view.h"
-#include "engine/passes/loops.h"
 
 enum {
   MOST_UNROLLED_NODES = 1024,
@@ -28,7 +28,8 @@ td_node *td_seen_from_outside(td_graph *body, td_node *x) {
   if (!is_invariant(body, x))
     return NULL;
   if (x->kind == TD_NODE_VIEW)
-    return td_build_view(body->parent, td_seen_from_outside(body, x->operands[0]), &x->type, x->view);
+    return td_build_view(body->parent, td_seen_from_outside(body, x->operands[0]), &x->type,
+                         x->view);
   return body->captures.items[(size_t)*x->index - (body->parameters.count - body->captures.count)];
 }
 
@@ -96,7 +97,8 @@ static bool is_small_number(const td_node *x, int64_t *number) {
 td_counting td_find_counting(const td_node *loop) {
   const td_node *test = loop->bodies[0]->results.items[0];
   const td_node *counter = td_is_op(test, TD_OP_LT) ? test->operands[0] : NULL;
-  if (!counter || counter->kind != TD_NODE_PARAMETER || (size_t)*counter->index >= loop->result_count)
+  if (!counter || counter->kind != TD_NODE_PARAMETER ||
+      (size_t)*counter->index >= loop->result_count)
     return (td_counting){0};
   const td_graph *body = loop->bodies[1];
   const td_node *next = body->results.items[*counter->index];
@@ -123,7 +125,8 @@ static bool is_light(const td_node *node) {
 static bool is_worth_unrolling(const td_node *loop, int64_t iterations) {
   td_arena arena = {0};
   td_nodes nodes;
-  bool is_worth = iterations > 0 && iterations <= TD_MOST_UNROLLED_ITERATIONS && !has_effects(loop) &&
+  bool is_worth = iterations > 0 && iterations <= TD_MOST_UNROLLED_ITERATIONS &&
+                  !has_effects(loop) &&
                   td_graph_list(&arena, loop->bodies[1], &nodes, &(td_error){0}) &&
                   nodes.count * (size_t)iterations <= MOST_UNROLLED_NODES;
   for (size_t i = 0; is_worth && i < nodes.count; i++)
@@ -141,9 +144,9 @@ td_node **td_unroll(td_rewriter *rewriter, const td_node *loop) {
   const td_graph *body = loop->bodies[1];
   td_node **values = loop->operands;
   for (int64_t i = 0; values && i < iterations; i++) {
-    td_node **arguments = td_join_nodes(rewriter->graph, values, loop->result_count,
-                                        loop->operands + td_first_capture(loop, 1),
-                                        body->captures.count);
+    td_node **arguments =
+        td_join_nodes(rewriter->graph, values, loop->result_count,
+                      loop->operands + td_first_capture(loop, 1), body->captures.count);
     values = arguments ? td_inline_body(rewriter, body, arguments) : NULL;
   }
   return values;

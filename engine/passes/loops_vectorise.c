@@ -95,8 +95,10 @@ static bool find_arithmetic(const td_rewriter *rewriter, const td_node *index, p
   return true;
 }
 
-/* Only values that fit both their type and 30 bits count, so nothing wraps there or overflows here. */
-static bool find_progression(const td_rewriter *rewriter, const td_node *index, progression *found) {
+/* Only values that fit both their type and 30 bits count, so nothing wraps there or overflows here.
+ */
+static bool find_progression(const td_rewriter *rewriter, const td_node *index,
+                             progression *found) {
   td_dtype dtype = index->type.dtype;
   if (!td_dtype_is(dtype, TD_INTEGER))
     return false;
@@ -146,8 +148,8 @@ static td_node *series_of_elementwise(td_rewriter *rewriter, const td_node *node
     if (!operands[i])
       return NULL;
   }
-  return td_simplify(rewriter,
-                     td_build_elementwise(rewriter->graph->parent, node->op, operands, node->type.dtype));
+  return td_simplify(rewriter, td_build_elementwise(rewriter->graph->parent, node->op, operands,
+                                                    node->type.dtype));
 }
 
 /* NULL if x depends on what is carried, or has no series for another reason. */
@@ -171,8 +173,8 @@ static td_node *series_of(td_rewriter *rewriter, td_node *x) {
                 : NULL;
 }
 
-/* The same node on series, for a kind whose first `count` operands vary. model is a copy of the node,
- * whose axes the caller has moved up by one. */
+/* The same node on series, for a kind whose first `count` operands vary. model is a copy of the
+ * node, whose axes the caller has moved up by one. */
 static td_node *clone_on_series(td_rewriter *rewriter, const td_node *model, size_t count) {
   td_graph *body = rewriter->graph;
   td_node **operands = td_build_alloc(body, model->operand_count, sizeof(td_node *));
@@ -198,16 +200,19 @@ static td_node *series_of_reduction(td_rewriter *rewriter, const td_node *reduce
     axes.at[i]++;
   td_node model = *reduce;
   model.type = series_type(rewriter, &reduce->type);
-  model.result_types = td_types_of(rewriter->graph, reduce->operands, reduce->result_count, &model.type);
+  model.result_types =
+      td_types_of(rewriter->graph, reduce->operands, reduce->result_count, &model.type);
   model.axes = &axes;
-  td_node *all = model.result_types ? clone_on_series(rewriter, &model, reduce->result_count) : NULL;
+  td_node *all =
+      model.result_types ? clone_on_series(rewriter, &model, reduce->result_count) : NULL;
   return all ? td_build_result(rewriter->graph->parent, all, result) : NULL;
 }
 
 /* ---- The rules ------------------------------------------------------------------------------- */
 
 static bool is_candidate(const td_rewriter *rewriter, const td_node *node) {
-  return rewriter->counting.counter && rewriter->counting.iterations > TD_MOST_UNROLLED_ITERATIONS &&
+  return rewriter->counting.counter &&
+         rewriter->counting.iterations > TD_MOST_UNROLLED_ITERATIONS &&
          node->graph == rewriter->graph && fits_in_series(rewriter, &node->type);
 }
 
@@ -221,8 +226,8 @@ static td_node *read_row(td_rewriter *rewriter, td_node *series, const td_type *
   td_node *first = td_build_integer(body, &counter->type, rewriter->counting.first);
   td_node *starts[] = {td_simplify(rewriter, td_build_binary(body, TD_OP_SUBTRACT, counter, first)),
                        td_build_integer(body, &counter->type, 0)};
-  td_node *slice = td_build_dynamic_slice(body, td_build_reshape(body->parent, series, &rows), starts,
-                                          (int64_t[]){1, rows.dims[1]});
+  td_node *slice = td_build_dynamic_slice(body, td_build_reshape(body->parent, series, &rows),
+                                          starts, (int64_t[]){1, rows.dims[1]});
   return td_build_reshape(body, slice, row);
 }
 
@@ -236,7 +241,9 @@ td_node *td_vectorise_value(td_rewriter *rewriter, td_node *node) {
 
 td_node *td_vectorise_result(td_rewriter *rewriter, td_node *node) {
   const td_node *reduce = node->operands[0];
-  if (reduce->kind != TD_NODE_REDUCE || reduce->bodies[0]->effects.count || !is_candidate(rewriter, node))
+  if (reduce->kind != TD_NODE_REDUCE || reduce->bodies[0]->effects.count ||
+      !is_candidate(rewriter, node))
     return NULL;
-  return read_row(rewriter, series_of_reduction(rewriter, reduce, (size_t)*node->index), &node->type);
+  return read_row(rewriter, series_of_reduction(rewriter, reduce, (size_t)*node->index),
+                  &node->type);
 }

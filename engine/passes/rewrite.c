@@ -15,8 +15,8 @@ typedef struct {
   bool hoists;    /* takes loop invariants out of the carried values */
   td_arena arena; /* for the rest of this struct */
   td_nodes nodes;
-  td_node **made; /* for each of nodes */
-  size_t *users;  /* likewise */
+  td_node **made;      /* for each of nodes */
+  size_t *users;       /* likewise */
   td_node ***unrolled; /* likewise: the results of a loop that has been unrolled, or NULL */
 } graph_walk;
 
@@ -150,7 +150,8 @@ static td_node *copy_node(graph_walk *walk, td_node *node) {
   if (node->kind == TD_NODE_RESULT && is_hoisted(walk, node->operands[0], (size_t)*node->index))
     return counterpart(walk, node->operands[0]->operands[*node->index]);
   td_node **unrolled = node->kind == TD_NODE_RESULT
-      ? walk->unrolled[td_position_in(&walk->nodes, node->operands[0])] : NULL;
+                           ? walk->unrolled[td_position_in(&walk->nodes, node->operands[0])]
+                           : NULL;
   if (unrolled)
     return unrolled[*node->index];
   td_error err;
@@ -226,9 +227,9 @@ td_node **td_inline_body(td_rewriter *rewriter, const td_graph *body, td_node *c
 
 bool td_optimise(td_graph *graph, const td_kernels *kernels, bool round_to_bf16, td_error *err) {
   /* Each pass leaves the forms that the next one looks for. */
-  const td_rule *const passes[] = {td_simplify_rules,  td_library_rules, td_indexing_rules, td_loop_rules,
-                                   td_reduction_rules, td_product_rules, td_expand_rules,
-                                   td_layout_rules,    td_absorb_rules,  td_narrow_rules};
+  const td_rule *const passes[] = {
+      td_simplify_rules, td_library_rules, td_indexing_rules, td_loop_rules,   td_reduction_rules,
+      td_product_rules,  td_expand_rules,  td_layout_rules,   td_absorb_rules, td_narrow_rules};
   td_rewriter start = {.graph = graph, .kernels = kernels, .round_to_bf16 = round_to_bf16};
   for (size_t i = 0; i < TD_COUNT_OF(passes) && td_graph_ok(graph, err); i++)
     walk_graph(

@@ -20,9 +20,9 @@ typedef struct {
   td_table users;  /* of rewritten nodes, by id */
   const td_kernels *kernels;
   bool round_to_bf16;
-  bool in_loop;      /* graph is the body of a while */
+  bool in_loop;         /* graph is the body of a while */
   td_counting counting; /* of that loop; its counter is NULL unless there is one */
-  bool on_reference; /* graph is, or lies in, a combiner or a comparator, which get no plan */
+  bool on_reference;    /* graph is, or lies in, a combiner or a comparator, which get no plan */
 } td_rewriter;
 
 /* apply returns what replaces node, or NULL if the rule does not match. The first match wins. */
@@ -46,8 +46,8 @@ bool td_has_one_user(const td_rewriter *rewriter, const td_node *node);
 /* A node like model in another graph, which may have another store. operands includes captures. */
 td_node *td_clone_node(td_graph *graph, const td_node *model, td_node *const *operands);
 
-/* Builds a body's nodes, simplified, in the rewriter's graph. arguments includes captures. Returns an
- * array with a node for each result, which lives as long as the graph. */
+/* Builds a body's nodes, simplified, in the rewriter's graph. arguments includes captures. Returns
+ * an array with a node for each result, which lives as long as the graph. */
 td_node **td_inline_body(td_rewriter *rewriter, const td_graph *body, td_node *const *arguments);
 
 /* Whether a body is all elementwise ops on scalars, so that td_apply_body can take it. */

@@ -16,7 +16,8 @@ static bool record(td_step_table *table, const td_step_report *step, td_error *e
       return false;
   td_step_row *row = &table->rows.items[step->index];
   if (row->calls == 0) {
-    td_step_row first = {.location = step->location, .is_reference = step->is_reference, .depth = step->depth};
+    td_step_row first = {
+        .location = step->location, .is_reference = step->is_reference, .depth = step->depth};
     if (!name_row(table, &first, step->op, step->kernel, err))
       return false;
     *row = first;

@@ -8,7 +8,7 @@ typedef struct {
   const char *op, *kernel;
   td_location location;
   bool is_reference;
-  size_t depth; /* the loops and branches around it, whose rows come before its own */
+  size_t depth;   /* the loops and branches around it, whose rows come before its own */
   uint64_t calls; /* runs of the plan */
   double runs, total_ms, flops, bytes; /* over all calls */
 } td_step_row;

@@ -21,7 +21,8 @@ static void copy_in(const td_plan *plan, td_frame *frame, const td_request *requ
   for (size_t i = 0; i < plan->parameter_count; i++) {
     const td_slot *slot = &plan->parameters[i];
     void *input = request->inputs[i].data;
-    bool is_ready = input && (uintptr_t)input % TD_ALIGNMENT == 0 && td_dtypes[slot->type.dtype].bits >= 8;
+    bool is_ready =
+        input && (uintptr_t)input % TD_ALIGNMENT == 0 && td_dtypes[slot->type.dtype].bits >= 8;
     if (is_ready && frame->requests == 1)
       frame->parameters[i] = input;
     else

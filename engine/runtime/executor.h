@@ -31,8 +31,8 @@ void td_execute(td_executor *executor, td_compiled *compiled, td_request *reques
 
 /* ---- The same in stages ---------------------------------------------------------------------- */
 
-/* Computing touches no request of a batch, so one can leave it meanwhile. A lone request's inputs are
- * read where they lie, so that one must stay until the run has stopped. */
+/* Computing touches no request of a batch, so one can leave it meanwhile. A lone request's inputs
+ * are read where they lie, so that one must stay until the run has stopped. */
 typedef struct {
   /* For the caller to set. All are borrowed until the end. */
   td_executor *executor;

@@ -106,7 +106,8 @@ size_t td_size_of_linked_plan(const td_plan *plan) {
   size_t size = 0;
   for (size_t i = 0; i < plan->steps.count; i++) {
     const td_step *step = plan->steps.items[i];
-    size += (step->link ? step->link_size : td_size_of_instructions(1)) + td_size_of_instructions(1);
+    size +=
+        (step->link ? step->link_size : td_size_of_instructions(1)) + td_size_of_instructions(1);
   }
   return size;
 }
@@ -161,7 +162,11 @@ size_t td_size_of_program(const td_step *step) {
 bool td_link_and_run(const td_step *step, const td_frame *frame, size_t request,
                      const td_instruction_kernels *kernels, void *memory, td_error *err) {
   td_linked_run run = {.frame = frame, .err = err};
-  td_linker linker = {.next = memory, .data = (char *)memory + td_size_of_program(step), .kernels = kernels, .run = &run, .times = frame->inner_times};
+  td_linker linker = {.next = memory,
+                      .data = (char *)memory + td_size_of_program(step),
+                      .kernels = kernels,
+                      .run = &run,
+                      .times = frame->inner_times};
   step->link(step, frame, request, &linker);
   td_link(&linker, (td_instruction){.run = stop});
   if (frame->inner_times)

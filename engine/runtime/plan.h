@@ -48,16 +48,17 @@ typedef struct {
 /* The memory and threads of one run. */
 typedef struct {
   size_t requests;
-  void **parameters; /* each holds all the requests' values, one after another. See td_plan.outputs */
-  char *arena;             /* requests * arena_size bytes */
-  char *scratch;           /* scratch_stride bytes for each of the pool's threads */
+  void *
+      *parameters; /* each holds all the requests' values, one after another. See td_plan.outputs */
+  char *arena;     /* requests * arena_size bytes */
+  char *scratch;   /* scratch_stride bytes for each of the pool's threads */
   size_t scratch_stride;
   td_pool *pool;
   const td_deadline *deadline; /* NULL for none */
   bool is_odd_iteration;       /* of the loop whose body this runs */
   char *bands;                 /* the memory of TD_IN_BAND buffers, while a chain runs */
   size_t band_rows[2];         /* the first row that each band holds, counted over all requests */
-  td_step_time *inner_times; /* for the steps inside the one that runs; NULL unless profiling */
+  td_step_time *inner_times;   /* for the steps inside the one that runs; NULL unless profiling */
 } td_frame;
 
 static inline char *td_address(const td_frame *frame, const td_buffer *buffer, size_t request) {
@@ -133,8 +134,8 @@ typedef struct td_plan {
   td_slot *parameters, *results;
   size_t parameter_count, result_count;
   /* For each result: its buffer if that lies outside the arena, so that a lone request's output can
-   * be computed in place; else NULL. A frame has their addresses after its parameters'. The array is
-   * NULL in a nested plan. */
+   * be computed in place; else NULL. A frame has their addresses after its parameters'. The array
+   * is NULL in a nested plan. */
   td_buffer **outputs;
   size_t arena_size;            /* for each request */
   size_t scratch_size;          /* for each thread */
@@ -157,8 +158,8 @@ TD_NODISCARD bool td_check_deadline(const td_frame *frame, td_error *err);
 /* Fills in that error, and returns false. */
 bool td_fail_past_deadline(td_location location, td_error *err);
 
-/* The bytes that td_frame_in needs, for a plan whose parameters the frame is to hold too. The outputs
- * come last, and need no room if they are all given other addresses. */
+/* The bytes that td_frame_in needs, for a plan whose parameters the frame is to hold too. The
+ * outputs come last, and need no room if they are all given other addresses. */
 size_t td_frame_size(const td_plan *plan, size_t requests, const td_pool *pool);
 size_t td_frame_size_without_outputs(const td_plan *plan, size_t requests, const td_pool *pool);
 td_frame td_frame_in(void *memory, const td_plan *plan, size_t requests, td_pool *pool);

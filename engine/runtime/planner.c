@@ -54,7 +54,8 @@ td_buffer *td_plan_temporary(td_planner *planner, size_t size) {
   return td_plan_touch(planner, buffer) ? buffer : NULL;
 }
 
-/* Registers lie at the start of the arena, each aligned so that it straddles no cache line needlessly. */
+/* Registers lie at the start of the arena, each aligned so that it straddles no cache line
+ * needlessly. */
 td_buffer *td_plan_register(td_planner *planner, size_t size) {
   td_buffer *buffer = new_buffer(planner, TD_IN_ARENA, size);
   if (!buffer)
@@ -372,13 +373,15 @@ static td_buffer *owner_of(td_buffer *buffer) {
   return buffer->owner ? buffer->owner : buffer;
 }
 
-/* Takes out of the arena each result that is a whole buffer, together with those that it overwrites. */
+/* Takes out of the arena each result that is a whole buffer, together with those that it
+ * overwrites. */
 static bool set_outputs_apart(td_planner *planner) {
   td_plan *plan = planner->plan;
   plan->outputs = TD_NEW(planner->arena, td_buffer *, plan->result_count, planner->err);
   for (size_t i = 0; plan->outputs && i < plan->result_count; i++) {
     td_buffer *buffer = owner_of(plan->results[i].buffer);
-    if (buffer->storage != TD_IN_ARENA || buffer->life.size != td_type_bytes(&plan->results[i].type))
+    if (buffer->storage != TD_IN_ARENA ||
+        buffer->life.size != td_type_bytes(&plan->results[i].type))
       continue;
     buffer->storage = TD_IN_PARAMETER;
     buffer->parameter = plan->parameter_count + i;

@@ -44,7 +44,7 @@ typedef struct {
   struct td_stand_ins *stand_ins; /* the compile's, or NULL if no weight outlives it */
 
   td_arena temporary;
-  td_table buffers; /* of nodes, by id and result */
+  td_table buffers;      /* of nodes, by id and result */
   td_table small_values; /* of nodes that became instructions, by id; see steps/compact/compact.h */
   size_t register_bytes;
   size_t clock; /* counts steps and instructions */

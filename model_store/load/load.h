@@ -43,7 +43,7 @@ typedef struct {
    * had they all arrived in that order, which may take loading some of them for a moment. */
   const td_version_source *older;
   size_t older_count;
-  bool skips_dry_runs; /* no warm-up and no samples */
+  bool skips_dry_runs;   /* no warm-up and no samples */
   bool names_slow_steps; /* among the notices */
 } td_load_options;
 

@@ -26,7 +26,7 @@ static bool run_once(td_benchmark *benchmark, bool is_measured, td_error *err) {
   td_run_options options = {.deadline = &benchmark->deadline,
                             .on_step = is_measured ? td_step_table_record : NULL,
                             .context = &benchmark->steps,
-.reports_inner_steps = true};
+                            .reports_inner_steps = true};
   td_sample sample = {.start_ns = td_now_ns(), .rows = 1, .batch_rows = 1};
   if (!td_version_run(version, benchmark->inputs, benchmark->outputs, &options, err))
     return false;

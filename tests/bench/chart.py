@@ -32,7 +32,26 @@ def draw(ratios: dict[str, dict[str, float]]) -> str:
         y += GAP
     caption = f"Time over {names[0]}'s. Shorter is better, and bars end at {LONGEST}."
     parts.append(f'<text x="{LEFT}" y="{y + 6}">{escape(caption)}</text>')
-    size = f'width="{LEFT + UNIT * LONGEST + 50:.0f}" height="{y + 16}"'
+    return as_svg(parts, LEFT + UNIT * LONGEST + 50, y + 16)
+
+
+def draw_one(ratios: dict[str, float], peer: str) -> str:
+    """A bar for each of tensord's ratios, the shortest first, and a line at the peer's time."""
+    parts, y = [], 8
+    for name, ratio in sorted(ratios.items(), key=lambda item: item[1]):
+        parts.append(
+            f'<text x="{LEFT - 8}" y="{y + BAR - 2}" text-anchor="end">{escape(name)}</text>'
+        )
+        parts.append(bar(LEFT, y, UNIT * min(ratio, LONGEST), OURS, f"{ratio:.2f}"))
+        y += BAR + 2
+    parts.append(f'<path d="M{LEFT + UNIT} 4V{y}" stroke="#808080" stroke-dasharray="3"/>')
+    caption = f"Time over {peer}'s. Shorter is better, and bars end at {LONGEST}."
+    parts.append(f'<text x="{LEFT}" y="{y + 16}">{escape(caption)}</text>')
+    return as_svg(parts, LEFT + UNIT * LONGEST + 50, y + 26)
+
+
+def as_svg(parts: list[str], width: float, height: float) -> str:
+    size = f'width="{width:.0f}" height="{height}"'
     style = 'font-family="sans-serif" font-size="11" fill="#808080"'
     return "\n".join(
         [f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>', *parts, "</svg>\n"]

@@ -2,7 +2,8 @@
 
 Each is a process of its own, so that its memory can be told apart. It prints a line when it has
 started. For each byte that it is then sent, it runs the network and prints the milliseconds that
-took. The first time includes loading, and leaves the answer in a file. After the milliseconds may
+took. The first time includes loading, and leaves the outputs in a file, as one .npy
+after another. After the milliseconds may
 come the run's floating-point operations.
 """
 
@@ -29,16 +30,28 @@ from tests.support.programs import BUILD, ROOT
 
 @dataclass(frozen=True)
 class Contender:
-    answer: np.ndarray  # to the network's sample
+    answers: list[np.ndarray]  # to the network's sample
     first_answer_seconds: float
     measure: Callable[[int], float]  # the median milliseconds of so many runs
     peak_bytes: Callable[[], int]
     flops: float = 0  # of one run, if it can tell
 
+    @property
+    def answer(self) -> np.ndarray:
+        return self.answers[0]
+
 
 def memory(pid: int, field: str) -> int:
     words = Path(f"/proc/{pid}/status").read_text().split()
     return 1024 * int(words[words.index(f"{field}:") + 1])
+
+
+def load_all(path: Path) -> list[np.ndarray]:
+    arrays = []
+    with path.open("rb") as file:
+        while file.peek(1):
+            arrays.append(np.load(file))
+    return arrays
 
 
 @contextlib.contextmanager
@@ -74,7 +87,7 @@ def process(
         at_start = memory(child.pid, "VmRSS")
         milliseconds, *flops = ask()
         yield Contender(
-            np.load(answer.name),
+            load_all(Path(answer.name)),
             milliseconds / 1000,
             measure,
             lambda: memory(child.pid, "VmHWM") - at_start,
@@ -125,7 +138,7 @@ def over_http(network: Network, threads: int) -> Iterator[Contender]:
 
         (answer,) = client.infer(server, network.name, network.inputs).values()
         yield Contender(
-            answer,
+            [answer],
             time.perf_counter() - start,
             lambda count: round_trip(network.name, count) - round_trip("echo", 20),
             partial(memory, server.process.pid, "VmHWM"),

@@ -1,4 +1,4 @@
-/* tensord's engine as a contender in the benchmark of networks. contenders.py has the protocol.
+/* tensord's engine as a contender in the benchmarks. contenders.py has the protocol.
  *
  *   engine ANSWER.npy THREADS ISA PRECISION PROGRAM INPUT.npy...
  */
@@ -8,7 +8,7 @@
 #include "engine/formats/file.h"
 #include "engine/formats/npy.h"
 
-enum { ANSWER = 1, THREADS, ISA, PRECISION, PROGRAM, FIRST_INPUT, MAX_TENSORS = 8 };
+enum { ANSWER = 1, THREADS, ISA, PRECISION, PROGRAM, FIRST_INPUT, MAX_TENSORS = 16 };
 
 static td_error err;
 static double flops;
@@ -47,18 +47,20 @@ static void count_flops(void *context, const td_step_report *step) {
   flops += step->thread == 0 ? step->flops : 0;
 }
 
-/* With a path, it saves the first output there, and counts the arithmetic. */
+/* With a path, it saves the outputs there, and counts the arithmetic. */
 static void run(td_model *model, const td_tensor *inputs, const char *path) {
   td_tensor outputs[MAX_TENSORS];
+  size_t count = td_model_signature(model)->output_count;
   require(td_model_run(model, inputs, outputs,
                        &(td_run_options){.on_step = path ? count_flops : NULL}, &err));
   if (path) {
     FILE *file = td_file_create(path, &err);
     require(file);
-    td_npy_write(outputs, file);
+    for (size_t i = 0; i < count; i++)
+      td_npy_write(&outputs[i], file);
     require(td_file_finish(file, path, &err));
   }
-  for (size_t i = 0; i < td_model_signature(model)->output_count; i++)
+  for (size_t i = 0; i < count; i++)
     td_tensor_free(&outputs[i]);
 }
 

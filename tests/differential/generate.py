@@ -6,11 +6,11 @@ from tests.differential import (
     elementwise_cases,
     indexing_cases,
     library_cases,
-    loops_cases,
     motifs,
     ops,
     products_cases,
     reductions_cases,
+    short_axes,
     steps,
 )
 from tests.differential.program import (
@@ -81,6 +81,43 @@ def loop(p: Program, x: Value) -> Value:
     return final[1]
 
 
+def scan(p: Program, x: Value) -> Value:
+    """As JAX writes one: a row of each input is read and a row of the output is written, forwards
+    or backwards. Its values are tiny, and some do not depend on what is carried."""
+    require(p.depth < 2)
+    length = p.random.choice([2, 5, 17, 20, 33])
+    shape = steps.some_shape(p, p.random.choice([0, 1, 1, 2, 2]), p.random.choice([4, 16, 140]))
+    require(0 not in shape)
+    rows, outputs = (steps.partner(p, [length, *shape], x.dtype) for _ in range(2))
+    start = conform(p, x, p.fresh(shape, x.dtype, CARRIED))
+    initial = [p.constant(0, "i32"), start, conform(p, outputs, outputs)]
+
+    def fresh_values() -> list[Value]:
+        return [p.fresh(y.shape, y.dtype, CARRIED) for y in initial]
+
+    regions: list[str] = []
+    with p.region(regions, tested := fresh_values()) as results:
+        results.append(ops.compare(p, "LT", tested[0], p.constant(length, "i32")))
+    with p.region(regions, arguments := fresh_values()) as results:
+        counter, carried, written = arguments
+        index = counter
+        if p.chance(0.4):  # which may start past the end, and be clamped
+            last = p.constant(length - p.random.choice([0, 1, 1, 1]), "i32")
+            index = ops.binary(p, "subtract", last, counter)
+        starts = [index, *(p.constant(0, "i32") for _ in shape)]
+        row = ops.reshape(p, ops.dynamic_slice(p, rows, starts, [1, *shape]), shape)
+        p.pool = [row, ops.convert(p, ops.broadcast(p, counter, shape, []), x.dtype)]
+        row = conform(p, grow(p, row, p.random.randint(0, 4)), carried)
+        p.pool.append(carried)
+        mixed = ops.binary(p, p.random.choice(["add", "maximum"]), carried, row)
+        state, shown = (conform(p, grow(p, mixed, p.random.randint(0, 4)), row) for _ in range(2))
+        update = ops.dynamic_update(p, written, ops.reshape(p, shown, [1, *shape]), starts)
+        results += [ops.binary(p, "add", counter, p.constant(1, "i32")), state, update]
+    p.emit("while", initial, final := fresh_values(), regions=regions)
+    p.pool.append(final[1])
+    return final[2]
+
+
 def branch(p: Program, x: Value) -> Value:
     require(p.depth < 2)
     is_if = p.chance(0.4)
@@ -131,13 +168,14 @@ WEIGHTS: dict[Step, float] = {
     motifs.layer_norm: 3,
     motifs.attention: 2,
     loop: 3,
+    scan: 3,
     branch: 1.5,
     **elementwise_cases.WEIGHTS,
     **products_cases.WEIGHTS,
     **indexing_cases.WEIGHTS,
     **reductions_cases.WEIGHTS,
     **library_cases.WEIGHTS,
-    **loops_cases.WEIGHTS,
+    **short_axes.WEIGHTS,
 }
 
 

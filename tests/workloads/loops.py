@@ -106,6 +106,8 @@ WORKLOADS = {
     "planets": Workload(lambda n: (planets, [normal(5, 3), uniform(1500 * n)]), tolerance=1e-3),
     "random_walk": Workload(lambda n: (random_walk, [KEY, normal(12, 12), uniform(1000 * n)])),
     "saturation": Workload(lambda n: (normalise_colours, [uniform(480 * n, 640, 3)])),
-    "rotations": Workload(lambda n: (rotate_points, [normal(50_000 * n, 4), normal(50_000 * n, 3)])),
+    "rotations": Workload(
+        lambda n: (rotate_points, [normal(50_000 * n, 4), normal(50_000 * n, 3)])
+    ),
     "box_overlaps": Workload(lambda n: (overlaps, [boxes(300 * n), boxes(1000)])),
 }

@@ -1,7 +1,9 @@
 """A JAX program with its inputs, at any scale, and the random arrays that those are made of."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -9,6 +11,33 @@ import jax.numpy as jnp
 import numpy as np
 
 Made = tuple[Callable[..., Any], Sequence[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    program: str
+    inputs: Sequence[np.ndarray]
+    run: Callable[[], Any]  # under jax.jit, until the results are ready
+    tolerance: float
+
+    def save(self, folder: Path) -> list[Path]:
+        """Writes the program, and then its inputs."""
+        files = [folder / "model.mlir", *(folder / f"{i}.npy" for i in range(len(self.inputs)))]
+        files[0].write_text(self.program)
+        for path, array in zip(files[1:], self.inputs, strict=True):
+            np.save(path, array)
+        return files
+
+    def check(self, answers: Sequence[np.ndarray]) -> None:
+        """Holds answers to XLA's."""
+        for answer, expected in zip(
+            answers, map(np.asarray, jax.tree.leaves(self.run())), strict=True
+        ):
+            if np.issubdtype(expected.dtype, np.inexact):
+                allowed = self.tolerance * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+                np.testing.assert_allclose(answer, expected, rtol=0, atol=allowed, strict=True)
+            else:
+                np.testing.assert_array_equal(answer, expected, strict=True)
 
 
 @dataclass(frozen=True)
@@ -21,6 +50,19 @@ class Workload:
     def at_scale(self, scale: int) -> Made:
         rng.bit_generator.state = np.random.PCG64(1).state
         return self.make(scale)
+
+    def prepare(self, scale: int = 1) -> Prepared:
+        with jax.enable_x64(self.x64):
+            function, inputs = self.at_scale(scale)
+            jitted = jax.jit(function, keep_unused=True)
+            program = jax.export.export(jitted)(*inputs).mlir_module()
+            on_device = jax.device_put(list(inputs))
+
+        def run() -> Any:
+            with jax.enable_x64(True) if self.x64 else contextlib.nullcontext():
+                return jax.block_until_ready(jitted(*on_device))
+
+        return Prepared(program, inputs, run, self.tolerance)
 
 
 rng = np.random.default_rng(1)

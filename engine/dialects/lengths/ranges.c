@@ -178,7 +178,8 @@ static td_range of_reduction(search *state, const td_node *node) {
   if (op == TD_OP_ADD)
     return of_binary(op, initial, times(term, (td_range){0, count_terms(node)}));
   bool has_terms = count_terms(node) > 0;
-  return has_terms && (op == TD_OP_MAX || op == TD_OP_MIN) ? of_binary(op, initial, term) : anything;
+  return has_terms && (op == TD_OP_MAX || op == TD_OP_MIN) ? of_binary(op, initial, term)
+                                                           : anything;
 }
 
 /* Of the first count operands, whose elements the node only moves. */
@@ -247,7 +248,8 @@ void td_note_range(td_site *site, td_node *scalar, td_range range) {
   *note = (noted_range){both(range, td_range_of(site, scalar)), site->graph,
                         td_table_get(&lowering->ranges, &scalar->id, sizeof scalar->id)};
   td_error err;
-  if (!td_table_put(&lowering->ranges, &lowering->arena, &scalar->id, sizeof scalar->id, note, &err))
+  if (!td_table_put(&lowering->ranges, &lowering->arena, &scalar->id, sizeof scalar->id, note,
+                    &err))
     td_record_error(site, &err);
 }
 

@@ -175,8 +175,9 @@ static td_node *count_positions(td_site *site, td_node *length, const td_window_
   gaps = td_build_with_number(graph, TD_OP_MAX, gaps, 0);
   gaps = td_build_binary(graph, TD_OP_MULTIPLY, gaps,
                          td_build_index(graph, window->input_dilation - 1));
-  td_node *reach = td_build_binary(graph, TD_OP_ADD, td_build_binary(graph, TD_OP_ADD, length, gaps),
-                                   td_build_index(graph, overhang - 1));
+  td_node *reach =
+      td_build_binary(graph, TD_OP_ADD, td_build_binary(graph, TD_OP_ADD, length, gaps),
+                      td_build_index(graph, overhang - 1));
   td_node *further =
       td_build_binary(graph, TD_OP_DIVIDE, reach, td_build_index(graph, window->stride));
   return td_build_select(graph, td_build_with_number(graph, TD_OP_LT, reach, 0),
@@ -242,7 +243,8 @@ static bool convolution(td_site *site) {
   for (size_t i = 0; i < rank; i++)
     td_fill_operand(site, 0, input.at[i], zero_for(site, 0));
   td_window_lists lists;
-  if (!lower_as_usual(site) || !td_get_integers_or(site, "window_strides", lists.strides, rank, 1) ||
+  if (!lower_as_usual(site) ||
+      !td_get_integers_or(site, "window_strides", lists.strides, rank, 1) ||
       !td_get_integers_or(site, "lhs_dilation", lists.input_dilations, rank, 1) ||
       !td_get_integers_or(site, "rhs_dilation", lists.dilations, rank, 1) ||
       !td_get_integers_or(site, "padding", lists.padding, 2 * rank, 0))
@@ -265,7 +267,8 @@ static td_node *filler_for(td_site *site, size_t source) {
   td_graph *reducer =
       site->result_count == 1 ? td_lower_body(site, site->op->regions.items, NULL, 0) : NULL;
   bool is_plain = reducer && reducer->parameters.count == 2 && reducer->results.count == 1 &&
-                  !site->op->operands.items[0]->type->quantisation && td_combiner_op(reducer, &op) &&
+                  !site->op->operands.items[0]->type->quantisation &&
+                  td_combiner_op(reducer, &op) &&
                   (op == TD_OP_ADD || op == TD_OP_MULTIPLY || op == TD_OP_XOR);
   return is_plain ? td_build_identity(site->graph, op, initial->type.dtype) : initial;
 }
@@ -273,7 +276,8 @@ static td_node *filler_for(td_site *site, size_t source) {
 static bool reduce(td_site *site) {
   td_axes reduced = td_get_axes(site, "dimensions");
   size_t count = site->result_count;
-  for (int axis = 0, kept = 0; site->operand_count == 2 * count && axis < rank_of(site, 0); axis++) {
+  for (int axis = 0, kept = 0; site->operand_count == 2 * count && axis < rank_of(site, 0);
+       axis++) {
     td_node *length = td_match_axis(site, 0, count, axis);
     bool is_reduced = td_has_axis(&reduced, axis);
     for (size_t i = 0; length && i < count; i++)
@@ -307,8 +311,8 @@ static bool multiply(td_site *site, const td_dot_axes *axes) {
 }
 
 static bool dot(td_site *site) {
-  return multiply(site,
-                  &(td_dot_axes){.lhs_summed = {1, {rank_of(site, 0) - 1}}, .rhs_summed = {1, {0}}});
+  return multiply(
+      site, &(td_dot_axes){.lhs_summed = {1, {rank_of(site, 0) - 1}}, .rhs_summed = {1, {0}}});
 }
 
 static bool dot_general(td_site *site) {
@@ -337,9 +341,9 @@ static td_node *sort_by_region(td_site *site, td_node *const *sources, size_t co
   for (size_t i = 0; i < 2 * count; i++)
     td_build_parameter(body, &(td_type){.dtype = sources[i / 2]->type.dtype});
   td_nodes goes_first;
-  if (!td_site_ok(site) || !td_lower_region(site, site->op->regions.items, body,
-                                            body->parameters.items, 2 * site->operand_count,
-                                            &goes_first))
+  if (!td_site_ok(site) ||
+      !td_lower_region(site, site->op->regions.items, body, body->parameters.items,
+                       2 * site->operand_count, &goes_first))
     return NULL;
   for (size_t i = 0; i < goes_first.count; i++)
     td_graph_add_result(body, goes_first.items[i]);
@@ -404,12 +408,13 @@ static void clamp_indices(td_site *site, const td_axes *indexed, int64_t vector_
     return;
   td_node *parts[TD_MAX_RANK];
   for (int64_t i = 0; i < indexed->count; i++) {
-    td_node *own =
-        has_vectors ? td_build_slice_axis(graph, indices.node, vector_axis, i, i + 1) : indices.node;
+    td_node *own = has_vectors ? td_build_slice_axis(graph, indices.node, vector_axis, i, i + 1)
+                               : indices.node;
     parts[i] = clamp_start(site, own, indexed->at[i], window[indexed->at[i]]);
   }
-  indices.node = has_vectors ? td_build_concatenate(graph, parts, (size_t)indexed->count, vector_axis)
-                             : parts[0];
+  indices.node = has_vectors
+                     ? td_build_concatenate(graph, parts, (size_t)indexed->count, vector_axis)
+                     : parts[0];
   td_set_operand(site, 1, &indices);
 }
 
@@ -487,7 +492,8 @@ static bool scatter(td_site *site) {
   td_axes windows = td_get_axes(site, "scatter_dimension_numbers/update_window_dims");
   td_axes inserted = td_get_axes(site, "scatter_dimension_numbers/inserted_window_dims");
   td_axes batch = td_get_axes(site, "scatter_dimension_numbers/input_batching_dims");
-  td_axes index_batch = td_get_axes(site, "scatter_dimension_numbers/scatter_indices_batching_dims");
+  td_axes index_batch =
+      td_get_axes(site, "scatter_dimension_numbers/scatter_indices_batching_dims");
   td_axes indexed = td_get_axes(site, "scatter_dimension_numbers/scatter_dims_to_operand_dims");
   int64_t vector_axis = td_get_integer_or(site, "scatter_dimension_numbers/index_vector_dim", 0);
   enum { TARGET, INDICES, UPDATES, OPERAND_COUNT };

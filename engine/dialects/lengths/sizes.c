@@ -88,9 +88,9 @@ bool td_split_integers(td_site *site, td_node *vector, td_node **scalars, size_t
   td_dtype dtype = vector->type.dtype;
   const char *known = td_peek_elements(site, vector);
   for (size_t i = 0; i < count; i++) {
-    scalars[i] =
-        known ? td_build_index(site->graph, td_load_integer(dtype, known + i * td_dtype_size(dtype)))
-              : as_index(site, pick(site, vector, (int64_t)i, &(int){0}));
+    scalars[i] = known ? td_build_index(site->graph,
+                                        td_load_integer(dtype, known + i * td_dtype_size(dtype)))
+                       : as_index(site, pick(site, vector, (int64_t)i, &(int){0}));
     if (!scalars[i])
       return false;
   }
@@ -144,7 +144,8 @@ td_node *td_broadcast_sizes(td_site *site, td_node *a, td_node *b, td_node **fit
 
 /* ---- Sizes ----------------------------------------------------------------------------------- */
 
-/* While verifying, a bound may yet follow from the inputs' shapes, or from inputs that are sizes. */
+/* While verifying, a bound may yet follow from the inputs' shapes, or from inputs that are sizes.
+ */
 static int64_t find_capacity(td_site *site, td_node *length, int64_t limit) {
   double highest = td_range_of(site, length).high;
   if (highest < (double)limit && highest < INT32_MAX)

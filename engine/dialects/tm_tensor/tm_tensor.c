@@ -135,7 +135,8 @@ static void match_scatter(td_site *site, int first_window_axis) {
   enum { UPDATES, INDICES, TARGET };
   td_size count = td_take_axis(site, INDICES, 0), updates = td_take_axis(site, UPDATES, 0);
   if (count.length && updates.length) {
-    td_assert_sizes(site, count.length, TD_OP_LE, updates.length, "has {0} indices for {1} updates");
+    td_assert_sizes(site, count.length, TD_OP_LE, updates.length,
+                    "has {0} indices for {1} updates");
     count.capacity = count.capacity < updates.capacity ? count.capacity : updates.capacity;
     td_resize_operand(site, INDICES, 0, count);
     td_resize_operand(site, UPDATES, 0, count);

@@ -202,7 +202,8 @@ static bool lower_split_at(td_site *site) {
 }
 
 static bool lower_div(td_site *site) {
-  return td_give(site, td_rounded_quotient(site->graph, site->operands[0], site->operands[1], true));
+  return td_give(site,
+                 td_rounded_quotient(site->graph, site->operands[0], site->operands[1], true));
 }
 
 /* The region takes an index, its extent and the values so far. */
@@ -341,10 +342,10 @@ static bool lower_assuming(td_site *site) {
          td_give_list(site, results.items, results.count);
 }
 
-#define ROW(name, format, operands, terms, ...)                                              \
-  {                                                                                          \
-    "shape." name, format, operands, 1, 0, __VA_ARGS__, .verify = td_verify_contract,        \
-                                                        .contract = (terms)                  \
+#define ROW(name, format, operands, terms, ...)                                       \
+  {                                                                                   \
+    "shape." name, format, operands, 1, 0, __VA_ARGS__, .verify = td_verify_contract, \
+                                                        .contract = (terms)           \
   }
 #define ARITHMETIC(name, op) ROW(name, FULLY_TYPED, 2, "ii -> i", td_lower_scalar_op, TD_OP_##op)
 

@@ -131,7 +131,8 @@ static bool lower_expand(td_site *site) {
     return false;
   if (!td_op_attr(site->op, "static_output_shape"))
     infer_expansion(site, &x, ends, scalars);
-  else if (!td_get_index_list(site, "static_output_shape", (size_t)shape.rank, &(size_t){1}, scalars))
+  else if (!td_get_index_list(site, "static_output_shape", (size_t)shape.rank, &(size_t){1},
+                              scalars))
     return false;
   if (!td_get_result_sizes(site, scalars, sizes))
     return false;

@@ -18,7 +18,7 @@ typedef double F64;
 #define AT_WIDTH(name, width)                                               \
   static const td_instruction *name##_##width(const td_instruction *self) { \
     name(self, width);                                                      \
-    return td_go_on(self);                                                        \
+    return td_go_on(self);                                                  \
   }
 #define AT_EACH_WIDTH(name) \
   AT_WIDTH(name, 1)         \
@@ -29,16 +29,16 @@ typedef double F64;
 /* ---- Scalar ops ------------------------------------------------------------------------------ */
 
 /* These keep NaN and order -0 below +0. Equal numbers differ at most in the sign of a zero. */
-#define DEFINE_EXTREMES(T, BITS)                                          \
-  TD_INLINE T extreme_##T(T a, T b, bool is_max) {                        \
-    union {                                                               \
-      T number;                                                           \
-      BITS bits;                                                          \
-    } x = {a}, y = {b}, tie;                                              \
-    tie.bits = is_max ? x.bits & y.bits : x.bits | y.bits;                \
-    T other = a == b ? tie.number : b;                                    \
-    bool wins = is_max ? a > b : a < b;                                   \
-    return wins | (a != a) ? a : other;                                   \
+#define DEFINE_EXTREMES(T, BITS)                           \
+  TD_INLINE T extreme_##T(T a, T b, bool is_max) {         \
+    union {                                                \
+      T number;                                            \
+      BITS bits;                                           \
+    } x = {a}, y = {b}, tie;                               \
+    tie.bits = is_max ? x.bits & y.bits : x.bits | y.bits; \
+    T other = a == b ? tie.number : b;                     \
+    bool wins = is_max ? a > b : a < b;                    \
+    return wins | (a != a) ? a : other;                    \
   }
 DEFINE_EXTREMES(F32, U32)
 DEFINE_EXTREMES(F64, U64)
@@ -113,23 +113,25 @@ TD_INLINE I64 remainder_of(I64 a, I64 b) {
     }                                                                           \
     memcpy(self->out, results, width * sizeof(to));                             \
   }
-#define DEFINE_AT_EACH_WIDTH(op, from, to, ...) DEFINE_OP(op, from, to, __VA_ARGS__) AT_EACH_WIDTH(op##_##from##_##to)
-#define DEFINE_FOR_ONE(op, from, to, ...) DEFINE_OP(op, from, to, __VA_ARGS__) AT_WIDTH(op##_##from##_##to, 1)
+#define DEFINE_AT_EACH_WIDTH(op, from, to, ...) \
+  DEFINE_OP(op, from, to, __VA_ARGS__) AT_EACH_WIDTH(op##_##from##_##to)
+#define DEFINE_FOR_ONE(op, from, to, ...) \
+  DEFINE_OP(op, from, to, __VA_ARGS__) AT_WIDTH(op##_##from##_##to, 1)
 OPS(DEFINE_AT_EACH_WIDTH)
 SCALAR_OPS(DEFINE_FOR_ONE)
 
 /* By masks, since a branch on data would often be mispredicted. */
-#define DEFINE_SELECT(T)                                                \
-  TD_INLINE void select_##T(const td_instruction *self, size_t width) { \
-    T results[TD_WIDEST_PIECE];                                         \
-    for (size_t i = 0; i < width; i++) {                                \
+#define DEFINE_SELECT(T)                                                   \
+  TD_INLINE void select_##T(const td_instruction *self, size_t width) {    \
+    T results[TD_WIDEST_PIECE];                                            \
+    for (size_t i = 0; i < width; i++) {                                   \
       T if_true, if_false, mask = (T) - (T)((const BOOL *)self->in[0])[i]; \
-      memcpy(&if_true, (const T *)self->in[1] + i, sizeof(T));          \
-      memcpy(&if_false, (const T *)self->in[2] + i, sizeof(T));         \
-      results[i] = (T)((if_true & mask) | (if_false & ~mask));          \
-    }                                                                   \
-    memcpy(self->out, results, width * sizeof(T));                      \
-  }                                                                     \
+      memcpy(&if_true, (const T *)self->in[1] + i, sizeof(T));             \
+      memcpy(&if_false, (const T *)self->in[2] + i, sizeof(T));            \
+      results[i] = (T)((if_true & mask) | (if_false & ~mask));             \
+    }                                                                      \
+    memcpy(self->out, results, width * sizeof(T));                         \
+  }                                                                        \
   AT_EACH_WIDTH(select_##T)
 DEFINE_SELECT(BOOL)
 DEFINE_SELECT(U32)
@@ -137,12 +139,13 @@ DEFINE_SELECT(U64)
 
 #define AS_ROW(op, from, to, ignores_sign, formula) \
   {TD_OP_##op, TD_##from, TD_##to, ignores_sign, WIDTHS(op##_##from##_##to)},
-#define AS_SCALAR_ROW(op, from, to, ignores_sign, formula) {TD_OP_##op, TD_##from, TD_##to, ignores_sign, {op##_##from##_##to##_1}},
+#define AS_SCALAR_ROW(op, from, to, ignores_sign, formula) \
+  {TD_OP_##op, TD_##from, TD_##to, ignores_sign, {op##_##from##_##to##_1}},
 #define SELECT_ROW(type, bits) {TD_OP_SELECT, TD_##type, TD_##type, true, WIDTHS(select_##bits)},
 
-static const td_fixed_op ops[] = {
-    OPS(AS_ROW) SCALAR_OPS(AS_SCALAR_ROW) SELECT_ROW(BOOL, BOOL) SELECT_ROW(U32, U32) SELECT_ROW(F32, U32)
-        SELECT_ROW(U64, U64) SELECT_ROW(F64, U64){0}};
+static const td_fixed_op ops[] = {OPS(AS_ROW) SCALAR_OPS(AS_SCALAR_ROW) SELECT_ROW(BOOL, BOOL)
+                                      SELECT_ROW(U32, U32) SELECT_ROW(F32, U32) SELECT_ROW(U64, U64)
+                                          SELECT_ROW(F64, U64){0}};
 
 /* ---- Moving ---------------------------------------------------------------------------------- */
 
@@ -170,23 +173,23 @@ DEFINE_MOVES(16, bytes_16)
 
 /* ---- Products -------------------------------------------------------------------------------- */
 
-#define DEFINE_PRODUCT(T)                                                   \
-  TD_INLINE void multiply_##T(const td_instruction *self, size_t width) {   \
-    const td_small_product shape = *(const td_small_product *)self->detail; \
-    const T *left = self->in[0], *right = self->in[1];                      \
-    for (size_t row = 0; row < shape.rows; row++) {                         \
-      T sums[TD_WIDEST_PIECE];                                              \
-      for (size_t i = 0; i < width; i++)                                    \
-        sums[i] = 0;                                                        \
-      for (size_t k = 0; k < shape.depth; k++) {                            \
-        T factor = left[row * shape.depth + k];                             \
+#define DEFINE_PRODUCT(T)                                                      \
+  TD_INLINE void multiply_##T(const td_instruction *self, size_t width) {      \
+    const td_small_product shape = *(const td_small_product *)self->detail;    \
+    const T *left = self->in[0], *right = self->in[1];                         \
+    for (size_t row = 0; row < shape.rows; row++) {                            \
+      T sums[TD_WIDEST_PIECE];                                                 \
+      for (size_t i = 0; i < width; i++)                                       \
+        sums[i] = 0;                                                           \
+      for (size_t k = 0; k < shape.depth; k++) {                               \
+        T factor = left[row * shape.depth + k];                                \
         __asm__("" : "+r"(k)); /* so that only the loop below is vectorised */ \
-        for (size_t i = 0; i < width; i++)                                  \
-          sums[i] += factor * right[k * shape.columns + i];                 \
-      }                                                                     \
-      memcpy((T *)self->out + row * shape.columns, sums, width * sizeof(T)); \
-    }                                                                       \
-  }                                                                         \
+        for (size_t i = 0; i < width; i++)                                     \
+          sums[i] += factor * right[k * shape.columns + i];                    \
+      }                                                                        \
+      memcpy((T *)self->out + row * shape.columns, sums, width * sizeof(T));   \
+    }                                                                          \
+  }                                                                            \
   AT_EACH_WIDTH(multiply_##T)
 DEFINE_PRODUCT(F32)
 DEFINE_PRODUCT(F64)

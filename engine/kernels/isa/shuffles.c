@@ -8,7 +8,8 @@
  * then is not aligned. */
 typedef void loop_fn(char *restrict out, const char *restrict in, td_shuffle shape, size_t size);
 
-TD_INLINE void repeat_each(char *restrict out, const char *restrict in, td_shuffle shape, size_t size) {
+TD_INLINE void repeat_each(char *restrict out, const char *restrict in, td_shuffle shape,
+                           size_t size) {
   for (size_t row = 0; row < shape.rows; row++)
     for (size_t column = 0; column < shape.columns; column++)
       memcpy(out + (row * shape.columns + column) * size, in + row * size, size);
@@ -30,10 +31,12 @@ TD_INLINE ptrdiff_t in_planes(td_shuffle shape, size_t row, size_t column, size_
   return ((ptrdiff_t)column * shape.plane_stride + (ptrdiff_t)row) * (ptrdiff_t)size;
 }
 
-TD_INLINE void interleave(char *restrict out, const char *restrict in, td_shuffle shape, size_t size) {
+TD_INLINE void interleave(char *restrict out, const char *restrict in, td_shuffle shape,
+                          size_t size) {
   for (size_t row = 0; row < shape.rows; row++)
     for (size_t column = 0; column < shape.columns; column++)
-      memcpy(out + (row * shape.columns + column) * size, in + in_planes(shape, row, column, size), size);
+      memcpy(out + (row * shape.columns + column) * size, in + in_planes(shape, row, column, size),
+             size);
 }
 
 TD_INLINE void pick(char *restrict out, const char *restrict in, td_shuffle shape, size_t size) {
@@ -57,10 +60,13 @@ TD_INLINE void run(loop_fn *loop, td_shuffle shape, size_t size) {
     run_with(loop, shape, shape.columns, size);
 }
 
-#define AT_SIZE(loop, size) \
-  static void loop##_##size(const td_shuffle *shuffle) { run(loop, *shuffle, size); }
+#define AT_SIZE(loop, size)                              \
+  static void loop##_##size(const td_shuffle *shuffle) { \
+    run(loop, *shuffle, size);                           \
+  }
 #define AT_EACH_SIZE(loop) AT_SIZE(loop, 1) AT_SIZE(loop, 2) AT_SIZE(loop, 4) AT_SIZE(loop, 8)
-#define SIZES(loop) {loop##_1, loop##_2, loop##_4, loop##_8}
+#define SIZES(loop) \
+  { loop##_1, loop##_2, loop##_4, loop##_8 }
 
 AT_EACH_SIZE(repeat)
 AT_EACH_SIZE(interleave)

@@ -99,7 +99,8 @@ static void link_case(const td_step *base, const td_frame *frame, size_t request
   const control_step *step = (const control_step *)base;
   td_instruction **starts = td_link_data(linker, base->body_count * sizeof(td_instruction *));
   const void *index = td_slot_address(frame, &step->index, request);
-  td_link(linker, (td_instruction){choose_branch, .in = {index, starts}, .count = base->body_count});
+  td_link(linker,
+          (td_instruction){choose_branch, .in = {index, starts}, .count = base->body_count});
   for (size_t i = 0; i < base->body_count; i++) {
     if (i > 0)
       td_link_jump(linker);

@@ -25,8 +25,8 @@ static inline ptrdiff_t span(size_t count, ptrdiff_t stride, size_t size) {
 
 /* Each row is two moves of `half` bytes, which overlap unless it is twice that long. Inlined with
  * each size as a constant. */
-static inline __attribute__((always_inline)) void
-copy_short_rows(td_matrix_copy copy, char *to, const char *from, size_t half) {
+static inline __attribute__((always_inline)) void copy_short_rows(td_matrix_copy copy, char *to,
+                                                                  const char *from, size_t half) {
   size_t second = copy.columns * copy.element_size - half;
   for (size_t row = 0; row < copy.rows; row++) {
     ptrdiff_t written = span(row, copy.to_row, copy.element_size);
@@ -158,7 +158,8 @@ static td_shuffle_fn *choose_interleaver(const td_kernels *kernels, const td_mat
 void td_copy_matrix(const td_kernels *kernels, const td_matrix_copy *given, void *to,
                     const void *from) {
   kernels = kernels ? kernels : td_usable_kernels(0);
-  td_matrix_copy copy = given->columns == 1 || are_rows_elements(given) ? as_one_row(given) : *given;
+  td_matrix_copy copy =
+      given->columns == 1 || are_rows_elements(given) ? as_one_row(given) : *given;
   bool fills = copy.to_column == 1 && copy.to_row == (ptrdiff_t)copy.columns && copy.rows > 1;
   td_shuffle_fn *interleaver = fills ? choose_interleaver(kernels, &copy) : NULL;
   size_t row_bytes = copy.columns * copy.element_size;

@@ -92,24 +92,25 @@ static void compute(const td_map *map, const td_map_instruction *instruction,
   }
 }
 
-static void aim_at_output(const td_map_block *at, const td_map_instruction *last,
+static void aim_at_output(const td_map_block *at, const td_map_instruction *instruction,
                           td_block_call *block) {
-  size_t width = last->per_row ? 1 : at->map->columns;
+  size_t width = instruction->per_row ? 1 : at->map->columns;
   size_t first = at->region.first_row * width + at->region.first_column;
-  block->out = td_address(at->frame, at->map->out, at->region.request) + first * last->element_size;
-  block->out_stride = (ptrdiff_t)(width * last->element_size);
+  block->out = td_address(at->frame, instruction->out, at->region.request) +
+               first * instruction->element_size;
+  block->out_stride = (ptrdiff_t)(width * instruction->element_size);
 }
 
-/* These two compute an instruction on the operands in block, into block->out unless it is the last,
+/* These two compute an instruction on the operands in block, into block->out unless it is stored,
  * and say where its value is. */
 
 static td_block_input apply_by_rows(const td_map_block *at, const td_map_instruction *instruction,
-                                    bool is_last, td_block_call *block) {
+                                    td_block_call *block) {
   size_t width = instruction->per_row ? 1 : at->region.columns;
   block->rows = at->region.rows;
   block->columns = at->region.columns;
   block->out_stride = (ptrdiff_t)(width * instruction->element_size);
-  if (is_last)
+  if (instruction->out)
     aim_at_output(at, instruction, block);
   td_block_input value = {block->out, block->out_stride, instruction->per_row};
   compute(at->map, instruction, block);
@@ -128,10 +129,11 @@ static void reduce_columns(const td_operation *operation, size_t count, td_block
   }
 }
 
-static td_block_input apply_by_columns(const td_map_block *at, const td_map_instruction *instruction,
-                                       bool is_last, td_block_call *block) {
+static td_block_input apply_by_columns(const td_map_block *at,
+                                       const td_map_instruction *instruction,
+                                       td_block_call *block) {
   size_t rows = at->region.rows, columns = at->region.columns, size = instruction->element_size;
-  if (is_last && instruction->per_row)
+  if (instruction->out && instruction->per_row)
     aim_at_output(at, instruction, block);
   block->rows = instruction->per_row ? 1 : columns;
   block->columns = rows;
@@ -141,11 +143,12 @@ static td_block_input apply_by_columns(const td_map_block *at, const td_map_inst
     reduce_columns(&instruction->operation, columns, block);
   else
     td_operate(&instruction->operation, block);
-  if (is_last && !instruction->per_row) {
+  if (instruction->out && !instruction->per_row) {
     aim_at_output(at, instruction, block);
-    td_copy_matrix(at->map->kernels,
-                   &(td_matrix_copy){rows, columns, size, (ptrdiff_t)columns, 1, 1, (ptrdiff_t)rows},
-                   block->out, value.data);
+    td_copy_matrix(
+        at->map->kernels,
+        &(td_matrix_copy){rows, columns, size, (ptrdiff_t)columns, 1, 1, (ptrdiff_t)rows},
+        block->out, value.data);
   }
   return value;
 }
@@ -165,10 +168,9 @@ static void run_block(const block_run *run, char *registers) {
     block.out = space;
     for (size_t j = 0; j < TD_COUNT_OF(block.in); j++) /* unused inputs name the first load */
       block.in[j] = run->values[instruction->inputs[j]];
-    bool is_last = i + 1 == map->program.count;
     run->values[i] = map->layout == TD_BY_COLUMNS
-                         ? apply_by_columns(&run->block, instruction, is_last, &block)
-                         : apply_by_rows(&run->block, instruction, is_last, &block);
+                         ? apply_by_columns(&run->block, instruction, &block)
+                         : apply_by_rows(&run->block, instruction, &block);
   }
 }
 

@@ -20,6 +20,7 @@ typedef struct {
   size_t element_size;
   size_t inputs[3], input_count; /* earlier instructions */
   size_t out_register;
+  const td_buffer *out;    /* where its value is stored, if it is; the last always has one */
   td_operation operation;  /* APPLY and REDUCE */
   const td_buffer *buffer; /* LOAD and SEED */
   int64_t offset;
@@ -37,8 +38,7 @@ typedef enum {
 
 typedef struct {
   const td_kernels *kernels;
-  TD_LIST(td_map_instruction) program; /* the last instruction writes out */
-  const td_buffer *out;
+  TD_LIST(td_map_instruction) program;
   int rank; /* at least 2 */
   td_strides dims;
   size_t rows, columns; /* every axis but the last, and the last */
@@ -80,6 +80,7 @@ typedef struct {
 } td_map_block;
 
 /* The block's part of a LOAD or SEED: where it lies if that will do, or else copied into space. */
-td_block_input td_load_block(const td_map_block *block, const td_map_instruction *load, void *space);
+td_block_input td_load_block(const td_map_block *block, const td_map_instruction *load,
+                             void *space);
 
 #endif

@@ -2,11 +2,10 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/passes/softmax.h"
 #include "engine/runtime/steps/map.h"
 
-/* A few registers of this many elements of four bytes fit the first-level cache. Reductions take more at a time,
- * to spread the cost of their many per-row instructions. */
+/* A few registers of this many elements of four bytes fit the first-level cache. Reductions take
+ * more at a time, to spread the cost of their many per-row instructions. */
 enum { BLOCK_ELEMENTS = 1024, REDUCING_BLOCK_ELEMENTS = 2048, TRANSPOSED_COLUMNS = 64 };
 
 enum {
@@ -168,6 +167,29 @@ static bool emit_member(map_compiler *c, const td_node *member) {
   return true;
 }
 
+static bool store_last(map_compiler *c, const td_buffer *out) {
+  if (!out)
+    return false;
+  c->map->program.items[c->map->program.count - 1].out = out;
+  c->map->bytes += (double)out->life.size;
+  return true;
+}
+
+static bool emit_members(map_compiler *c, const td_nodes *members) {
+  const td_nodes *side_outputs = &c->group->side_outputs;
+  for (size_t i = 0, stored = 0; i < members->count; i++) {
+    const td_node *member = members->items[i];
+    if (!emit_member(c, member))
+      return false;
+    if (stored == side_outputs->count || side_outputs->items[stored] != member)
+      continue;
+    if (!store_last(c, td_plan_write(c->planner, member, 0)))
+      return false;
+    stored++;
+  }
+  return store_last(c, c->out);
+}
+
 static td_map_layout choose_layout(const map_compiler *c, size_t rows, size_t columns) {
   if (rows < VECTOR_ELEMENTS || columns > VECTOR_ELEMENTS)
     return TD_BY_ROWS;
@@ -260,7 +282,8 @@ static bool assign_registers(map_compiler *c) {
       }
   }
   /* The odd cache lines keep registers from all falling into the same sets of the cache. */
-  map->register_size = td_round_up(map->block_elements * widest_element(map), TD_ALIGNMENT) + 3 * TD_ALIGNMENT;
+  map->register_size =
+      td_round_up(map->block_elements * widest_element(map), TD_ALIGNMENT) + 3 * TD_ALIGNMENT;
   if (__builtin_mul_overflow(registers, map->register_size, &map->scratch_size) ||
       map->scratch_size > SIZE_MAX / 4)
     return td_out_of_memory(c->planner->err);
@@ -273,7 +296,7 @@ const td_map *td_compile_map(td_planner *planner, const td_group *group, const t
   td_map *map = TD_NEW(planner->arena, td_map, 1, planner->err);
   if (!map || !out)
     return NULL;
-  *map = (td_map){.kernels = planner->target->kernels, .out = out, .bytes = (double)out->life.size};
+  *map = (td_map){.kernels = planner->target->kernels, .flushes_subnormals = group->has_softmax};
   map_compiler c = {.planner = planner, .group = group, .seed = seed, .map = map, .out = out};
   for (size_t i = 0; i < members->count; i++)
     c.reduces |= td_row_reduction(members->items[i]) != NULL;
@@ -281,13 +304,8 @@ const td_map *td_compile_map(td_planner *planner, const td_group *group, const t
     size_t columns = (size_t)group->shape->dims[group->shape->rank - 1];
     map->layout = choose_layout(&c, td_type_elements(group->shape) / columns, columns);
   }
-  for (size_t i = 0; i < members->count; i++) {
-    if (!emit_member(&c, members->items[i]))
-      return NULL;
-    map->flushes_subnormals |= td_is_part_of_softmax(members->items[i]);
-  }
-  if (!td_join_instructions(map, &planner->temporary, planner->err) || !choose_blocks(&c) ||
-      !assign_registers(&c))
+  if (!emit_members(&c, members) || !td_join_instructions(map, &planner->temporary, planner->err) ||
+      !choose_blocks(&c) || !assign_registers(&c))
     return NULL;
   map->program.items = td_arena_copy(planner->arena, map->program.items,
                                      map->program.count * sizeof(td_map_instruction), planner->err);

@@ -70,10 +70,11 @@ bool td_join_instructions(td_map *map, td_arena *arena, td_error *err) {
   joiner j = {map->program.items, TD_NEW(arena, size_t, count, err)};
   if (!j.uses)
     return false;
-  j.uses[count - 1] = 1;
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i < count; i++) {
+    j.uses[i] = j.program[i].out != NULL;
     for (size_t input = 0; input < j.program[i].input_count; input++)
       j.uses[j.program[i].inputs[input]]++;
+  }
   for (size_t i = count; i-- > 0;) {
     if (j.uses[i] == 0)
       continue;

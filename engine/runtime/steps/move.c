@@ -104,7 +104,8 @@ static void link_copy(const td_step *base, const td_frame *frame, size_t request
     return;
   }
   linker->cost_ns += (size_t)td_step_cost_ns(base);
-  td_instruction *copy = td_link(linker, (td_instruction){choose_instruction(step), to, {from}, .detail = step});
+  td_instruction *copy =
+      td_link(linker, (td_instruction){choose_instruction(step), to, {from}, .detail = step});
   for (int i = 0; i < step->start_count; i++)
     copy->in[1 + i] = td_slot_address(frame, &step->starts[i].value, request);
 }

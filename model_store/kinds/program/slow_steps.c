@@ -21,10 +21,10 @@ static void name_pending(namer *n) {
   td_loading *loading = n->loading;
   if (!n->pending.op || n->count++ >= MOST_NAMED)
     return;
-  const char *notice = td_arena_format(
-      &loading->scratch, loading->err,
-      "%s at line %u has no tuned kernel, and runs on the slow reference evaluator", n->pending.op,
-      n->pending.location.line);
+  const char *notice =
+      td_arena_format(&loading->scratch, loading->err,
+                      "%s at line %u has no tuned kernel, and runs on the slow reference evaluator",
+                      n->pending.op, n->pending.location.line);
   n->has_failed |=
       !notice || !TD_PUSH(&loading->scratch, &loading->config.notices, notice, loading->err);
 }
@@ -53,7 +53,8 @@ static bool make_typical_inputs(td_dry_run *run, td_error *err) {
   return true;
 }
 
-/* A program may refuse the typical size. Nothing is then known of its steps, which is no failure. */
+/* A program may refuse the typical size. Nothing is then known of its steps, which is no failure.
+ */
 bool td_name_slow_steps(td_loading *loading, td_model *model) {
   namer n = {.loading = loading};
   td_dry_run run;

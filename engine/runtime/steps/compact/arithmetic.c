@@ -6,7 +6,7 @@
 
 enum {
   MOST_PIECES = 4,         /* of one op. With more, one call of its block kernel is faster */
-  MOST_SCALAR_CALLS = 2, /* the same for an op that has no kernel of a greater width */
+  MOST_SCALAR_CALLS = 2,   /* the same for an op that has no kernel of a greater width */
   DEEPEST_PRODUCT = 16,    /* its sums have no subtotals */
   MOST_PRODUCT_TURNS = 512 /* of the kernels' inner loops */
 };
@@ -65,7 +65,8 @@ static size_t width_at(const cutter *cut, size_t first) {
 
 static size_t count_pieces(const cutter *cut) {
   size_t pieces = 0;
-  for (size_t first = 0; first < cut->operands[0]->count; first += (size_t)1 << width_at(cut, first))
+  for (size_t first = 0; first < cut->operands[0]->count;
+       first += (size_t)1 << width_at(cut, first))
     pieces++;
   return pieces;
 }
@@ -85,7 +86,8 @@ static td_cell operand_of_piece(td_planner *planner, const cutter *cut, size_t i
   td_cells *whole = cut->operands[index];
   if (cut->is_copied[index] || td_is_one_cell(whole)) {
     /* The copy stays with the value, and so serves its other pieces and users too. */
-    td_cell dense = count > 1 || cut->is_copied[index] ? td_make_dense(planner, whole) : *whole->cells;
+    td_cell dense =
+        count > 1 || cut->is_copied[index] ? td_make_dense(planner, whole) : *whole->cells;
     return td_cell_after(dense, cut->is_copied[index] ? first * td_dtype_size(whole->dtype) : 0);
   }
   td_cells part = td_some_cells(whole, first, count);
@@ -123,7 +125,8 @@ td_cells *td_emit_elementwise(td_planner *planner, td_scalar_op op, td_cells *co
     return result;
   }
   const td_fixed_op *fixed = td_find_fixed_op(kernels->instructions, op, from, to);
-  cutter cut = {.operands = operands, .arity = td_scalar_ops[op].arity, .is_scalar = fixed && !fixed->run[1]};
+  cutter cut = {
+      .operands = operands, .arity = td_scalar_ops[op].arity, .is_scalar = fixed && !fixed->run[1]};
   if (fixed && (!cut.is_scalar || result->count <= MOST_SCALAR_CALLS) && choose_copies(&cut))
     return emit_pieces(planner, fixed, &cut, result) ? result : NULL;
   td_operation operation = td_operation_for(kernels, op, from, to);
@@ -138,7 +141,8 @@ static td_cells *halve(td_planner *planner, td_scalar_op op, const td_cells *sou
   size_t half = source->count / results / 2 * results;
   size_t odd = source->count - 2 * half;
   td_cells first = td_some_cells(source, 0, half), second = td_some_cells(source, half, half);
-  td_cells *combined = td_emit_elementwise(planner, op, (td_cells *[]){&first, &second}, first.dtype);
+  td_cells *combined =
+      td_emit_elementwise(planner, op, (td_cells *[]){&first, &second}, first.dtype);
   td_cells *left = combined ? td_new_cells(planner, source->dtype, half + odd) : NULL;
   if (left) {
     memcpy(left->cells, combined->cells, half * sizeof(td_cell));

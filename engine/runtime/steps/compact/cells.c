@@ -212,8 +212,8 @@ static td_buffer *gather_constants(td_planner *planner, const td_cells *value) {
   if (!buffer || !bytes)
     return NULL;
   for (size_t i = 0; i < value->count; i++)
-    memcpy(bytes + i * size, (const char *)value->cells[i].buffer->constant + value->cells[i].offset,
-           size);
+    memcpy(bytes + i * size,
+           (const char *)value->cells[i].buffer->constant + value->cells[i].offset, size);
   *buffer = (td_buffer){TD_IN_CONSTANT, {.size = value->count * size}, .constant = bytes};
   return buffer;
 }

@@ -68,7 +68,8 @@ td_cells td_some_cells(const td_cells *value, size_t first, size_t count);
 size_t td_run_length(const td_cells *value, size_t first);
 bool td_is_one_cell(const td_cells *value);
 
-/* Where the elements lie in order. Registers are moved there if they can be, and the rest copied. */
+/* Where the elements lie in order. Registers are moved there if they can be, and the rest copied.
+ */
 td_cell td_make_dense(td_planner *planner, td_cells *value);
 
 /* The same in a register of just that size, which other steps can read. */

@@ -36,7 +36,8 @@ static td_cells *cells_in_memory(td_planner *planner, td_node *node) {
   td_place place = td_plan_read(planner, node);
   planner->touched = declared;
   td_dtype dtype = node->type.dtype;
-  td_cells *value = place.buffer ? td_new_cells(planner, dtype, td_type_elements(&node->type)) : NULL;
+  td_cells *value =
+      place.buffer ? td_new_cells(planner, dtype, td_type_elements(&node->type)) : NULL;
   for (size_t i = 0; value && i < value->count; i++)
     value->cells[i] =
         (td_cell){place.buffer, element_at(i, &node->type, &place.view) * td_dtype_size(dtype)};
@@ -49,7 +50,8 @@ static td_cells *cells_of(td_planner *planner, td_node *node) {
     return value;
   td_viewed viewed = td_as_view(node);
   const td_cells *source = recall(planner, viewed.source);
-  value = source ? view_cells(planner, source, &node->type, &viewed.view) : cells_in_memory(planner, node);
+  value = source ? view_cells(planner, source, &node->type, &viewed.view)
+                 : cells_in_memory(planner, node);
   /* A view is remembered so that its users share one dense copy. */
   return node->kind != TD_NODE_VIEW || remember(planner, node, value) ? value : NULL;
 }
@@ -124,8 +126,8 @@ static td_cells *lower_update(td_planner *planner, td_node *node) {
   td_cells *value = new_result(planner, node);
   td_view whole = td_view_in_order(&node->type), block;
   find_updated_block(node, &block);
-  bool ok =
-      put(planner, value, node->operands[0], &whole) && put(planner, value, node->operands[1], &block);
+  bool ok = put(planner, value, node->operands[0], &whole) &&
+            put(planner, value, node->operands[1], &block);
   return ok ? value : NULL;
 }
 
@@ -134,8 +136,9 @@ static td_cells *lower_update(td_planner *planner, td_node *node) {
 static td_cells *count_work(td_planner *planner, const td_node *node, td_scalar_op op,
                             const td_cells *operand, td_cells *result) {
   if (result)
-    td_count_emitted(planner, node, (double)operand->count,
-                     !td_find_elementwise(planner->target->kernels, op, operand->dtype, result->dtype));
+    td_count_emitted(
+        planner, node, (double)operand->count,
+        !td_find_elementwise(planner->target->kernels, op, operand->dtype, result->dtype));
   return result;
 }
 
@@ -197,7 +200,8 @@ static td_cells *lower_contract(td_planner *planner, td_node *node) {
   td_cells *result = left && right ? td_emit_product(planner, node, left, right) : NULL;
   if (result)
     td_count_emitted(planner, node,
-                     2.0 * (double)left->count * (double)node->type.dims[node->type.rank - 1], false);
+                     2.0 * (double)left->count * (double)node->type.dims[node->type.rank - 1],
+                     false);
   return result;
 }
 

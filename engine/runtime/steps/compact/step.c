@@ -19,9 +19,9 @@ static void link_instructions(const td_step *base, const td_frame *frame, size_t
   linker->cost_ns += (size_t)td_step_cost_ns(base);
   for (size_t i = 0; i < step->instructions.count; i++) {
     const td_unlinked *unlinked = &step->instructions.items[i];
-    td_instruction *linked = td_link(
-        linker,
-        (td_instruction){unlinked->run, address_of(frame, unlinked->out), .detail = unlinked->detail});
+    td_instruction *linked =
+        td_link(linker, (td_instruction){unlinked->run, address_of(frame, unlinked->out),
+                                         .detail = unlinked->detail});
     for (size_t j = 0; j < TD_COUNT_OF(linked->in); j++)
       linked->in[j] = address_of(frame, unlinked->in[j]);
   }

@@ -1,5 +1,0 @@
-"""Random steps."""
-
-from tests.differential.program import Step
-
-WEIGHTS: dict[Step, float] = {}
