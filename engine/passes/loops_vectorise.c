@@ -148,8 +148,9 @@ static td_node *series_of_elementwise(td_rewriter *rewriter, const td_node *node
     if (!operands[i])
       return NULL;
   }
-  return td_simplify(rewriter, td_build_elementwise(rewriter->graph->parent, node->op, operands,
-                                                    node->type.dtype));
+  td_rewriter outer = {.graph = rewriter->graph->parent, .kernels = rewriter->kernels};
+  return td_simplify(&outer,
+                     td_build_elementwise(outer.graph, node->op, operands, node->type.dtype));
 }
 
 /* NULL if x depends on what is carried, or has no series for another reason. */

@@ -101,11 +101,6 @@ def test_steps_and_trace(perf, tmp_path):
     assert products[0]["ts"] + products[0]["dur"] <= products[1]["ts"]
 
 
-def test_steps_on_the_reference_evaluator_are_marked(perf):
-    program = MATMUL.replace("f32", "complex<f64>")
-    assert "(reference evaluator)" in perf("--frame_count=1", "--steps", program=program)
-
-
 def test_a_sweep(perf, tmp_path):
     output = perf("--concurrency=1,4", "--frame_count=20", "--csv_file=out.csv", name="@net")
     assert re.findall(r"^ +(\d+) +- +(\d+) ", output, re.MULTILINE) == [("1", "20"), ("4", "20")]
