@@ -20,6 +20,41 @@ static bool lower_dynamic_top_k(td_site *site) {
   return td_known_integers(site, site->operands[1], &k, 1) && give_top_k(site, k, true);
 }
 
+/* Whether the comparator is < or > on the values, and the only other source is their positions. */
+static bool ranks_plainly(const td_node *sort, bool *largest) {
+  const td_graph *comparator = sort->bodies[0];
+  const td_node *test = comparator->results.items[0];
+  if (sort->result_count != 2 || (!td_is_op(test, TD_OP_GT) && !td_is_op(test, TD_OP_LT)))
+    return false;
+  const td_node *positions = sort->operands[1];
+  *largest = test->op == TD_OP_GT;
+  return test->operands[0] == comparator->parameters.items[0] &&
+         test->operands[1] == comparator->parameters.items[1] &&
+         td_dtype_is(sort->result_types->dtype, TD_ORDERED) && positions->type.dtype == TD_I32 &&
+         positions == td_build_iota(comparator->parent, &positions->type, *sort->axis);
+}
+
+/* The first k along the axis of each of a sort's results. */
+static bool give_head(td_site *site, td_node *sort, int64_t k) {
+  td_graph *graph = site->graph;
+  int64_t axis = *sort->axis, last = sort->result_types->rank - 1;
+  bool largest;
+  if (!ranks_plainly(sort, &largest)) {
+    for (size_t i = 0; i < site->result_count; i++)
+      site->results[i] = td_build_slice_axis(graph, td_build_result(graph, sort, i), axis, 0, k);
+    return td_site_ok(site);
+  }
+  int64_t swapped[TD_MAX_RANK];
+  for (int64_t i = 0; i <= last; i++)
+    swapped[i] = i == last ? axis : i;
+  swapped[axis] = last;
+  td_node *best =
+      td_build_top_k(graph, td_build_transpose(graph, site->operands[0], swapped), k, largest);
+  for (size_t i = 0; i < site->result_count; i++)
+    site->results[i] = td_build_transpose(graph, td_build_result(graph, best, i), swapped);
+  return td_site_ok(site);
+}
+
 /* The operands are n sources, n initial values and, if variant is set, k. The exact answer meets
  * any recall target, and is what XLA gives on a CPU too. */
 static bool lower_approximate_top_k(td_site *site) {
@@ -43,10 +78,7 @@ static bool lower_approximate_top_k(td_site *site) {
   const td_region *function = td_find_function(site, called->list.items[0]);
   td_graph *comparator = function ? td_lower_body(site, function, NULL, 2 * count) : NULL;
   td_node *sorted = td_build_sort(site->graph, site->operands, count, axis, comparator);
-  for (size_t i = 0; i < count; i++)
-    site->results[i] =
-        td_build_slice_axis(site->graph, td_build_result(site->graph, sorted, i), axis, 0, k);
-  return td_site_ok(site);
+  return sorted && give_head(site, sorted, k);
 }
 
 static void match_top_k(td_site *site) {

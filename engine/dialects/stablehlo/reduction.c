@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/dialects/stablehlo/stablehlo.h"
+#include "engine/graph/window.h"
 
 static const td_region *region_of(const td_site *site) {
   return &site->op->regions.items[0];
@@ -128,27 +129,8 @@ static bool lower_reduce(td_site *site) {
 
 /* ---- Windows --------------------------------------------------------------------------------- */
 
-/* JAX writes a cumulative sum as a window as long as the axis, which would take quadratic time. */
-static bool is_cumulative(const td_type *type, const td_window_axis *window, td_scan *scan) {
-  int scanned = 0;
-  for (int axis = 0; axis < type->rank; axis++) {
-    const td_window_axis *along = &window[axis];
-    int64_t reach = type->dims[axis] - 1;
-    if (along->stride != 1 || along->dilation != 1 || along->input_dilation != 1)
-      return false;
-    if (along->size == 1 && !along->pad_low && !along->pad_high)
-      continue;
-    bool is_forward = along->pad_low == reach && !along->pad_high;
-    bool is_backward = along->pad_high == reach && !along->pad_low;
-    if (reach < 1 || along->size != reach + 1 || !(is_forward || is_backward))
-      return false;
-    *scan = (td_scan){axis, is_backward};
-    scanned++;
-  }
-  return scanned == 1;
-}
-
-/* A scan leaves out the padding, so that must make no difference. */
+/* A scan leaves out the padding, so that must make no difference. The passes find the scans among
+ * other windows. */
 static bool starts_from_identity(td_site *site, const td_graph *reducer) {
   td_node *initial = site->operands[1];
   td_scalar_op op;
@@ -166,7 +148,7 @@ static bool give_window(td_site *site, const td_window_lists *lists, td_graph *r
   for (int axis = 0; axis < sources[0]->type.rank; axis++)
     window[axis] = td_window_along(lists, axis);
   td_scan scan;
-  if (is_cumulative(&sources[0]->type, window, &scan) && starts_from_identity(site, reducer))
+  if (td_is_cumulative(&sources[0]->type, window, &scan) && starts_from_identity(site, reducer))
     return td_give_all(site, td_build_scan(site->graph, sources, sources + 1, 1, scan, reducer));
   return td_give_all(
       site, td_build_window(site->graph, sources, sources + count, count, window, reducer));

@@ -1,103 +1,179 @@
-/* Top-k with a heap of the best k so far. After the first few elements, nearly every one costs a
- * single comparison against the worst in the heap. */
+/* Top-k, by sorting only the few elements that may be among the best.
+ *
+ * A row is taken in chunks, each of which is seen as a matrix with at least 2k columns. The best
+ * elements of k of those columns are k different elements, so nothing that is worse than them all
+ * can be wanted. That leaves about 1.4k candidates, which are sorted with the best so far.
+ */
+#include "engine/graph/routines/top_k.h"
+
 #include <string.h>
 
 #include "engine/graph/routines/batch.h"
 #include "engine/graph/routines/routines.h"
+#include "engine/kernels/radix_sort.h"
 
-/* A better element has a larger key. */
-typedef struct {
-  uint64_t key;
-  size_t index;
-} heap_item;
+enum {
+  SHORTEST_CHUNK = 1 << 13,
+  CHUNK_PER_RESULT = 16,
+  COLUMN_MULTIPLE = 16, /* so that the columns fill whole vectors */
+  FEWEST_ROWS = 3,      /* for which a bound saves more than it costs */
+};
 
-/* How to turn an element's encoding into its key. */
+/* A better element has a smaller key. One of eight bytes has two, the high and the low half. */
 typedef struct {
+  const td_kernels *kernels;
   td_dtype dtype;
-  uint64_t sign;     /* of a float, whose negative numbers count downwards; else 0 */
-  uint64_t inverted; /* bits to flip at the end */
-} ranking;
-
-static ranking rank_by(td_dtype dtype, bool largest) {
-  const td_dtype_info *info = &td_dtypes[dtype];
-  ranking order = {dtype, .inverted = largest ? 0 : UINT64_MAX};
-  if (info->class == TD_FLOAT)
-    order.sign = UINT64_C(1) << (info->exponent_bits + info->mantissa_bits);
-  if (info->class == TD_SIGNED)
-    order.inverted ^= UINT64_C(1) << 63;
-  return order;
-}
-
-static inline uint64_t key_at(const ranking *order, const char *row, size_t index) {
-  uint64_t code = 0;
-  if (order->dtype == TD_F32)
-    memcpy(&code, row + index * sizeof(float), sizeof(float));
-  else
-    code = (uint64_t)td_load_integer(order->dtype, row + index * td_dtype_size(order->dtype));
-  uint64_t if_negative = -(uint64_t)((code & order->sign) != 0);
-  return code ^ order->sign ^ (if_negative & (order->sign - 1)) ^ order->inverted;
-}
-
-static bool is_worse(heap_item a, heap_item b) {
-  return a.key != b.key ? a.key < b.key : a.index > b.index;
-}
-
-/* Puts item into the heap's hole, or as far below it as it belongs. The worst is at the top. */
-static void sift_down(heap_item *heap, size_t count, size_t hole, heap_item item) {
-  while (2 * hole + 1 < count) {
-    size_t child = 2 * hole + 1;
-    child += child + 1 < count && is_worse(heap[child + 1], heap[child]);
-    if (!is_worse(heap[child], item))
-      break;
-    heap[hole] = heap[child];
-    hole = child;
-  }
-  heap[hole] = item;
-}
+  td_ranking ranking;
+  bool largest;
+  size_t size, length, k, chunk, columns;
+} top_k;
 
 static size_t last_size(const td_type *type) {
   return (size_t)type->dims[type->rank - 1];
 }
 
+static top_k describe(const td_node *node) {
+  const td_type *type = &node->operands[0]->type;
+  size_t k = last_size(node->result_types);
+  return (top_k){.dtype = type->dtype,
+                 .ranking = td_rank_totally(type->dtype, td_takes_largest(node)),
+                 .largest = td_takes_largest(node),
+                 .size = td_dtype_size(type->dtype),
+                 .length = last_size(type),
+                 .k = k,
+                 .chunk = td_min(last_size(type), td_max(SHORTEST_CHUNK, CHUNK_PER_RESULT * k)),
+                 .columns = td_round_up(2 * k, COLUMN_MULTIPLE)};
+}
+
+/* ---- Keys ------------------------------------------------------------------------------------ */
+
+static int64_t whole_key(const top_k *job, const char *element) {
+  const td_dtype_info *info = &td_dtypes[job->dtype];
+  int64_t key = td_load_integer(job->dtype, element);
+  if (info->class == TD_FLOAT) {
+    uint64_t sign = UINT64_C(1) << (info->exponent_bits + info->mantissa_bits);
+    key = (uint64_t)key & sign ? ~(int64_t)((uint64_t)key & (sign - 1)) : key;
+  }
+  if (job->dtype == TD_U64)
+    key ^= INT64_MIN;
+  return job->largest ? ~key : key;
+}
+
+static int32_t low_key(int64_t whole) {
+  return (int32_t)((int64_t)(uint32_t)whole + INT32_MIN);
+}
+
+static int32_t high_key(int64_t whole) {
+  return (int32_t)(whole >> 32);
+}
+
+static void make_keys(const top_k *job, const char *elements, size_t count, int32_t *keys) {
+  if (job->size == sizeof(int32_t)) {
+    job->kernels->reductions->make_keys(&job->ranking, elements, count, keys);
+    return;
+  }
+  for (size_t i = 0; i < count; i++) {
+    int64_t key = whole_key(job, elements + i * job->size);
+    keys[i] = job->size == sizeof(int64_t) ? high_key(key) : (int32_t)key;
+  }
+}
+
+static void sort_by_half(const top_k *job, const char *row, td_sort_list *list,
+                         int32_t (*half)(int64_t whole)) {
+  for (size_t i = 0; i < list->count; i++)
+    list->entries[i].key = half(whole_key(job, row + list->entries[i].position * job->size));
+  td_sort_by_key(job->kernels, list);
+}
+
+/* ---- Selecting ------------------------------------------------------------------------------- */
+
+/* One thread's scratch. */
+typedef struct {
+  td_sort_list best;    /* so far, and then the candidates */
+  td_sort_list columns; /* their best */
+  int32_t *keys, *column_keys;
+} workspace;
+
+static size_t workspace_size(const top_k *job) {
+  size_t entries = 2 * (job->k + job->chunk + job->columns);
+  return td_round_up(entries * sizeof(td_sort_entry) +
+                         (job->chunk + job->columns) * sizeof(int32_t),
+                     TD_ALIGNMENT);
+}
+
+static workspace lay_out_workspace(const top_k *job, void *memory) {
+  int32_t *keys = memory;
+  td_sort_entry *columns = (td_sort_entry *)(keys + job->chunk + job->columns);
+  td_sort_entry *best = columns + 2 * job->columns;
+  return (workspace){.best = {best, best + job->k + job->chunk, 0},
+                     .columns = {columns, columns + job->columns, job->columns},
+                     .keys = keys,
+                     .column_keys = keys + job->chunk};
+}
+
+/* A key that at least k of the chunk's do not exceed. */
+static int32_t find_bound(const top_k *job, workspace *work, size_t count) {
+  if (count < FEWEST_ROWS * job->columns)
+    return INT32_MAX;
+  job->kernels->reductions->least_in_columns(work->keys, td_quotient(count, job->columns),
+                                             job->columns, work->column_keys);
+  for (size_t i = 0; i < job->columns; i++)
+    work->columns.entries[i] = (td_sort_entry){.key = work->column_keys[i]};
+  td_sort_by_key(job->kernels, &work->columns);
+  return work->columns.entries[job->k - 1].key;
+}
+
+static void take_chunk(const top_k *job, workspace *work, const char *row, size_t first) {
+  td_sort_list *best = &work->best;
+  size_t count = td_min(job->length - first, job->chunk);
+  make_keys(job, row + first * job->size, count, work->keys);
+  int32_t bound = find_bound(job, work, count);
+  if (best->count && best->entries[job->k - 1].key < bound)
+    bound = best->entries[job->k - 1].key;
+  best->count += job->kernels->reductions->list_up_to(work->keys, count, bound, first,
+                                                      best->entries + best->count);
+  if (job->size == sizeof(int64_t)) {
+    sort_by_half(job, row, best, low_key);
+    sort_by_half(job, row, best, high_key);
+  } else {
+    td_sort_by_key(job->kernels, best);
+  }
+  best->count = job->k;
+}
+
 static void select_row(const td_routine_call *call, const void *context, size_t item,
                        size_t thread_index) {
-  ranking order = *(const ranking *)context;
-  size_t length = last_size(&call->inputs->type), k = last_size(&call->outputs->type);
-  size_t size = td_dtype_size(order.dtype);
-  const char *row = (const char *)call->inputs->data + item * length * size;
-  heap_item *heap = (heap_item *)call->scratch + thread_index * k;
-
-  for (size_t i = k; i-- > 0;)
-    sift_down(heap, k, i, (heap_item){key_at(&order, row, i), i});
-  for (size_t i = k, replaced = 0; i < length; i++) {
-    uint64_t key = key_at(&order, row, i);
-    if (key <= heap->key)
-      continue;
-    if (td_should_give_up(call, replaced++))
+  const top_k *job = context;
+  const char *row = (const char *)call->inputs->data + item * job->length * job->size;
+  workspace work =
+      lay_out_workspace(job, (char *)call->scratch + thread_index * workspace_size(job));
+  for (size_t first = 0, chunks = 0; first < job->length; first += job->chunk, chunks++) {
+    if (td_should_give_up(call, chunks))
       return;
-    sift_down(heap, k, 0, (heap_item){key, i});
+    take_chunk(job, &work, row, first);
   }
-  for (size_t place = k; place-- > 0 && !td_should_give_up(call, place);) {
-    memcpy((char *)call->outputs[0].data + (item * k + place) * size, row + heap->index * size,
-           size);
-    ((int32_t *)call->outputs[1].data)[item * k + place] = (int32_t)heap->index;
-    sift_down(heap, place, 0, heap[place]);
+  char *values = (char *)call->outputs[0].data + item * job->k * job->size;
+  int32_t *positions = (int32_t *)call->outputs[1].data + item * job->k;
+  for (size_t place = 0; place < job->k; place++) {
+    size_t position = work.best.entries[place].position;
+    memcpy(values + place * job->size, row + position * job->size, job->size);
+    positions[place] = (int32_t)position;
   }
 }
 
 static bool run_top_k(const td_routine_call *call, td_error *err) {
-  const td_type *type = &call->inputs->type;
-  ranking order = rank_by(type->dtype, *(const bool *)call->settings);
-  size_t k = last_size(&call->outputs->type);
-  return k == 0 || td_for_each_item(call, td_type_elements(type) / last_size(type),
-                                    4 * last_size(type) + 32 * k, select_row, &order, err);
+  top_k job = describe(call->node);
+  job.kernels = call->kernels;
+  return job.k == 0 || td_for_each_item(call, td_type_elements(&call->inputs->type) / job.length,
+                                        job.length + 64 * job.k, select_row, &job, err);
 }
 
 static size_t top_k_scratch_size(const td_node *node, size_t threads) {
-  return threads * last_size(node->result_types) * sizeof(heap_item);
+  top_k job = describe(node);
+  return threads * workspace_size(&job);
 }
 
-static const td_routine top_k_routine = {"top_k", run_top_k, top_k_scratch_size};
+const td_routine td_top_k_routine = {"top_k", run_top_k, top_k_scratch_size};
 
 td_node *td_build_top_k(td_graph *graph, td_node *x, int64_t k, bool largest) {
   if (!x)
@@ -109,7 +185,7 @@ td_node *td_build_top_k(td_graph *graph, td_node *x, int64_t k, bool largest) {
   td_type types[2] = {x->type, x->type};
   types[0].dims[x->type.rank - 1] = types[1].dims[x->type.rank - 1] = k;
   types[1].dtype = TD_I32;
-  return td_build_routine(graph, &(td_routine_spec){.routine = &top_k_routine,
+  return td_build_routine(graph, &(td_routine_spec){.routine = &td_top_k_routine,
                                                     .settings = &largest,
                                                     .settings_size = sizeof largest,
                                                     .operands = &x,

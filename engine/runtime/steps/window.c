@@ -1,9 +1,15 @@
-/* Pools and scans whose combiner is one scalar op: that op's kernel, applied to shifted blocks. */
+/* Pools whose combiner is one scalar op: that op's kernel, applied to shifted blocks. */
+#include <string.h>
+
 #include "engine/base/deadline.h"
+#include "engine/graph/window.h"
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
-enum { BLOCK_BYTES = 16 << 10, WIDEST_BLOCK = TD_WIDEST_SCAN, TAPS_PER_CLOCK_CHECK = 1024 };
+enum { BLOCK_BYTES = 16 << 10, WIDEST_BLOCK = 512, TAPS_PER_CLOCK_CHECK = 1024 };
+
+/* Limits on the reductions that share a block: their columns, and their terms. */
+enum { NARROW_BLOCK = 128, LONGEST_JOINED = 128 };
 
 /* One running total of floats would drift, and in the end stop growing. So no total takes more
  * terms than this. A longer sum has levels of subtotals, each of which is a term of the next. */
@@ -25,9 +31,7 @@ typedef struct {
   union {
     double aligned;
     char bytes[2 * sizeof(double)];
-  } empty_sum;                                    /* -0, which changes no sum */
-  bool reverse;                                   /* of a scan */
-  void (*scan_sums)(const td_running_sums *sums); /* or NULL, to scan with the combiner */
+  } empty_sum; /* -0, which changes no sum */
 } window_step;
 
 typedef struct {
@@ -69,7 +73,7 @@ static task_block find_block(const window_job *job, size_t task) {
                 .out_stride = stride}};
 }
 
-/* ---- Pools ----------------------------------------------------------------------------------- */
+/* ---- Running --------------------------------------------------------------------------------- */
 
 /* The rows that one level of a block is combined into. The level above all subtotals is out. */
 typedef struct {
@@ -84,17 +88,22 @@ static level_rows find_level(const window_step *step, const task_block *task, si
                       (ptrdiff_t)(task->block.columns * step->combiner.output_size)};
 }
 
-/* The first row is filled an element at a time, and the rest from it. */
+/* Each copy doubles what is filled. */
+static void fill_run(char *run, size_t bytes, const void *element, size_t size) {
+  memcpy(run, element, size);
+  for (size_t filled = size; filled < bytes; filled *= 2)
+    memcpy(run + filled, run, td_min(filled, bytes - filled));
+}
+
 static void fill_level(const window_step *step, const task_block *task, size_t level,
                        const void *element) {
   level_rows rows = find_level(step, task, level);
   size_t size = step->combiner.output_size;
-  td_copy_matrix(NULL, &(td_matrix_copy){1, task->block.columns, size, 0, 1, 0, 0}, rows.data,
-                 element);
-  td_copy_matrix(NULL,
-                 &(td_matrix_copy){(size_t)task->rows - 1, task->block.columns, size,
-                                   rows.stride / (ptrdiff_t)size, 1, 0, 1},
-                 rows.data + rows.stride, rows.data);
+  size_t row_bytes = task->block.columns * size;
+  bool is_one_run = rows.stride == (ptrdiff_t)row_bytes;
+  fill_run(rows.data, is_one_run ? (size_t)task->rows * row_bytes : row_bytes, element, size);
+  for (int64_t row = 1; !is_one_run && row < task->rows; row++)
+    memcpy(rows.data + row * rows.stride, rows.data, row_bytes);
 }
 
 static void add_to_next_level(const window_step *step, const task_block *task, size_t level) {
@@ -142,6 +151,11 @@ static void combine_tap(const window_step *step, task_block *task, const char *s
   count_terms(step, task, 1);
 }
 
+/* Whether the window is the whole axis, as in a reduction. */
+static bool covers_axis(const td_window_axis *window, int64_t length, int64_t positions) {
+  return positions == 1 && window->size == length && window->pad_low == 0 && window->dilation == 1;
+}
+
 /* For a window that covers the whole rows axis. Each call of the kernel combines as many rows as
  * the current subtotal has room for. */
 static void combine_rows(const window_step *step, task_block *task, const char *source,
@@ -172,8 +186,8 @@ static void count_tap(task_block *task) {
 static void combine_taps(const window_step *step, task_block *task, const int64_t *position,
                          int axis, const char *source) {
   const td_window_axis *window = &step->window[axis];
-  if (axis == step->row_axis && step->out_dims[axis] == 1 &&
-      window->size == step->source_dims[axis] && window->pad_low == 0 && window->dilation == 1) {
+  if (axis == step->row_axis &&
+      covers_axis(window, step->source_dims[axis], step->out_dims[axis])) {
     combine_rows(step, task, source, (size_t)window->size);
     return;
   }
@@ -209,66 +223,15 @@ static void pool_block(void *context, size_t index, size_t thread_index) {
     add_to_next_level(step, &task, level);
 }
 
-/* ---- Scans, as [rows, scanned, columns] ------------------------------------------------------ */
-
-static void scan_sums(const window_step *step, const task_block *task) {
-  int64_t length = step->source_dims[1];
-  ptrdiff_t columns = (ptrdiff_t)step->columns;
-  ptrdiff_t start =
-      (task->first_row * length + (step->reverse ? length - 1 : 0)) * task->block.out_stride;
-  step->scan_sums(&(td_running_sums){.rows = (size_t)task->rows,
-                                     .length = (size_t)length,
-                                     .columns = task->block.columns,
-                                     .row_stride = length * columns,
-                                     .step = step->reverse ? -columns : columns,
-                                     .in = task->source + start,
-                                     .initial = task->initial,
-                                     .out = task->out + start});
-}
-
-static void scan_block(void *context, size_t index, size_t thread_index) {
-  (void)thread_index;
-  const window_job *job = context;
-  const window_step *step = job->step;
-  task_block task = find_block(job, index);
-  if (step->scan_sums) {
-    scan_sums(step, &task);
-    return;
-  }
-  int64_t length = step->source_dims[1];
-  ptrdiff_t stride = length * task.block.out_stride;
-  td_block_input previous = {task.initial, 0, true};
-  for (int64_t i = 0; i < length; i++) {
-    ptrdiff_t at =
-        task.first_row * stride + (step->reverse ? length - 1 - i : i) * task.block.out_stride;
-    td_operate(&step->combiner,
-               &(td_block_call){.rows = (size_t)task.rows,
-                                .columns = task.block.columns,
-                                .out = task.out + at,
-                                .out_stride = stride,
-                                .in = {previous, {task.source + at, stride, false}}});
-    previous = (td_block_input){task.out + at, stride, false};
-  }
+static bool run_pool(const td_step *base, const td_frame *frame, td_error *err) {
+  const window_step *step = (const window_step *)base;
+  size_t blocks = frame->requests * step->outer * step->row_blocks * step->column_blocks;
+  /* Blocks that gave up have left their results unfinished. */
+  return td_run_tasks(base, frame, blocks, pool_block, &(window_job){step, frame}, err) &&
+         td_check_deadline(frame, err);
 }
 
 /* ---- Planning -------------------------------------------------------------------------------- */
-
-static bool run_blocks(const td_step *base, const td_frame *frame, td_task_fn *task,
-                       td_error *err) {
-  const window_step *step = (const window_step *)base;
-  return td_run_tasks(base, frame,
-                      frame->requests * step->outer * step->row_blocks * step->column_blocks, task,
-                      &(window_job){step, frame}, err);
-}
-
-static bool run_pool(const td_step *step, const td_frame *frame, td_error *err) {
-  /* Blocks that gave up have left their results unfinished. */
-  return run_blocks(step, frame, pool_block, err) && td_check_deadline(frame, err);
-}
-
-static bool run_scan(const td_step *step, const td_frame *frame, td_error *err) {
-  return run_blocks(step, frame, scan_block, err);
-}
 
 static void plan_subtotals(td_planner *planner, window_step *step, double taps) {
   while (taps > TERMS_PER_LEVEL) {
@@ -307,71 +270,50 @@ static bool add_step(td_planner *planner, td_node *node, window_step *draft, td_
          td_plan_add(planner, &step->step);
 }
 
-static bool is_plain(const td_node *node, td_scalar_op *op) {
-  return td_combiner_op(node->bodies[0], op) && td_type_elements(node->result_types) > 0 &&
-         td_type_elements(&node->operands[0]->type) > 0;
+/* Many small reductions that lie end to end are one window, with their length as its stride. A
+ * block then has a row for each of them, and not just one. */
+static void join_small_reductions(window_step *step) {
+  int axis = step->row_axis;
+  int64_t length = step->source_dims[axis];
+  if (axis == 0 || !covers_axis(&step->window[axis], length, step->out_dims[axis]) ||
+      !td_window_is_trivial(&step->window[axis - 1]) || step->columns > NARROW_BLOCK ||
+      step->out_dims[axis - 1] < TERMS_PER_LEVEL || length > LONGEST_JOINED)
+    return;
+  step->row_axis--;
+  step->window[axis - 1].size = step->window[axis - 1].stride = length;
+  step->source_dims[axis - 1] *= length;
 }
 
-/* Padding holds the initial value, and each result starts from that. So padding can be left out if
- * combining that value again changes nothing. */
-static bool can_skip_padding(const td_node *node, td_scalar_op op) {
-  const char *initial = td_splat_element(node->operands[1]);
-  bool is_zero = initial != NULL;
-  for (size_t i = 0; is_zero && i < td_dtype_size(node->result_types->dtype); i++)
-    is_zero = initial[i] == 0;
-  return op == TD_OP_MAX || op == TD_OP_MIN || op == TD_OP_AND || op == TD_OP_OR ||
-         (op == TD_OP_ADD && is_zero);
+static void describe_axes(window_step *step, const td_node *node) {
+  const td_type *source = &node->operands[0]->type;
+  step->columns = 1;
+  step->row_axis = source->rank - 1;
+  for (; step->row_axis > 0 && td_window_is_trivial(&node->window[step->row_axis]);
+       step->row_axis--)
+    step->columns *= (size_t)source->dims[step->row_axis];
+  for (int axis = 0; axis <= step->row_axis; axis++) {
+    step->window[axis] = node->window[axis];
+    step->source_dims[axis] = source->dims[axis];
+    step->out_dims[axis] = node->result_types->dims[axis];
+  }
+  join_small_reductions(step);
+  step->outer = 1;
+  step->source_strides[step->row_axis] = 1;
+  for (int axis = step->row_axis - 1; axis >= 0; axis--) {
+    step->source_strides[axis] = step->source_strides[axis + 1] * step->source_dims[axis + 1];
+    step->outer *= (size_t)step->out_dims[axis];
+  }
 }
 
 bool td_plan_window(td_planner *planner, td_node *node) {
   const td_type *source = &node->operands[0]->type;
   td_scalar_op op;
-  if (!is_plain(node, &op) || source->rank == 0)
+  if (!td_combiner_op(node->bodies[0], &op) || !td_is_pool(node, op))
     return td_plan_reference(planner, node);
-  int last = source->rank - 1;
-  bool has_channels = last > 0 && td_window_is_trivial(&node->window[last]);
-  window_step step = {.step = {.run = run_pool, .kernel = "pool"},
-                      .row_axis = has_channels ? last - 1 : last,
-                      .outer = 1,
-                      .columns = has_channels ? (size_t)source->dims[last] : 1};
+  window_step step = {.step = {.run = run_pool, .kernel = "pool"}};
+  describe_axes(&step, node);
   double taps = 1;
-  int64_t stride = 1;
-  for (int axis = step.row_axis; axis >= 0; axis--) {
-    const td_window_axis *window = &node->window[axis];
-    if (window->input_dilation > 1 || window->size > source->dims[axis] * 4 + 64 ||
-        ((window->pad_low > 0 || window->pad_high > 0) && !can_skip_padding(node, op)))
-      return td_plan_reference(planner, node);
-    step.window[axis] = *window;
-    step.source_dims[axis] = source->dims[axis];
-    step.source_strides[axis] = stride;
-    step.out_dims[axis] = node->result_types->dims[axis];
-    step.outer *= axis < step.row_axis ? (size_t)step.out_dims[axis] : 1;
-    stride *= source->dims[axis];
-    taps *= (double)window->size;
-  }
+  for (int axis = 0; axis < source->rank; axis++)
+    taps *= (double)node->window[axis].size;
   return add_step(planner, node, &step, op, taps);
-}
-
-bool td_plan_scan(td_planner *planner, td_node *node) {
-  const td_type *type = node->result_types;
-  td_scalar_op op;
-  if (!is_plain(node, &op))
-    return td_plan_reference(planner, node);
-  int64_t strides[TD_MAX_RANK];
-  td_row_major_strides(type, strides);
-  int64_t columns = strides[node->scan->axis];
-  int64_t length = type->dims[node->scan->axis];
-  window_step step = {.step = {.run = run_scan, .kernel = "scan"},
-                      .source_dims = {0, length},
-                      .out_dims = {(int64_t)td_type_elements(type) / length / columns},
-                      .outer = 1,
-                      .columns = (size_t)columns,
-                      .reverse = node->scan->reverse};
-  if (td_sums_in_subtotals(node)) {
-    const td_kernels *kernels = planner->target->kernels;
-    if (type->dtype != TD_F32 && type->dtype != TD_F64)
-      return td_plan_reference(planner, node);
-    step.scan_sums = type->dtype == TD_F32 ? kernels->scan_f32 : kernels->scan_f64;
-  }
-  return add_step(planner, node, &step, op, 1);
 }

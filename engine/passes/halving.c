@@ -1,0 +1,294 @@
+/* Reductions, windows and scans with any combiner, as that combiner applied to slices of their
+ * sources. Those become vector programs.
+ *
+ * A few terms are combined one after another, as the reference evaluator does. More are combined
+ * in pairs of neighbours, then in pairs of those, and so on. That needs an associative combiner,
+ * but keeps the terms in their order, which matters to one that breaks ties by it.
+ */
+#include "engine/graph/intern.h"
+#include "engine/passes/combiner.h"
+#include "engine/passes/reductions.h"
+
+enum {
+  FEW_TERMS = 16,
+  MOST_TERMS_IN_TURN = 64, /* for a combiner that is not associative */
+  MANY_LINES = 16,         /* enough to fill a vector */
+};
+
+typedef enum { IN_TURN, BY_HALVING, NOT_AT_ALL } method;
+
+static method choose_method(const td_combiner *combiner, double terms) {
+  if (terms <= FEW_TERMS)
+    return IN_TURN;
+  if (td_seems_associative(combiner))
+    return BY_HALVING;
+  return terms <= MOST_TERMS_IN_TURN ? IN_TURN : NOT_AT_ALL;
+}
+
+/* ---- Tuples ---------------------------------------------------------------------------------- */
+
+/* Evenly spaced positions along an axis. */
+typedef struct {
+  int64_t first, count, step;
+} positions;
+
+static td_tuple take(const td_combiner *combiner, td_tuple x, int axis, positions taken) {
+  for (size_t i = 0; i < combiner->count && x.at[i]; i++) {
+    int64_t starts[TD_MAX_RANK] = {0}, steps[TD_MAX_RANK];
+    td_type limits = x.at[i]->type;
+    for (int other = 0; other < limits.rank; other++)
+      steps[other] = 1;
+    starts[axis] = taken.first;
+    steps[axis] = taken.count > 1 ? taken.step : 1;
+    limits.dims[axis] = taken.first + (taken.count - 1) * taken.step + 1;
+    x.at[i] = td_build_slice(combiner->graph, x.at[i], starts, limits.dims, steps);
+  }
+  return x;
+}
+
+static td_tuple initial_like(const td_combiner *combiner, td_tuple model) {
+  td_tuple spread = {0};
+  for (size_t i = 0; i < combiner->count && model.at[0]; i++)
+    spread.at[i] =
+        td_build_broadcast(combiner->graph, combiner->initial.at[i], &model.at[0]->type, NULL);
+  return spread;
+}
+
+static td_tuple after_initial(const td_combiner *combiner, td_tuple x) {
+  return td_combine(combiner, initial_like(combiner, x), x);
+}
+
+static td_tuple pad_with_initial(const td_combiner *combiner, td_tuple x, int axis, int64_t low,
+                                 int64_t high) {
+  td_padding padding = {0};
+  padding.low[axis] = low;
+  padding.high[axis] = high;
+  for (size_t i = 0; i < combiner->count; i++)
+    x.at[i] = td_build_pad(combiner->graph, x.at[i], combiner->initial.at[i], &padding);
+  return x;
+}
+
+/* ---- Lines ----------------------------------------------------------------------------------- */
+
+/* The sources as matrices. Vector programs run along rows, so the lines that are combined are the
+ * columns if there are enough of them. */
+typedef struct {
+  int64_t order[TD_MAX_RANK]; /* of the sources' axes */
+  td_type transposed, matrix;
+  int axis; /* of the matrix, along which lines run */
+  int64_t length;
+} line_layout;
+
+static line_layout lay_out_lines(const td_type *type, const td_axes *along) {
+  line_layout lines = {.transposed = *type, .matrix.rank = 2, .length = 1};
+  for (int64_t i = 0; i < along->count; i++)
+    lines.length *= type->dims[along->at[i]];
+  int64_t count = (int64_t)td_type_elements(type) / lines.length;
+  lines.axis = count < MANY_LINES;
+  lines.matrix.dims[lines.axis] = lines.length;
+  lines.matrix.dims[!lines.axis] = count;
+  int64_t combined = lines.axis ? type->rank - along->count : 0;
+  int64_t kept = lines.axis ? 0 : along->count;
+  for (int axis = 0; axis < type->rank; axis++) {
+    int64_t place = td_has_axis(along, axis) ? combined++ : kept++;
+    lines.order[place] = axis;
+    lines.transposed.dims[place] = type->dims[axis];
+  }
+  return lines;
+}
+
+static td_tuple to_lines(const td_combiner *combiner, const line_layout *lines, td_tuple x) {
+  for (size_t i = 0; i < combiner->count; i++)
+    x.at[i] = td_build_reshape(combiner->graph,
+                               td_build_transpose(combiner->graph, x.at[i], lines->order),
+                               &lines->matrix);
+  return x;
+}
+
+static td_node *from_lines(td_graph *graph, const line_layout *lines, td_node *x) {
+  int64_t inverse[TD_MAX_RANK];
+  for (int place = 0; place < lines->transposed.rank; place++)
+    inverse[lines->order[place]] = place;
+  return td_build_transpose(graph, td_build_reshape(graph, x, &lines->transposed), inverse);
+}
+
+/* ---- Windows without padding. A reduction is one that has a single position. ----------------- */
+
+static td_tuple take_tap(const td_combiner *combiner, td_tuple x, int axis,
+                         const td_window_axis *window, int64_t count, int64_t tap) {
+  return take(combiner, x, axis, (positions){tap * window->dilation, count, window->stride});
+}
+
+static td_tuple slide_in_turn(const td_combiner *combiner, td_tuple x, const td_window_axis *window,
+                              const td_type *shape) {
+  int64_t sizes[TD_MAX_RANK], tap[TD_MAX_RANK] = {0};
+  for (int axis = 0; axis < shape->rank; axis++)
+    sizes[axis] = window[axis].size;
+  td_tuple total = {0};
+  do {
+    td_tuple term = x;
+    for (int axis = 0; axis < shape->rank; axis++)
+      term = take_tap(combiner, term, axis, &window[axis], shape->dims[axis], tap[axis]);
+    total = total.at[0] ? td_combine(combiner, total, term) : after_initial(combiner, term);
+  } while (td_next_index(shape->rank, sizes, tap));
+  return total;
+}
+
+static int64_t greatest_common_divisor(int64_t a, int64_t b) {
+  return b ? greatest_common_divisor(b, a % b) : a;
+}
+
+/* A window over x is one of half the size over pairs of x's neighbours, which overlapping windows
+ * share. An odd last tap waits in `tail`. count is the window's positions. */
+static td_tuple halve_window(const td_combiner *combiner, td_tuple x, int axis,
+                             td_window_axis window, int64_t count) {
+  td_tuple tail = {0};
+  window.stride = count > 1 ? window.stride : 0;
+  while (window.size > 1) {
+    if (window.size % 2) {
+      window.size--;
+      td_tuple last = take_tap(combiner, x, axis, &window, count, window.size);
+      tail = tail.at[0] ? td_combine(combiner, last, tail) : last;
+    }
+    int64_t step = greatest_common_divisor(window.stride, 2 * window.dilation);
+    int64_t pairs = ((count - 1) * window.stride + (window.size - 2) * window.dilation) / step + 1;
+    x = td_combine(combiner, take(combiner, x, axis, (positions){0, pairs, step}),
+                   take(combiner, x, axis, (positions){window.dilation, pairs, step}));
+    window.size /= 2;
+    window.stride /= step;
+    window.dilation = 2 * window.dilation / step;
+  }
+  x = take_tap(combiner, x, axis, &window, count, 0);
+  return tail.at[0] ? td_combine(combiner, x, tail) : x;
+}
+
+/* The last axis goes first, which keeps the taps in row-major order. */
+static td_tuple slide(const td_combiner *combiner, method how, td_tuple x,
+                      const td_window_axis *window, const td_type *shape) {
+  if (how == IN_TURN)
+    return slide_in_turn(combiner, x, window, shape);
+  for (int axis = shape->rank - 1; axis >= 0; axis--)
+    x = halve_window(combiner, x, axis, window[axis], shape->dims[axis]);
+  return after_initial(combiner, x);
+}
+
+td_node *td_pad_for_window(td_graph *graph, const td_node *node, size_t source,
+                           td_window_axis unpadded[TD_MAX_RANK]) {
+  enum { MOST_GROWTH = 8, SMALL = 4096 };
+  td_node *x = node->operands[source];
+  td_padding padding = {0};
+  double elements = 1;
+  for (int axis = 0; axis < x->type.rank; axis++) {
+    const td_window_axis *window = &node->window[axis];
+    padding.low[axis] = window->pad_low;
+    padding.high[axis] = window->pad_high;
+    padding.interior[axis] = window->input_dilation - 1;
+    unpadded[axis] = (td_window_axis){window->size, window->stride, window->dilation, 1, 0, 0};
+    elements *= (double)(x->type.dims[axis] - 1) * (double)window->input_dilation + 1 +
+                (double)window->pad_low + (double)window->pad_high;
+  }
+  double own = (double)(td_type_elements(&x->type) + td_type_elements(node->result_types));
+  if (elements > MOST_GROWTH * own + SMALL)
+    return NULL;
+  return td_build_pad(graph, x, node->operands[node->result_count + source], &padding);
+}
+
+td_node *td_slide_elementwise(td_rewriter *rewriter, td_node *node) {
+  const td_node *old = node->operands[0];
+  td_combiner combiner;
+  if (!td_read_combiner(rewriter->graph, old, &combiner))
+    return NULL;
+  double taps = 1;
+  for (int axis = 0; axis < node->type.rank; axis++)
+    taps *= (double)old->window[axis].size;
+  method how = choose_method(&combiner, taps);
+  td_window_axis window[TD_MAX_RANK];
+  td_tuple padded = {0};
+  for (size_t i = 0; how != NOT_AT_ALL && i < combiner.count; i++)
+    padded.at[i] = td_pad_for_window(rewriter->graph, old, i, window);
+  return padded.at[0] ? slide(&combiner, how, padded, window, &node->type).at[*node->index] : NULL;
+}
+
+td_node *td_reduce_elementwise(td_rewriter *rewriter, td_node *node) {
+  const td_node *old = node->operands[0];
+  td_combiner combiner;
+  if (!td_read_combiner(rewriter->graph, old, &combiner))
+    return NULL;
+  line_layout lines = lay_out_lines(&old->operands[0]->type, old->axes);
+  method how = choose_method(&combiner, (double)lines.length);
+  if (how == NOT_AT_ALL)
+    return NULL;
+  td_window_axis window[] = {td_trivial_window, td_trivial_window};
+  td_type shape = lines.matrix;
+  window[lines.axis].size = lines.length;
+  shape.dims[lines.axis] = 1;
+  td_tuple totals =
+      slide(&combiner, how, to_lines(&combiner, &lines, combiner.sources), window, &shape);
+  return td_build_reshape(rewriter->graph, totals.at[*node->index], &node->type);
+}
+
+/* ---- Scans of the lines of a matrix ---------------------------------------------------------- */
+
+static td_node *scan_in_turn(const td_combiner *combiner, td_tuple x, const line_layout *lines,
+                             size_t result) {
+  td_node *parts[MOST_TERMS_IN_TURN];
+  td_tuple total = {0};
+  for (int64_t i = 0; i < lines->length; i++) {
+    td_tuple term = take(combiner, x, lines->axis, (positions){i, 1, 1});
+    total = i ? td_combine(combiner, total, term) : after_initial(combiner, term);
+    parts[i] = total.at[result];
+  }
+  return td_build_concatenate(combiner->graph, parts, (size_t)lines->length, lines->axis);
+}
+
+/* Each position of even, followed by the same one of odd. */
+static td_node *interleave(td_graph *graph, td_node *even, td_node *odd, int axis) {
+  if (!even)
+    return NULL;
+  td_type joined = even->type;
+  td_type apart = {.rank = 3, .dims = {joined.dims[0], 1, 1}};
+  apart.dims[axis ? 1 : 2] = joined.dims[1];
+  joined.dims[axis] *= 2;
+  td_node *parts[] = {td_build_reshape(graph, even, &apart), td_build_reshape(graph, odd, &apart)};
+  return td_build_reshape(graph, td_build_concatenate(graph, parts, 2, axis + 1), &joined);
+}
+
+/* Brent and Kung's scan, which combines twice for each element. The scan of the pairs gives the
+ * results at odd positions, and each of the others is one step on from one of those. */
+static td_tuple scan_by_halving(const td_combiner *combiner, td_tuple x, int axis, int64_t length) {
+  if (length == 1)
+    return after_initial(combiner, x);
+  int64_t half = length / 2, extra = length % 2;
+  td_tuple pairs = td_combine(combiner, take(combiner, x, axis, (positions){0, half, 2}),
+                              take(combiner, x, axis, (positions){1, half, 2}));
+  td_tuple odd = scan_by_halving(combiner, pairs, axis, half);
+  td_tuple even = td_combine(combiner, pad_with_initial(combiner, odd, axis, 1, extra - 1),
+                             take(combiner, x, axis, (positions){0, half + extra, 2}));
+  odd = pad_with_initial(combiner, odd, axis, 0, extra);
+  for (size_t i = 0; i < combiner->count; i++)
+    x.at[i] = interleave(combiner->graph, even.at[i], odd.at[i], axis);
+  return take(combiner, x, axis, (positions){0, length, 1});
+}
+
+td_node *td_scan_elementwise(td_rewriter *rewriter, td_node *node) {
+  td_graph *graph = rewriter->graph;
+  const td_node *old = node->operands[0];
+  td_combiner combiner;
+  if (!td_read_combiner(graph, old, &combiner))
+    return NULL;
+  td_axes along = {1, {old->scan->axis}};
+  td_axes reversed = old->scan->reverse ? along : (td_axes){0};
+  line_layout lines = lay_out_lines(&node->type, &along);
+  method how = choose_method(&combiner, (double)lines.length);
+  if (how == NOT_AT_ALL)
+    return NULL;
+  td_tuple x = {0};
+  for (size_t i = 0; i < combiner.count; i++)
+    x.at[i] = td_build_reverse(graph, combiner.sources.at[i], &reversed);
+  x = to_lines(&combiner, &lines, x);
+  size_t result = (size_t)*node->index;
+  td_node *scanned = how == IN_TURN
+                         ? scan_in_turn(&combiner, x, &lines, result)
+                         : scan_by_halving(&combiner, x, lines.axis, lines.length).at[result];
+  return td_build_reverse(graph, from_lines(graph, &lines, scanned), &reversed);
+}
