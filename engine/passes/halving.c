@@ -241,18 +241,6 @@ static td_node *scan_in_turn(const td_combiner *combiner, td_tuple x, const line
   return td_build_concatenate(combiner->graph, parts, (size_t)lines->length, lines->axis);
 }
 
-/* Each position of even, followed by the same one of odd. */
-static td_node *interleave(td_graph *graph, td_node *even, td_node *odd, int axis) {
-  if (!even)
-    return NULL;
-  td_type joined = even->type;
-  td_type apart = {.rank = 3, .dims = {joined.dims[0], 1, 1}};
-  apart.dims[axis ? 1 : 2] = joined.dims[1];
-  joined.dims[axis] *= 2;
-  td_node *parts[] = {td_build_reshape(graph, even, &apart), td_build_reshape(graph, odd, &apart)};
-  return td_build_reshape(graph, td_build_concatenate(graph, parts, 2, axis + 1), &joined);
-}
-
 /* Brent and Kung's scan, which combines twice for each element. The scan of the pairs gives the
  * results at odd positions, and each of the others is one step on from one of those. */
 static td_tuple scan_by_halving(const td_combiner *combiner, td_tuple x, int axis, int64_t length) {
@@ -266,7 +254,7 @@ static td_tuple scan_by_halving(const td_combiner *combiner, td_tuple x, int axi
                              take(combiner, x, axis, (positions){0, half + extra, 2}));
   odd = pad_with_initial(combiner, odd, axis, 0, extra);
   for (size_t i = 0; i < combiner->count; i++)
-    x.at[i] = interleave(combiner->graph, even.at[i], odd.at[i], axis);
+    x.at[i] = td_build_interleaved(combiner->graph, (td_node *[]){even.at[i], odd.at[i]}, 2, axis);
   return take(combiner, x, axis, (positions){0, length, 1});
 }
 

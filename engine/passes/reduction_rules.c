@@ -148,8 +148,9 @@ static td_node *widen_first(td_rewriter *rewriter, td_node *node) {
 }
 
 static td_node *reduce(td_rewriter *rewriter, td_node *node) {
-  return is_plain(node->operands[0]) ? td_reduce_in_stages(rewriter, node)
-                                     : td_reduce_elementwise(rewriter, node);
+  const td_node *old = node->operands[0];
+  return is_plain(old) && old->axes->count > 0 ? td_reduce_in_stages(rewriter, node)
+                                               : td_reduce_elementwise(rewriter, node);
 }
 
 static td_node *slide(td_rewriter *rewriter, td_node *node) {
@@ -159,16 +160,17 @@ static td_node *slide(td_rewriter *rewriter, td_node *node) {
 
 /* Here a rule's kind is that of the node whose result it is given. The first match wins. */
 static const td_rule rules_for_results[] = {
-    {TD_NODE_REDUCE, take_apart},    {TD_NODE_REDUCE, normalise_pick},
-    {TD_NODE_REDUCE, widen_first},   {TD_NODE_REDUCE, reduce},
+    {TD_NODE_REDUCE, take_apart},     {TD_NODE_REDUCE, normalise_pick},
+    {TD_NODE_REDUCE, widen_first},    {TD_NODE_REDUCE, reduce},
 
-    {TD_NODE_WINDOW, take_apart},    {TD_NODE_WINDOW, window_to_scan},
-    {TD_NODE_WINDOW, widen_first},   {TD_NODE_WINDOW, slide},
+    {TD_NODE_WINDOW, take_apart},     {TD_NODE_WINDOW, td_sum_to_repeats},
+    {TD_NODE_WINDOW, window_to_scan}, {TD_NODE_WINDOW, widen_first},
+    {TD_NODE_WINDOW, slide},
 
-    {TD_NODE_SCAN, take_apart},      {TD_NODE_SCAN, widen_first},
-    {TD_NODE_SCAN, scan_on_kernel},  {TD_NODE_SCAN, td_scan_elementwise},
+    {TD_NODE_SCAN, take_apart},       {TD_NODE_SCAN, widen_first},
+    {TD_NODE_SCAN, scan_on_kernel},   {TD_NODE_SCAN, td_scan_elementwise},
 
-    {TD_NODE_SORT, td_sort_by_keys}, {TD_NODE_ROUTINE, td_top_k_by_keys},
+    {TD_NODE_SORT, td_sort_by_keys},  {TD_NODE_ROUTINE, td_top_k_by_keys},
 };
 
 static td_node *restate_result(td_rewriter *rewriter, td_node *node) {
@@ -188,5 +190,6 @@ td_node *td_restate(td_rewriter *rewriter, td_node *reduction, size_t result) {
 
 const td_rule td_reduction_rules[] = {
     {TD_NODE_RESULT, restate_result},
+    {TD_NODE_ELEMENTWISE, td_sum_to_interleaving},
     {0},
 };

@@ -23,6 +23,14 @@ td_node *td_scan_elementwise(td_rewriter *rewriter, td_node *node);
 td_node *td_pad_for_window(td_graph *graph, const td_node *node, size_t source,
                            td_window_axis unpadded[TD_MAX_RANK]);
 
+/* interior_padding.c. The second takes an ELEMENTWISE node. */
+td_node *td_sum_to_repeats(td_rewriter *rewriter, td_node *node);
+td_node *td_sum_to_interleaving(td_rewriter *rewriter, td_node *node);
+
+/* The first position of each part along the axis, then the second of each, and so on. The parts
+ * have one shape, which is not empty. */
+td_node *td_build_interleaved(td_graph *graph, td_node *const *parts, size_t count, int axis);
+
 /* sort_keys.c */
 td_node *td_sort_by_keys(td_rewriter *rewriter, td_node *node);
 td_node *td_top_k_by_keys(td_rewriter *rewriter, td_node *node);

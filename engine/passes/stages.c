@@ -48,6 +48,12 @@ static td_type around_axes(const td_type *type, int64_t first, int64_t end) {
                             elements_between(type, end, type->rank)}};
 }
 
+static td_node *pool(const staging *stages, td_node *x, td_node *initial,
+                     const td_window_axis *window) {
+  return td_restate(stages->rewriter,
+                    td_build_window(stages->graph, &x, &initial, 1, window, stages->body), 0);
+}
+
 /* ---- Reductions ------------------------------------------------------------------------------ */
 
 static td_node *reduce(const staging *stages, td_node *x, td_node *initial, const td_axes *axes) {
@@ -127,6 +133,20 @@ static bool gains_from_folding(const td_type *shape) {
          (rows > WORTH_FOLDING || (columns < FEW_COLUMNS && rows * columns >= WORTH_FOLDING));
 }
 
+/* The layout pass would make short rows of a small matrix's columns. As a pool, the reduction has
+ * the outer axis for its channels instead. */
+static bool is_many_small_matrices(const td_type *shape) {
+  return shape->dims[0] >= FEW_COLUMNS && shape->dims[1] < LONG_ROW && shape->dims[2] > 1 &&
+         shape->dims[2] < ENOUGH_CHANNELS;
+}
+
+static td_node *reduce_as_pool(const staging *stages, const td_type *shape) {
+  td_window_axis window[] = {td_trivial_window, td_trivial_window, td_trivial_window};
+  window[1].size = shape->dims[1];
+  return pool(stages, td_build_reshape(stages->graph, stages->source, shape), stages->initial,
+              window);
+}
+
 td_node *td_reduce_in_stages(td_rewriter *rewriter, td_node *node) {
   const td_node *old = node->operands[0];
   const td_type *type = &old->operands[0]->type;
@@ -140,18 +160,14 @@ td_node *td_reduce_in_stages(td_rewriter *rewriter, td_node *node) {
     bool has_long_rows = last.dims[2] == 1 && last.dims[1] >= LONG_ROW;
     return reduce_run_first(&stages, old->axes, runs[has_long_rows ? count - 1 : 0]);
   }
+  if (is_many_small_matrices(&last))
+    return td_build_reshape(stages.graph, reduce_as_pool(&stages, &last), &node->type);
   if (!gains_from_folding(&last))
     return NULL;
   return td_build_reshape(stages.graph, reduce_folded(&stages, &last), &node->type);
 }
 
 /* ---- Pools ----------------------------------------------------------------------------------- */
-
-static td_node *pool(const staging *stages, td_node *x, td_node *initial,
-                     const td_window_axis *window) {
-  return td_restate(stages->rewriter,
-                    td_build_window(stages->graph, &x, &initial, 1, window, stages->body), 0);
-}
 
 static bool has_long_overlap(const td_node *old, int64_t axis) {
   const td_window_axis *window = &old->window[axis];

@@ -1,8 +1,9 @@
 /* Top-k, by sorting only the few elements that may be among the best.
  *
- * A row is taken in chunks, each of which is seen as a matrix with at least 2k columns. The best
+ * A row is taken in chunks. The first is seen as a matrix with at least 2k columns. The best
  * elements of k of those columns are k different elements, so nothing that is worse than them all
- * can be wanted. That leaves about 1.4k candidates, which are sorted with the best so far.
+ * can be wanted. That bound leaves about 1.4k candidates. Whenever there are 2k, they are sorted,
+ * and the k-th is the next bound.
  */
 #include "engine/graph/routines/top_k.h"
 
@@ -92,10 +93,11 @@ typedef struct {
   td_sort_list best;    /* so far, and then the candidates */
   td_sort_list columns; /* their best */
   int32_t *keys, *column_keys;
+  int32_t bound; /* no key above it is wanted */
 } workspace;
 
 static size_t workspace_size(const top_k *job) {
-  size_t entries = 2 * (job->k + job->chunk + job->columns);
+  size_t entries = 2 * (2 * job->k + job->chunk + job->columns);
   return td_round_up(entries * sizeof(td_sort_entry) +
                          (job->chunk + job->columns) * sizeof(int32_t),
                      TD_ALIGNMENT);
@@ -105,40 +107,57 @@ static workspace lay_out_workspace(const top_k *job, void *memory) {
   int32_t *keys = memory;
   td_sort_entry *columns = (td_sort_entry *)(keys + job->chunk + job->columns);
   td_sort_entry *best = columns + 2 * job->columns;
-  return (workspace){.best = {best, best + job->k + job->chunk, 0},
+  return (workspace){.best = {best, best + 2 * job->k + job->chunk, 0},
                      .columns = {columns, columns + job->columns, job->columns},
                      .keys = keys,
-                     .column_keys = keys + job->chunk};
+                     .column_keys = keys + job->chunk,
+                     .bound = INT32_MAX};
 }
 
-/* A key that at least k of the chunk's do not exceed. */
-static int32_t find_bound(const top_k *job, workspace *work, size_t count) {
+static void lower_bound_to(workspace *work, int32_t key) {
+  work->bound = key < work->bound ? key : work->bound;
+}
+
+static void bound_by_columns(const top_k *job, workspace *work, size_t count) {
   if (count < FEWEST_ROWS * job->columns)
-    return INT32_MAX;
+    return;
   job->kernels->reductions->least_in_columns(work->keys, td_quotient(count, job->columns),
                                              job->columns, work->column_keys);
   for (size_t i = 0; i < job->columns; i++)
     work->columns.entries[i] = (td_sort_entry){.key = work->column_keys[i]};
   td_sort_by_key(job->kernels, &work->columns);
-  return work->columns.entries[job->k - 1].key;
+  lower_bound_to(work, work->columns.entries[job->k - 1].key);
 }
 
+static size_t list_candidates(const top_k *job, workspace *work, size_t first, size_t count) {
+  return job->kernels->reductions->list_up_to(work->keys, count, work->bound, first,
+                                              work->best.entries + work->best.count);
+}
+
+/* A later chunk needs a bound of its own only if the row is getting better as it goes. */
 static void take_chunk(const top_k *job, workspace *work, const char *row, size_t first) {
-  td_sort_list *best = &work->best;
   size_t count = td_min(job->length - first, job->chunk);
   make_keys(job, row + first * job->size, count, work->keys);
-  int32_t bound = find_bound(job, work, count);
-  if (best->count && best->entries[job->k - 1].key < bound)
-    bound = best->entries[job->k - 1].key;
-  best->count += job->kernels->reductions->list_up_to(work->keys, count, bound, first,
-                                                      best->entries + best->count);
-  if (job->size == sizeof(int64_t)) {
-    sort_by_half(job, row, best, low_key);
-    sort_by_half(job, row, best, high_key);
-  } else {
-    td_sort_by_key(job->kernels, best);
+  size_t listed = first ? list_candidates(job, work, first, count) : SIZE_MAX;
+  if (listed > 2 * job->columns) {
+    bound_by_columns(job, work, count);
+    listed = list_candidates(job, work, first, count);
   }
-  best->count = job->k;
+  work->best.count += listed;
+}
+
+/* A later element that only equals the k-th is not wanted, if its key tells all of its value. */
+static void keep_best(const top_k *job, workspace *work, const char *row) {
+  bool has_halves = job->size == sizeof(int64_t);
+  if (has_halves) {
+    sort_by_half(job, row, &work->best, low_key);
+    sort_by_half(job, row, &work->best, high_key);
+  } else {
+    td_sort_by_key(job->kernels, &work->best);
+  }
+  work->best.count = job->k;
+  int32_t worst = work->best.entries[job->k - 1].key;
+  lower_bound_to(work, has_halves || worst == INT32_MIN ? worst : worst - 1);
 }
 
 static void select_row(const td_routine_call *call, const void *context, size_t item,
@@ -150,8 +169,11 @@ static void select_row(const td_routine_call *call, const void *context, size_t 
   for (size_t first = 0, chunks = 0; first < job->length; first += job->chunk, chunks++) {
     if (td_should_give_up(call, chunks))
       return;
+    if (work.best.count >= 2 * job->k)
+      keep_best(job, &work, row);
     take_chunk(job, &work, row, first);
   }
+  keep_best(job, &work, row);
   char *values = (char *)call->outputs[0].data + item * job->k * job->size;
   int32_t *positions = (int32_t *)call->outputs[1].data + item * job->k;
   for (size_t place = 0; place < job->k; place++) {

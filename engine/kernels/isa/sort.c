@@ -36,17 +36,14 @@ void TD_PER_ISA(td_make_keys)(const td_ranking *ranking, const void *elements, s
     store_keys(keys + at, keys_of(order, load_keys(bits + at, count - at)), count - at);
 }
 
-void TD_PER_ISA(td_least_in_columns)(const int32_t *keys, size_t rows, size_t columns,
-                                     int32_t *least) {
-  for (size_t first = 0; first < columns; first += KEY_LANES) {
-    size_t lanes = td_min(columns - first, KEY_LANES);
-    key_vec lowest = splat_key(LARGEST_KEY);
-    for (size_t row = 0; row < rows; row++) {
-      key_vec next = load_keys(keys + row * columns + first, lanes);
-      lowest = select_keys(next < lowest, next, lowest);
+void TD_PER_ISA(td_least_in_columns)(const int32_t *restrict keys, size_t rows, size_t columns,
+                                     int32_t *restrict least) {
+  memcpy(least, keys, columns * sizeof *least);
+  for (size_t row = 1; row < rows; row++)
+    for (size_t column = 0; column < columns; column++) {
+      int32_t key = keys[row * columns + column];
+      least[column] = key < least[column] ? key : least[column];
     }
-    store_keys(least + first, lowest, lanes);
-  }
 }
 
 /* A bit for each lane in which a comparison holds. */

@@ -111,7 +111,7 @@ static void add_earlier_segments(void *context, size_t index, size_t thread_inde
     return;
   char *out = step->reverse ? last_result(step, &task.scan) : task.scan.out;
   ptrdiff_t stride = (ptrdiff_t)(step->columns * step->combiner.output_size);
-  td_block_input earlier = {total_of(step, &task, task.segment - 1), 0, false};
+  td_block_input earlier = {total_of(step, &task, task.segment - 1), 0, step->columns == 1};
   td_operate(&step->combiner, &(td_block_call){.rows = task.scan.length,
                                                .columns = task.scan.columns,
                                                .out = out,

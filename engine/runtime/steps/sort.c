@@ -1,10 +1,11 @@
 /* Sorting by i32 keys, as graph/key_order.h describes. Each line's positions are sorted by one key
  * after another, from the last, and the sources are then read in that order. */
+#include "engine/runtime/steps/sort.h"
+
 #include <string.h>
 
 #include "engine/graph/key_order.h"
 #include "engine/kernels/radix_sort.h"
-#include "engine/runtime/steps/steps.h"
 
 enum {
   TASK_ELEMENTS = 1 << 11,
@@ -33,11 +34,6 @@ typedef struct {
   int byte;            /* of that key, for a long line */
   td_buckets *buckets; /* for each part of one */
 } sort_line;
-
-static size_t first_of_line(const sort_step *step, size_t line) {
-  size_t outer = td_quotient(line, step->stride);
-  return outer * step->stride * step->length + (line - outer * step->stride);
-}
 
 static void load_keys(const sort_line *line, size_t begin, size_t end) {
   const sort_step *step = line->step;
@@ -96,7 +92,7 @@ static void sort_lines(void *context, size_t task, size_t thread_index) {
   line.request = td_quotient(task, step->line_tasks);
   size_t first = td_remainder(task, step->line_tasks) * step->task_lines;
   for (size_t index = first; index < td_min(first + step->task_lines, step->lines); index++) {
-    line.first = first_of_line(step, index);
+    line.first = td_start_of_line(index, step->length, step->stride);
     for (line.key = step->key_count; line.key-- > 0;) {
       load_keys(&line, 0, step->length);
       td_sort_by_key(step->kernels, &line.list);
@@ -170,7 +166,7 @@ static bool run_long_sort(const td_step *base, const td_frame *frame, td_error *
                     .buckets = (td_buckets *)td_address(frame, step->buckets, 0)};
   for (; line.request < frame->requests; line.request++)
     for (size_t index = 0; index < step->lines; index++) {
-      line.first = first_of_line(step, index);
+      line.first = td_start_of_line(index, step->length, step->stride);
       if (!sort_long_line(&line, err))
         return false;
     }
@@ -198,8 +194,10 @@ bool td_plan_sort(td_planner *planner, td_node *node) {
   const td_type *type = node->result_types;
   size_t elements = td_type_elements(type), key_count = td_count_sort_keys(node);
   size_t length = (size_t)type->dims[*node->axis];
-  if (key_count == 0 || elements == 0 || length > INT32_MAX)
+  if (elements == 0)
     return td_plan_reference(planner, node);
+  if (key_count == 0 || length > INT32_MAX)
+    return td_plan_merge_sort(planner, node);
   sort_step *step = TD_NEW(planner->arena, sort_step, 1, planner->err);
   if (!step)
     return false;
