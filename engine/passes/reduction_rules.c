@@ -35,21 +35,34 @@ static bool is_independent(const td_node *reduction, size_t result, td_scalar_op
   return td_combiner_op(&part, op);
 }
 
-/* Such a result is a plain reduction. One that rounds must stay with any that depend on it, since
- * they may be measuring its roundings. */
-static td_node *take_apart(td_rewriter *rewriter, td_node *node) {
+/* Such a result is a plain reduction. */
+static td_node *take_apart(td_rewriter *rewriter, const td_node *node, td_scalar_op op) {
   const td_node *old = node->operands[0];
-  size_t count = old->result_count, result = (size_t)*node->index;
-  td_scalar_op op, other;
-  if (count == 1 || !is_independent(old, result, &op))
+  td_node *const *source = old->operands + *node->index;
+  return td_restate(
+      rewriter, build_plain_like(rewriter->graph, old, op, source[0], source[old->result_count]),
+      0);
+}
+
+static td_node *take_exact_apart(td_rewriter *rewriter, td_node *node) {
+  const td_node *old = node->operands[0];
+  td_scalar_op op;
+  if (old->result_count == 1 || !is_independent(old, (size_t)*node->index, &op))
     return NULL;
   bool rounds = td_dtype_is(node->type.dtype, TD_INEXACT) && !td_is_idempotent(op);
-  for (size_t i = 0; rounds && i < count; i++)
-    if (!is_independent(old, i, &other))
+  return rounds ? NULL : take_apart(rewriter, node, op);
+}
+
+/* A result that rounds must stay with any that depend on it, which may measure its roundings. */
+static td_node *take_all_apart(td_rewriter *rewriter, td_node *node) {
+  const td_node *old = node->operands[0];
+  td_scalar_op op;
+  if (old->result_count == 1 || old->result_count > TD_MOST_COMBINED)
+    return NULL;
+  for (size_t i = 0; i < old->result_count; i++)
+    if (!is_independent(old, i, &op))
       return NULL;
-  td_node *plain = build_plain_like(rewriter->graph, old, op, old->operands[result],
-                                    old->operands[count + result]);
-  return td_restate(rewriter, plain, 0);
+  return is_independent(old, (size_t)*node->index, &op) ? take_apart(rewriter, node, op) : NULL;
 }
 
 /* Gives a pick the types that its step has. The step also takes a value and its position from the
@@ -110,23 +123,32 @@ static td_node *window_to_scan(td_rewriter *rewriter, td_node *node) {
   return td_restate(rewriter, scanned, (size_t)*node->index);
 }
 
-/* Narrow integers are scanned in i32, whose low bits come out the same. */
+/* A plain scan of what a unary op makes of its source and its initial value. */
+static td_node *scan_mapped(td_graph *graph, const td_node *old, td_scalar_op op, td_scalar_op map,
+                            td_dtype dtype) {
+  td_node *x = td_build_elementwise(graph, map, &old->operands[0], dtype);
+  td_node *initial = td_build_elementwise(graph, map, &old->operands[1], dtype);
+  return td_build_result(graph, build_plain_like(graph, old, op, x, initial), 0);
+}
+
+/* A complex sum is two real ones. Narrow integers are scanned in i32, whose low bits come out the
+ * same. */
 static td_node *scan_on_kernel(td_rewriter *rewriter, td_node *node) {
   td_graph *graph = rewriter->graph;
   const td_node *old = node->operands[0];
-  td_dtype dtype = node->type.dtype;
+  td_dtype dtype = node->type.dtype, part = td_dtype_part(dtype);
   td_scalar_op op;
   if (!td_combines_freely(old, &op))
     return NULL;
   if (td_find_scan(rewriter->kernels, op, dtype))
     return node;
+  if (part != dtype && op == TD_OP_ADD)
+    return td_build_binary(graph, TD_OP_COMPLEX, scan_mapped(graph, old, op, TD_OP_REAL, part),
+                           scan_mapped(graph, old, op, TD_OP_IMAG, part));
   if (!td_dtype_is(dtype, TD_BITS) || td_dtypes[dtype].bits >= 32 ||
       (dtype == TD_BOOL && op == TD_OP_ADD))
     return NULL;
-  td_node *wide =
-      build_plain_like(graph, old, op, td_build_convert(graph, old->operands[0], TD_I32),
-                       td_build_convert(graph, old->operands[1], TD_I32));
-  return td_build_convert(graph, td_build_result(graph, wide, 0), dtype);
+  return td_build_convert(graph, scan_mapped(graph, old, op, TD_OP_CONVERT, TD_I32), dtype);
 }
 
 /* ---- The choice ------------------------------------------------------------------------------ */
@@ -160,17 +182,28 @@ static td_node *slide(td_rewriter *rewriter, td_node *node) {
 
 /* Here a rule's kind is that of the node whose result it is given. The first match wins. */
 static const td_rule rules_for_results[] = {
-    {TD_NODE_REDUCE, take_apart},     {TD_NODE_REDUCE, normalise_pick},
-    {TD_NODE_REDUCE, widen_first},    {TD_NODE_REDUCE, reduce},
-
-    {TD_NODE_WINDOW, take_apart},     {TD_NODE_WINDOW, td_sum_to_repeats},
-    {TD_NODE_WINDOW, window_to_scan}, {TD_NODE_WINDOW, widen_first},
+    /* Reductions */
+    {TD_NODE_REDUCE, take_exact_apart},
+    {TD_NODE_REDUCE, normalise_pick},
+    {TD_NODE_REDUCE, widen_first},
+    {TD_NODE_REDUCE, take_all_apart},
+    {TD_NODE_REDUCE, reduce},
+    /* Windows */
+    {TD_NODE_WINDOW, take_exact_apart},
+    {TD_NODE_WINDOW, td_sum_to_repeats},
+    {TD_NODE_WINDOW, window_to_scan},
+    {TD_NODE_WINDOW, widen_first},
+    {TD_NODE_WINDOW, take_all_apart},
     {TD_NODE_WINDOW, slide},
-
-    {TD_NODE_SCAN, take_apart},       {TD_NODE_SCAN, widen_first},
-    {TD_NODE_SCAN, scan_on_kernel},   {TD_NODE_SCAN, td_scan_elementwise},
-
-    {TD_NODE_SORT, td_sort_by_keys},  {TD_NODE_ROUTINE, td_top_k_by_keys},
+    /* Scans */
+    {TD_NODE_SCAN, take_exact_apart},
+    {TD_NODE_SCAN, widen_first},
+    {TD_NODE_SCAN, take_all_apart},
+    {TD_NODE_SCAN, scan_on_kernel},
+    {TD_NODE_SCAN, td_scan_elementwise},
+    /* Sorts */
+    {TD_NODE_SORT, td_sort_by_keys},
+    {TD_NODE_ROUTINE, td_top_k_by_keys},
 };
 
 static td_node *restate_result(td_rewriter *rewriter, td_node *node) {
