@@ -6,8 +6,10 @@
 td_node *td_build_sort_by_keys(td_graph *graph, td_node *const *sources, size_t count,
                                size_t key_count, int64_t axis) {
   td_graph *body = td_check_values(graph, sources, count) ? td_build_body(graph) : NULL;
+  if (!body)
+    return NULL;
   for (size_t i = 0; i < 2 * count; i++)
-    if (!body || !td_build_parameter(body, &(td_type){.dtype = sources[i / 2]->type.dtype}))
+    if (!td_build_parameter(body, &(td_type){.dtype = sources[i / 2]->type.dtype}))
       return NULL;
   td_node *goes_first = NULL;
   for (size_t key = key_count; key-- > 0;) {

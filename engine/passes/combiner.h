@@ -18,6 +18,7 @@ typedef struct {
   size_t count;
   td_tuple sources, initial;
   td_node *const *captures;
+  td_nodes nodes; /* of the body */
 } td_combiner;
 
 /* As td_is_scalar_body, except that the body may capture scalars. */

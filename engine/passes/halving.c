@@ -13,6 +13,9 @@ enum {
   FEW_TERMS = 16,
   MOST_TERMS_IN_TURN = 64, /* for a combiner that is not associative */
   MANY_LINES = 16,         /* enough to fill a vector */
+  BAND_LINES = 32,
+  BAND_ELEMENTS = 1 << 17,
+  MOST_BANDS = 32,
 };
 
 typedef enum { IN_TURN, BY_HALVING, NOT_AT_ALL } method;
@@ -135,7 +138,7 @@ static td_tuple slide_in_turn(const td_combiner *combiner, td_tuple x, const td_
 }
 
 static int64_t greatest_common_divisor(int64_t a, int64_t b) {
-  return b ? greatest_common_divisor(b, a % b) : a;
+  return a % b ? greatest_common_divisor(b, a % b) : b;
 }
 
 /* A window over x is one of half the size over pairs of x's neighbours, which overlapping windows
@@ -209,6 +212,14 @@ td_node *td_slide_elementwise(td_rewriter *rewriter, td_node *node) {
   return padded.at[0] ? slide(&combiner, how, padded, window, &node->type).at[*node->index] : NULL;
 }
 
+/* Each round stores what its results share. So many lines are reduced a band at a time, which keeps
+ * that in the cache. */
+static int64_t lines_in_band(const line_layout *lines) {
+  size_t count = (size_t)lines->matrix.dims[!lines->axis];
+  size_t band = td_max(BAND_ELEMENTS / (size_t)lines->length, td_divide_up(count, MOST_BANDS));
+  return (int64_t)td_round_up(band, BAND_LINES);
+}
+
 td_node *td_reduce_elementwise(td_rewriter *rewriter, td_node *node) {
   const td_node *old = node->operands[0];
   td_combiner combiner;
@@ -218,13 +229,21 @@ td_node *td_reduce_elementwise(td_rewriter *rewriter, td_node *node) {
   method how = choose_method(&combiner, (double)lines.length);
   if (how == NOT_AT_ALL)
     return NULL;
+  td_tuple x = to_lines(&combiner, &lines, combiner.sources);
+  int across = !lines.axis;
+  int64_t count = lines.matrix.dims[across], band = lines_in_band(&lines);
   td_window_axis window[] = {td_trivial_window, td_trivial_window};
-  td_type shape = lines.matrix;
   window[lines.axis].size = lines.length;
-  shape.dims[lines.axis] = 1;
-  td_tuple totals =
-      slide(&combiner, how, to_lines(&combiner, &lines, combiner.sources), window, &shape);
-  return td_build_reshape(rewriter->graph, totals.at[*node->index], &node->type);
+  td_node *totals[MOST_BANDS];
+  size_t bands = 0;
+  for (int64_t first = 0; first < count; first += band) {
+    td_type shape = {.rank = 2, .dims = {1, 1}};
+    shape.dims[across] = td_clamp(count - first, band);
+    td_tuple part = take(&combiner, x, across, (positions){first, shape.dims[across], 1});
+    totals[bands++] = slide(&combiner, how, part, window, &shape).at[*node->index];
+  }
+  return td_build_reshape(
+      rewriter->graph, td_build_concatenate(rewriter->graph, totals, bands, across), &node->type);
 }
 
 /* ---- Scans of the lines of a matrix ---------------------------------------------------------- */

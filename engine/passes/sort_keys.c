@@ -50,9 +50,10 @@ static td_node *order_by_value(td_graph *graph, td_node *x) {
   td_node *largest = td_build_integer(graph, &scalar, (int64_t)td_dtype_highest(scalar.dtype));
   x = td_build_convert(graph, x, wide);
   td_node *bits = bitcast(graph, x, scalar.dtype);
-  td_node *negated =
-      td_build_unary(graph, TD_OP_NEGATE, td_build_binary(graph, TD_OP_AND, bits, largest));
-  td_node *key = td_build_select(graph, with_integer(graph, TD_OP_LT, bits, 0), negated, bits);
+  td_node *sign_bit = td_build_integer(graph, &scalar, td_dtype_lowest(scalar.dtype));
+  td_node *minus_magnitude = td_build_binary(graph, TD_OP_SUBTRACT, sign_bit, bits);
+  td_node *key =
+      td_build_select(graph, with_integer(graph, TD_OP_LT, bits, 0), minus_magnitude, bits);
   return td_build_select(graph, td_build_binary(graph, TD_OP_EQ, x, x), key, largest);
 }
 

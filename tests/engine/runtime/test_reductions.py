@@ -89,7 +89,9 @@ PICKED += [((3, 9, 2), 1), ((2, 3, 40, 1), 2)]
 @pytest.mark.parametrize("dtype", ["f4", "f8", BF16, "i1", "u4", "i8", "u8"])
 def test_argmax_and_argmin(runner, dtype):
     is_integer = np.issubdtype(dtype, np.integer)
-    lowest, highest = (np.iinfo(dtype).min, np.iinfo(dtype).max) if is_integer else (-np.inf, np.inf)
+    lowest, highest = (
+        (np.iinfo(dtype).min, np.iinfo(dtype).max) if is_integer else (-np.inf, np.inf)
+    )
     for shape, axis in PICKED:
         x = draw(shape, dtype)
         plain = x if is_integer else x.astype("f8")
@@ -109,7 +111,8 @@ def first_without_nans(line):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "oracle"), [("ai", "bj", last_after_any_nan), ("bj", "ai", first_without_nans)]
+    ("first", "second", "oracle"),
+    [("ai", "bj", last_after_any_nan), ("bj", "ai", first_without_nans)],
 )
 def test_a_pick_treats_ties_and_nan_as_its_combiner_does(runner, first, second, oracle):
     choices = (
@@ -317,3 +320,18 @@ def test_a_sum_in_stages_takes_its_initial_value_once(runner, shape, axes):
       %y = stablehlo.reduce(%x0 init: %start) applies stablehlo.add
         across dimensions = {list(axes)} : (!x0, tensor<f32>) -> !y"""
     check(runner, body, [x], x.sum(axes) + 5, "pool" if axes else "map")
+
+
+@pytest.mark.parametrize("shape", [(3, 333), (70, 4100)])
+def test_a_reduction_with_any_combiner(runner, shape):
+    x, s = np.random.default_rng(0).integers(-(2**31), 2**31, shape, "i4") * 2, "tensor<i32>"
+    body = f"""
+      %zero = stablehlo.constant dense<0> : {s}
+      %y = "stablehlo.reduce"(%x0, %zero) ({{
+        ^bb0(%a: {s}, %b: {s}):
+        %sum = stablehlo.add %a, %b : {s}
+        %product = stablehlo.multiply %a, %b : {s}
+        %c = stablehlo.add %sum, %product : {s}
+        stablehlo.return %c : {s}
+      }}) {{dimensions = array<i64: 1>}} : (!x0, {s}) -> !y"""
+    check(runner, body, [x], (x + 1).prod(1, "i4") - 1, "map")
