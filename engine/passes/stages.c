@@ -11,6 +11,7 @@ enum {
   FOLDED_COLUMNS = 256,
   FOLDED_ROWS = 512,
   WORTH_FOLDING = 2048,
+  SMALL_SOURCE = 256,  /* elements, for which further steps would cost more than they save */
   ENOUGH_CHANNELS = 8, /* for the layout pass to put them last */
   LONG_OVERLAP = 20,   /* windows over one element, above which halving beats going tap by tap */
   TAPS_PER_PASS = 4,   /* that cost as much as a further pass over memory */
@@ -251,6 +252,8 @@ td_node *td_pool_in_stages(td_rewriter *rewriter, td_node *node) {
     td_node *padded = td_pad_for_window(stages.graph, old, 0, unpadded);
     return padded ? pool(&stages, padded, stages.initial, unpadded) : NULL;
   }
+  if (td_type_elements(&stages.source->type) <= SMALL_SOURCE)
+    return NULL;
   int64_t first = windowed.at[0];
   bool is_narrow = would_fill_no_vector(old, windowed.at[windowed.count - 1]);
   if (windowed.count > 1) {
