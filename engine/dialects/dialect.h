@@ -33,7 +33,7 @@ typedef struct {
   size_t result_count;
   bool sees_storage; /* see td_trait */
   struct td_lowering *lowering;
-  const struct td_nest *nest; /* see nest.h; NULL unless the op is in the body of one */
+  const struct td_nest *nest;    /* see nest.h; NULL unless the op is in the body of one */
   struct td_op_lengths *lengths; /* see length.h */
 } td_site;
 

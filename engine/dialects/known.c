@@ -125,15 +125,19 @@ bool td_peek_integer(td_site *site, td_node *node, int64_t *integer) {
 
 /* ---- Tracing values to the inputs ------------------------------------------------------------ */
 
-static bool may_give_sizes(const td_node *parameter) {
-  return !parameter->graph->parent && td_dtype_is(parameter->type.dtype, TD_INTEGER) &&
+static bool may_give_sizes(const td_lowering *lowering, const td_node *parameter) {
+  const td_signature *signature = &lowering->program->base.signature;
+  size_t input = (size_t)*parameter->index;
+  return !parameter->graph->parent && input < signature->input_count &&
+         td_type_is_static(&signature->inputs[input].type) &&
+         td_dtype_is(parameter->type.dtype, TD_INTEGER) &&
          td_type_elements(&parameter->type) <= TD_MAX_RANK;
 }
 
 /* Notes a parameter that is an input. Returns the value that it captures, if it does. */
-static td_node *follow_parameter(td_verification *verification, td_node *parameter) {
-  if (may_give_sizes(parameter))
-    verification->input_is_size[*parameter->index] = true;
+static td_node *follow_parameter(const td_lowering *lowering, td_node *parameter) {
+  if (may_give_sizes(lowering, parameter))
+    lowering->verification->input_is_size[*parameter->index] = true;
   return td_uncaptured(parameter);
 }
 
@@ -149,7 +153,7 @@ static bool note_size_inputs(td_lowering *lowering, td_node *root, td_error *err
       continue;
     ok = td_table_put(&verification->traced, arena, &node->id, sizeof node->id, node, err);
     if (ok && node->kind == TD_NODE_PARAMETER)
-      ok = TD_PUSH(arena, &pending, follow_parameter(verification, node), err);
+      ok = TD_PUSH(arena, &pending, follow_parameter(lowering, node), err);
     for (size_t i = 0; ok && i < node->operand_count; i++)
       ok = TD_PUSH(arena, &pending, node->operands[i], err);
   }
@@ -170,13 +174,24 @@ static bool is_settled(const td_node *node, const void *verification) {
   return td_is_constant(node) || data_entry(verification, node);
 }
 
+/* To count the elements that pass a test is to treat them as data, however few they are. */
+static bool counts_elements(td_site *site, const td_node *node) {
+  td_scalar_op op;
+  if (node->kind != TD_NODE_REDUCE || !td_combiner_op(node->bodies[0], &op) || op != TD_OP_ADD)
+    return false;
+  td_range terms = td_range_of(site, node->operands[0]);
+  return terms.low == 0 && terms.high == 1;
+}
+
 /* For a node whose operands are settled. */
 static bool is_data(td_site *site, td_node *node) {
   const td_verification *verification = site->lowering->verification;
   if (td_uncaptured(node) != node)
     return td_depends_on_data(site, td_uncaptured(node));
   if (node->kind == TD_NODE_PARAMETER)
-    return node != verification->unknown && !may_give_sizes(node);
+    return node != verification->unknown && !may_give_sizes(site->lowering, node);
+  if (counts_elements(site, node))
+    return true;
   for (size_t i = 0; i < node->operand_count; i++)
     if (data_entry(verification, node->operands[i]) == node->operands[i])
       return true;

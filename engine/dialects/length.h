@@ -203,8 +203,7 @@ TD_NODISCARD bool td_bundle_results(td_site *site);
 /* Refuses bundles where a lowering cannot take them. */
 TD_NODISCARD bool td_refuse_bundles(td_site *site, td_node *const *values, size_t count);
 
-/* Adds the cuts of one output, which td_program_lower describes. site is that of the entry
- * function. */
+/* Adds the cuts of one output, as td_program_lower describes. site is the entry function's. */
 void td_add_cuts(td_site *site, size_t output, td_node *value, const td_ir_type *declared);
 
 /* Whether the site's op only hands values on, so that it is given bundles as they are. */

@@ -231,26 +231,31 @@ static bool any_dynamic(const td_values *values) {
 /* Only what it depends on matters, since it is never run. */
 static const td_routine placeholder_routine = {"placeholder", NULL, NULL};
 
-/* A result of guessed sizes, whose elements are unknown. It still depends on what the real one
- * would, so that sizes can be traced back through it, and it keeps its lengths. */
-static td_node *build_placeholder(td_site *site, const td_ir_type *leaf, td_node *result) {
+/* A tensor of guessed sizes, whose elements are unknown. It depends on the sources, so that sizes
+ * can still be traced back to the inputs. */
+static td_node *build_placeholder(td_site *site, const td_ir_type *leaf, const td_nodes *sources) {
   td_graph *graph = site->graph;
-  td_padded x = td_unbundle(result);
-  bool follows_operands = !site->op->regions.count && !(site->def->traits & TD_ANY_VALUES);
-  size_t source_count = follows_operands ? site->operand_count : 0;
-  td_node *const *sources = result ? &x.node : site->operands;
-  source_count = result ? 1 : source_count;
+  td_node *unknown = site->lowering->verification->unknown;
   td_type type = guess_sizes(td_leaf_type(leaf));
-  td_routine_spec spec = {
-      .routine = &placeholder_routine,
-      .operands = td_join_nodes(graph, &site->lowering->verification->unknown, 1, sources, source_count),
-      .operand_count = 1 + source_count,
-      .result_types = &(td_type){.dtype = type.dtype},
-      .result_count = 1};
-  if (!spec.operands)
+  td_routine_spec spec = {.routine = &placeholder_routine,
+                          .operands =
+                              td_join_nodes(graph, &unknown, 1, sources->items, sources->count),
+                          .operand_count = 1 + sources->count,
+                          .result_types = &(td_type){.dtype = type.dtype},
+                          .result_count = 1};
+  td_node *routine = spec.operands ? td_build_routine(graph, &spec) : NULL;
+  return td_build_broadcast(graph, td_build_result(graph, routine, 0), &type, NULL);
+}
+
+/* The placeholder of a result that was made keeps its lengths. One that was not is taken to come
+ * from all the operands, unless the op may only have handed them on. */
+static td_node *replace_result(td_site *site, const td_ir_type *leaf, td_node *result) {
+  td_padded x = td_unbundle(result);
+  td_nodes sources = {&x.node, result != NULL, 1};
+  bool computes = !site->op->regions.count && !(site->def->traits & TD_ANY_VALUES);
+  if (!result && computes && !td_read_values(site, &site->op->operands, &sources))
     return NULL;
-  x.node = td_build_broadcast(graph, td_build_result(graph, td_build_routine(graph, &spec), 0),
-                              &type, NULL);
+  x.node = build_placeholder(site, leaf, &sources);
   return td_bundle(site, &x);
 }
 
@@ -283,7 +288,7 @@ static bool review_verified_op(td_site *site, bool worked) {
   bool only_passes_on = worked && site->def->traits & TD_ANY_VALUES;
   for (size_t i = 0; i < leaves.count; i++)
     if (!only_passes_on || has_dynamic_sizes(leaves.items[i]))
-      site->results[i] = build_placeholder(site, leaves.items[i], worked ? site->results[i] : NULL);
+      site->results[i] = replace_result(site, leaves.items[i], worked ? site->results[i] : NULL);
   return td_bind_values(site, "the result", &op->results, site->results, site->result_count) ||
          td_fail_at_any_size(site);
 }

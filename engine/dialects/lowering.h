@@ -55,10 +55,10 @@ typedef struct td_lowering {
 
   /* The nodes of each value, by its id. One array serves all calls, since none is recursive. */
   td_node ***values;
-  td_table known;            /* the elements of constant expressions, by node */
-  td_table slow;             /* constant expressions too costly to be shape arithmetic */
-  td_table ranges;           /* those that td_note_range has been told, by node */
-  bool has_bundles;          /* some value has had a length; see length.h */
+  td_table known;   /* the elements of constant expressions, by node */
+  td_table slow;    /* constant expressions too costly to be shape arithmetic */
+  td_table ranges;  /* those that td_note_range has been told, by node */
+  bool has_bundles; /* some value has had a length; see length.h */
   size_t op_count, depth;
   const struct td_open_region *open; /* the regions that are being lowered */
   bool failure_is_named;             /* its message says which op it arose in */

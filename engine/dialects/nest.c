@@ -240,9 +240,9 @@ void td_assert(td_site *site, td_node *condition, const char *message) {
 void td_assert_below(td_site *site, td_node *index, td_size size) {
   td_graph *graph = site->graph;
   td_node *once = td_build_convert(graph, td_compact(graph, index), TD_I64);
-  td_node *inside =
-      td_build_binary(graph, TD_OP_AND, td_build_binary(graph, TD_OP_GE, once, td_build_index(graph, 0)),
-                      td_build_binary(graph, TD_OP_LT, once, td_size_value(graph, size)));
+  td_node *inside = td_build_binary(
+      graph, TD_OP_AND, td_build_binary(graph, TD_OP_GE, once, td_build_index(graph, 0)),
+      td_build_binary(graph, TD_OP_LT, once, td_size_value(graph, size)));
   char message[128];
   if (size.length)
     snprintf(message, sizeof message, "%.40s: an index is outside a size that depends on data",
@@ -258,7 +258,8 @@ void td_assert_in_range(td_site *site, td_node *index, int64_t size) {
   td_assert_below(site, index, (td_size){.capacity = size});
 }
 
-void td_assert_coordinate(td_site *site, const td_padded *indices, int64_t coordinate, td_size size) {
+void td_assert_coordinate(td_site *site, const td_padded *indices, int64_t coordinate,
+                          td_size size) {
   td_graph *graph = site->graph;
   td_node *own = td_build_slice_axis(graph, indices->node, indices->node->type.rank - 1, coordinate,
                                      coordinate + 1);

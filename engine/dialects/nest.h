@@ -59,7 +59,8 @@ void td_assert_in_range(td_site *site, td_node *index, int64_t size);
 void td_assert_below(td_site *site, td_node *index, td_size size);
 
 /* The same for one coordinate of the vectors along the last axis of indices, padding aside. */
-void td_assert_coordinate(td_site *site, const td_padded *indices, int64_t coordinate, td_size size);
+void td_assert_coordinate(td_site *site, const td_padded *indices, int64_t coordinate,
+                          td_size size);
 
 /* The element of source at an i64 index for each of its axes. Indices that are linear in the loops
  * become a view, and the others a gather, which is checked unless is_proved. */

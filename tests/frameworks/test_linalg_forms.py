@@ -6,12 +6,15 @@ answers. For the quick tests' copy of the generic form:
 
 import contextlib
 import io
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from torch_mlir import ir
 
-from tests.engine.dialects import linalg_cases
-from tests.engine.dialects.linalg_cases import CASES, named
+from tests.engine.dialects import length_cases, linalg_cases
+from tests.engine.dialects.linalg_cases import CASES, named, parallel
 from tests.support import forms
 
 
@@ -42,10 +45,26 @@ def written(cases, form):
 def test_the_cases_as_mlir_writes_them(serve, repository, form):
     programs = written(CASES.values(), form)
     assert len(programs) > 0.9 * len(CASES)
+    assert {case.name for case in parallel.CASES} <= programs.keys()
     forms.write_models(repository, {f"{name}/model.mlir": file for name, file in programs.items()})
     server = serve(f"--model-repository={repository}")
     for name in programs:
         linalg_cases.assert_answers(server, name, CASES[name])
+
+
+@pytest.mark.parametrize("flag", ["--mlir-print-op-generic", "--emit-bytecode"])
+def test_sizes_from_data_as_mlir_writes_them(serve, repository, flag):
+    """torch-mlir's tool has StableHLO and tm_tensor, which its Python module does not load."""
+    tool = Path(sys.executable).with_name("torch-mlir-opt")
+    programs = {
+        name: subprocess.check_output([tool, flag], input=case.program().encode())
+        for name, case in length_cases.CASES.items()
+    }
+    forms.write_models(repository, {f"{name}/model.mlir": file for name, file in programs.items()})
+    server = serve(f"--model-repository={repository}")
+    for name, case in length_cases.CASES.items():
+        for n, m in case.sizes:
+            length_cases.assert_answer(server, name, n, m)
 
 
 if __name__ == "__main__":

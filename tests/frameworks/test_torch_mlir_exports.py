@@ -5,9 +5,11 @@ Each uses something that the networks of tests/networks do not."""
 import numpy as np
 import pytest
 import torch
+import torchvision
 import transformers
 from torch import nn
 from torch.nn import functional
+from torch_mlir import fx
 
 from examples import export_torch_mlir
 from tests.support import client, forms
@@ -247,6 +249,81 @@ def test_a_module_answers_as_in_pytorch(export_and_serve, name):
 def test_one_export_serves_every_shape(export_and_serve, name):
     module, axes, shapes = OPEN_CASES[name]
     server = export_and_serve(module, [floats(*shapes[0])], dynamic_axes={0: axes})
+    for shape in shapes:
+        assert_same_answers(server, module, [floats(*shape)])
+
+
+def positive(x):
+    """torch-mlir cannot convert x[mask] or masked_select."""
+    return torch.nonzero(x[:, 0] > 0)[:, 0]
+
+
+def best_boxes(x):
+    corners = x[:, :2].abs() * 10
+    boxes = torch.cat([corners, corners + 2], 1)
+    return boxes[torchvision.ops.nms(boxes, x[:, 2], 0.3)]
+
+
+SIZES_FROM_DATA = {
+    "nonzero": lambda x: torch.nonzero(x > 0),
+    "masked_put": lambda x: x.index_put((x > 0,), torch.tensor(7.0)),
+    "masked_put_of_integers": lambda x: x.long()[:4].index_put(
+        (x.long()[:4] > 0,), torch.tensor(7)
+    ),
+    "nms": best_boxes,
+    "sums": lambda x: (x[positive(x)].exp().sum(0), x[positive(x)].softmax(0).mean(1)),
+    "pairs": lambda x: x[positive(x)] @ x[positive(-x)].T,
+    "ranks": lambda x: torch.cat([x[positive(x)], x]).sort(0)[0].cumsum(0),
+}
+
+
+@pytest.mark.parametrize("name", SIZES_FROM_DATA)
+def test_a_size_may_come_from_data(export_and_serve, name):
+    module, x = Applied(SIZES_FROM_DATA[name]), floats(9, 3)
+    server = export_and_serve(module, [x])
+    for other in (x, -x, x.abs(), -x.abs()):
+        assert_same_answers(server, module, [other])
+
+
+def test_such_a_size_may_be_bounded_by_an_open_one(export_and_serve):
+    module = Applied(lambda x: x[positive(x)] * 2)
+    server = export_and_serve(module, [floats(5, 3)], dynamic_axes={0: [0]})
+    for x in (floats(40, 3), floats(1, 3).abs(), -floats(2, 3).abs()):
+        assert_same_answers(server, module, [x])
+
+
+SEQUENCES = [0, 1], [(3, 5, 8), (1, 1, 8), (2, 7, 8)]
+STABLEHLO_CASES = {
+    "classifier": (
+        nn.Sequential(nn.Linear(8, 6), nn.LayerNorm(6), nn.GELU(), nn.Linear(6, 4), nn.Softmax(-1)),
+        *SEQUENCES,
+    ),
+    "convolutions": (OPEN_CASES["convolutions"][0], [0], [(2, 3, 9, 9), (1, 3, 9, 9)]),
+    "attention": (
+        Applied(lambda part, x: part(x, x, x)[0], nn.MultiheadAttention(8, 2, batch_first=True)),
+        *SEQUENCES,
+    ),
+    "embedding": (Applied(lambda part, x: part(x.argmax(2)), nn.Embedding(8, 3)), *SEQUENCES),
+    "reshapes": (
+        Applied(lambda x: x.reshape(x.shape[0], -1, 2, 4).permute(0, 2, 1, 3).flatten(2)[:, -1]),
+        *SEQUENCES,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STABLEHLO_CASES)
+def test_stablehlo_with_open_axes_serves_every_shape(serve, repository, name):
+    module, axes, shapes = STABLEHLO_CASES[name]
+    example, sizes = floats(*shapes[0]), torch.export.ShapesCollection()
+    sizes[example] = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
+    program = torch.export.export(module.eval(), (example,), dynamic_shapes=sizes)
+    text = str(fx.export_and_import(program, output_type="stablehlo"))
+    files = {
+        "m/model.mlir": text.encode(),
+        "bytecode/model.mlirbc": forms.torch_mlir_bytecode(text),
+    }
+    forms.write_models(repository, files)
+    server = serve(f"--model-repository={repository}")
     for shape in shapes:
         assert_same_answers(server, module, [floats(*shape)])
 

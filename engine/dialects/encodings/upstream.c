@@ -105,22 +105,10 @@ static const td_op_encoding tm_tensor_ops[] = {
   (&(const td_dialect_encoding){.name = #dialect, TD_OPS(dialect##_ops)})
 
 const td_dialect_encoding *const td_known_encodings[] = {
-    &td_vhlo_encoding,
-    &td_stablehlo_encoding,
-    &td_chlo_encoding,
-    &td_sdy_encoding,
-    &td_quant_encoding,
-    PROPERTIES_OF(func),
-    PROPERTIES_OF(cf),
-    PROPERTIES_OF(arith),
-    PROPERTIES_OF(math),
-    PROPERTIES_OF(complex),
-    PROPERTIES_OF(tensor),
-    PROPERTIES_OF(linalg),
-    PROPERTIES_OF(scf),
-    PROPERTIES_OF(shape),
-    PROPERTIES_OF(ml_program),
-    PROPERTIES_OF(tm_tensor),
-    PROPERTIES_OF(affine),
-    NULL,
+    &td_vhlo_encoding,        &td_stablehlo_encoding, &td_chlo_encoding,
+    &td_sdy_encoding,         &td_quant_encoding,     PROPERTIES_OF(func),
+    PROPERTIES_OF(cf),        PROPERTIES_OF(arith),   PROPERTIES_OF(math),
+    PROPERTIES_OF(complex),   PROPERTIES_OF(tensor),  PROPERTIES_OF(linalg),
+    PROPERTIES_OF(scf),       PROPERTIES_OF(shape),   PROPERTIES_OF(ml_program),
+    PROPERTIES_OF(tm_tensor), PROPERTIES_OF(affine),  NULL,
 };

@@ -30,7 +30,8 @@ static bool widen(layout *own, td_node *value) {
   bool has_changed = false;
   for (int axis = 0; axis < open.rank && axis < own->capacity.rank; axis++) {
     int64_t size = value->type.dims[axis], *capacity = &own->capacity.dims[axis];
-    bool fits = own->varying >> axis & 1 ? size <= *capacity : size == *capacity && !x.lengths[axis];
+    bool fits =
+        own->varying >> axis & 1 ? size <= *capacity : size == *capacity && !x.lengths[axis];
     if (fits || open.dims[axis] != TD_DYNAMIC)
       continue;
     int64_t bound = td_declared_bound(own->declared, axis);
@@ -130,8 +131,8 @@ static bool give_results(td_site *site, const layouts *all, td_node *node) {
 
 /* ---- Branches -------------------------------------------------------------------------------- */
 
-bool td_give_case(td_site *site, td_node *index, td_graph *const *branches,
-                  td_node **const *values, size_t count) {
+bool td_give_case(td_site *site, td_node *index, td_graph *const *branches, td_node **const *values,
+                  size_t count) {
   layouts all;
   if (!lay_out(site, values[0], site->result_count, NULL, &all))
     return false;

@@ -11,8 +11,8 @@
 #include "engine/dialects/length.h"
 
 /* Gives the results of one of count branches. Each has a body, and values in it for the results. */
-bool td_give_case(td_site *site, td_node *index, td_graph *const *branches,
-                  td_node **const *values, size_t count);
+bool td_give_case(td_site *site, td_node *index, td_graph *const *branches, td_node **const *values,
+                  size_t count);
 
 /* A loop's state is some values of its own, such as a counter, and then one for each result. */
 typedef struct {

@@ -107,8 +107,9 @@ static void assert_slice_fits(td_site *site, td_node *start, int64_t step, td_si
                       td_build_binary(graph, TD_OP_LT, start, end));
   td_node *further = td_build_with_number(graph, TD_OP_SUBTRACT, subtract(graph, end, start), 1);
   further = td_build_binary(graph, TD_OP_DIVIDE, further, td_build_index(graph, step));
-  td_node *left = td_build_select(graph, is_inside, td_build_with_number(graph, TD_OP_ADD, further, 1),
-                                  td_build_index(graph, 0));
+  td_node *left =
+      td_build_select(graph, is_inside, td_build_with_number(graph, TD_OP_ADD, further, 1),
+                      td_build_index(graph, 0));
   td_assert_sizes(site, wanted, TD_OP_LE, left,
                   "a slice of {0} elements does not fit where there is room for {1}");
 }
@@ -175,8 +176,9 @@ void td_padded_insert(td_site *site, td_padded *target, const td_padded *update,
   td_node *old = td_build_dynamic_slice(graph, target->node, part.starts, part.shape.dims);
   for (int64_t axis = 0; axis < part.shape.rank; axis++)
     if (part.is_new[axis])
-      part.update = td_build_select(
-          graph, td_build_broadcast(graph, part.is_new[axis], &part.shape, &axis), part.update, old);
+      part.update =
+          td_build_select(graph, td_build_broadcast(graph, part.is_new[axis], &part.shape, &axis),
+                          part.update, old);
   target->node = td_build_dynamic_update(graph, target->node, part.update, part.starts);
 }
 

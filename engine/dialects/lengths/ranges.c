@@ -8,7 +8,7 @@
 #include "engine/dialects/lowering.h"
 
 /* Shared operands are visited once for each use, so a search has an allowance. */
-enum { MOST_VISITS = 1 << 13, DEEPEST = 128, LARGEST_CONSTANT = 1 << 16 };
+enum { MOST_VISITS = 1 << 13, DEEPEST = 128, LARGEST_CONSTANT = 1 << 10 };
 
 /* Up to here, a double holds every integer. */
 static const double exact_limit = 0x1p53;
@@ -178,7 +178,8 @@ static td_range of_reduction(search *state, const td_node *node) {
   if (op == TD_OP_ADD)
     return of_binary(op, initial, times(term, (td_range){0, count_terms(node)}));
   bool has_terms = count_terms(node) > 0;
-  return has_terms && (op == TD_OP_MAX || op == TD_OP_MIN) ? of_binary(op, initial, term) : anything;
+  return has_terms && (op == TD_OP_MAX || op == TD_OP_MIN) ? of_binary(op, initial, term)
+                                                           : anything;
 }
 
 /* Of the first count operands, whose elements the node only moves. */
@@ -203,9 +204,9 @@ static td_range of_result(search *state, const td_node *node, size_t index) {
 }
 
 static td_range of_kind(search *state, td_node *node) {
-  switch (node->kind) {
-  case TD_NODE_CONSTANT:
+  if (node->kind == TD_NODE_CONSTANT || (td_is_constant(node) && node->type.rank == 0))
     return of_constant(state->site, node);
+  switch (node->kind) {
   case TD_NODE_IOTA:
     return (td_range){0, (double)node->type.dims[*node->axis] - 1};
   case TD_NODE_ELEMENTWISE:
@@ -247,7 +248,8 @@ void td_note_range(td_site *site, td_node *scalar, td_range range) {
   *note = (noted_range){both(range, td_range_of(site, scalar)), site->graph,
                         td_table_get(&lowering->ranges, &scalar->id, sizeof scalar->id)};
   td_error err;
-  if (!td_table_put(&lowering->ranges, &lowering->arena, &scalar->id, sizeof scalar->id, note, &err))
+  if (!td_table_put(&lowering->ranges, &lowering->arena, &scalar->id, sizeof scalar->id, note,
+                    &err))
     td_record_error(site, &err);
 }
 

@@ -175,8 +175,9 @@ static td_node *count_positions(td_site *site, td_node *length, const td_window_
   gaps = td_build_with_number(graph, TD_OP_MAX, gaps, 0);
   gaps = td_build_binary(graph, TD_OP_MULTIPLY, gaps,
                          td_build_index(graph, window->input_dilation - 1));
-  td_node *reach = td_build_binary(graph, TD_OP_ADD, td_build_binary(graph, TD_OP_ADD, length, gaps),
-                                   td_build_index(graph, overhang - 1));
+  td_node *reach =
+      td_build_binary(graph, TD_OP_ADD, td_build_binary(graph, TD_OP_ADD, length, gaps),
+                      td_build_index(graph, overhang - 1));
   td_node *further =
       td_build_binary(graph, TD_OP_DIVIDE, reach, td_build_index(graph, window->stride));
   return td_build_select(graph, td_build_with_number(graph, TD_OP_LT, reach, 0),
@@ -242,7 +243,8 @@ static bool convolution(td_site *site) {
   for (size_t i = 0; i < rank; i++)
     td_fill_operand(site, 0, input.at[i], zero_for(site, 0));
   td_window_lists lists;
-  if (!lower_as_usual(site) || !td_get_integers_or(site, "window_strides", lists.strides, rank, 1) ||
+  if (!lower_as_usual(site) ||
+      !td_get_integers_or(site, "window_strides", lists.strides, rank, 1) ||
       !td_get_integers_or(site, "lhs_dilation", lists.input_dilations, rank, 1) ||
       !td_get_integers_or(site, "rhs_dilation", lists.dilations, rank, 1) ||
       !td_get_integers_or(site, "padding", lists.padding, 2 * rank, 0))
@@ -265,7 +267,8 @@ static td_node *filler_for(td_site *site, size_t source) {
   td_graph *reducer =
       site->result_count == 1 ? td_lower_body(site, site->op->regions.items, NULL, 0) : NULL;
   bool is_plain = reducer && reducer->parameters.count == 2 && reducer->results.count == 1 &&
-                  !site->op->operands.items[0]->type->quantisation && td_combiner_op(reducer, &op) &&
+                  !site->op->operands.items[0]->type->quantisation &&
+                  td_combiner_op(reducer, &op) &&
                   (op == TD_OP_ADD || op == TD_OP_MULTIPLY || op == TD_OP_XOR);
   return is_plain ? td_build_identity(site->graph, op, initial->type.dtype) : initial;
 }
@@ -273,7 +276,8 @@ static td_node *filler_for(td_site *site, size_t source) {
 static bool reduce(td_site *site) {
   td_axes reduced = td_get_axes(site, "dimensions");
   size_t count = site->result_count;
-  for (int axis = 0, kept = 0; site->operand_count == 2 * count && axis < rank_of(site, 0); axis++) {
+  for (int axis = 0, kept = 0; site->operand_count == 2 * count && axis < rank_of(site, 0);
+       axis++) {
     td_node *length = td_match_axis(site, 0, count, axis);
     bool is_reduced = td_has_axis(&reduced, axis);
     for (size_t i = 0; length && i < count; i++)
@@ -307,8 +311,8 @@ static bool multiply(td_site *site, const td_dot_axes *axes) {
 }
 
 static bool dot(td_site *site) {
-  return multiply(site,
-                  &(td_dot_axes){.lhs_summed = {1, {rank_of(site, 0) - 1}}, .rhs_summed = {1, {0}}});
+  return multiply(
+      site, &(td_dot_axes){.lhs_summed = {1, {rank_of(site, 0) - 1}}, .rhs_summed = {1, {0}}});
 }
 
 static bool dot_general(td_site *site) {
@@ -334,12 +338,12 @@ static bool fft(td_site *site) {
 
 static td_node *sort_by_region(td_site *site, td_node *const *sources, size_t count, int64_t axis) {
   td_graph *body = td_build_body(site->graph);
-  for (size_t i = 0; i < 2 * count; i++)
+  for (size_t i = 0; body && i < 2 * count; i++)
     td_build_parameter(body, &(td_type){.dtype = sources[i / 2]->type.dtype});
   td_nodes goes_first;
-  if (!td_site_ok(site) || !td_lower_region(site, site->op->regions.items, body,
-                                            body->parameters.items, 2 * site->operand_count,
-                                            &goes_first))
+  if (!td_site_ok(site) ||
+      !td_lower_region(site, site->op->regions.items, body, body->parameters.items,
+                       2 * site->operand_count, &goes_first))
     return NULL;
   for (size_t i = 0; i < goes_first.count; i++)
     td_graph_add_result(body, goes_first.items[i]);
@@ -376,23 +380,29 @@ static bool top_k(td_site *site) {
 /* ---- Gathers and scatters -------------------------------------------------------------------- */
 
 /* Where each axis of the indices lies among those of gather's result or of scatter's updates. */
-static td_axes place_index_axes(const td_axes *window_axes, int64_t vector_axis, int rank) {
+static td_axes place_index_axes(const td_indexing *indexing, int rank) {
   td_axes places = {0};
   for (int64_t axis = 0, outer = 0; axis < rank; axis++) {
-    while (td_has_axis(window_axes, outer))
+    while (td_has_axis(&indexing->window_axes, outer))
       outer++;
-    td_push_axis(&places, axis == vector_axis ? -1 : outer++);
+    td_push_axis(&places, axis == indexing->index_vector_axis ? -1 : outer++);
   }
   return places;
 }
 
 /* The operand's axes that the window axes stand for. */
-static td_axes list_kept_axes(const td_axes *collapsed, const td_axes *batch, int rank) {
+static td_axes list_kept_axes(const td_indexing *indexing, int rank) {
   td_axes kept = {0};
   for (int axis = 0; axis < rank; axis++)
-    if (!td_has_axis(collapsed, axis) && !td_has_axis(batch, axis))
+    if (!td_has_axis(&indexing->collapsed_axes, axis) &&
+        !td_has_axis(&indexing->operand_batch_axes, axis))
       td_push_axis(&kept, axis);
   return kept;
+}
+
+static void match_batch_axes(td_site *site, const td_indexing *indexing) {
+  for (int64_t i = 0; i < indexing->operand_batch_axes.count; i++)
+    td_match_pair(site, 0, indexing->operand_batch_axes.at[i], 1, indexing->index_batch_axes.at[i]);
 }
 
 static void clamp_indices(td_site *site, const td_axes *indexed, int64_t vector_axis,
@@ -404,16 +414,17 @@ static void clamp_indices(td_site *site, const td_axes *indexed, int64_t vector_
     return;
   td_node *parts[TD_MAX_RANK];
   for (int64_t i = 0; i < indexed->count; i++) {
-    td_node *own =
-        has_vectors ? td_build_slice_axis(graph, indices.node, vector_axis, i, i + 1) : indices.node;
+    td_node *own = has_vectors ? td_build_slice_axis(graph, indices.node, vector_axis, i, i + 1)
+                               : indices.node;
     parts[i] = clamp_start(site, own, indexed->at[i], window[indexed->at[i]]);
   }
-  indices.node = has_vectors ? td_build_concatenate(graph, parts, (size_t)indexed->count, vector_axis)
-                             : parts[0];
+  indices.node = has_vectors
+                     ? td_build_concatenate(graph, parts, (size_t)indexed->count, vector_axis)
+                     : parts[0];
   td_set_operand(site, 1, &indices);
 }
 
-/* A static slice that is as large as the capacity is how XLA asks for the whole of an axis. */
+/* dynamic_gather has the sizes as an operand, which is replaced by their capacities. */
 static bool get_window(td_site *site, td_size *window) {
   td_graph *graph = site->graph;
   int rank = rank_of(site, 0);
@@ -436,40 +447,30 @@ static bool get_window(td_site *site, td_size *window) {
   return td_site_ok(site);
 }
 
-static bool gather(td_site *site) {
-  td_graph *graph = site->graph;
-  td_axes offsets = td_get_axes(site, "dimension_numbers/offset_dims");
-  td_axes collapsed = td_get_axes(site, "dimension_numbers/collapsed_slice_dims");
-  td_axes batch = td_get_axes(site, "dimension_numbers/operand_batching_dims");
-  td_axes index_batch = td_get_axes(site, "dimension_numbers/start_indices_batching_dims");
-  td_axes indexed = td_get_axes(site, "dimension_numbers/start_index_map");
-  int64_t vector_axis = td_get_integer_or(site, "dimension_numbers/index_vector_dim", 0);
-  int rank = rank_of(site, 0);
-  td_size window[TD_MAX_RANK];
-  if (!get_window(site, window) ||
-      !td_take_axes(graph, "start_index_map", &indexed, rank, &(uint32_t){0}))
-    return false;
-  for (int64_t i = 0; i < batch.count; i++)
-    td_match_pair(site, 0, batch.at[i], 1, index_batch.at[i]);
-  td_axes places = place_index_axes(&offsets, vector_axis, rank_of(site, 1));
-  for (int64_t axis = 0; axis < places.count; axis++)
-    move_length(site, 1, axis, places.at[axis]);
-
-  td_axes kept = list_kept_axes(&collapsed, &batch, rank);
+/* Gives the lengths of the window's axes. A static slice that is as large as the capacity is how
+ * XLA asks for the whole of an axis. */
+static void give_window(td_site *site, const td_indexing *indexing, td_size *window) {
+  td_axes kept = list_kept_axes(indexing, rank_of(site, 0));
   td_type declared = td_result_type(site, 0);
-  for (int64_t i = 0; i < kept.count && offsets.at[i] >= 0 && offsets.at[i] < declared.rank; i++) {
+  for (int64_t i = 0; i < kept.count; i++) {
+    int64_t place = indexing->window_axes.at[i];
     td_size whole = td_take_axis(site, 0, kept.at[i]), *own = &window[kept.at[i]];
-    if (site->operand_count == 2 && own->capacity == whole.capacity &&
-        declared.dims[offsets.at[i]] == TD_DYNAMIC)
+    bool is_open = place >= 0 && place < declared.rank && declared.dims[place] == TD_DYNAMIC;
+    if (site->operand_count == 2 && own->capacity == whole.capacity && is_open)
       *own = whole;
-    if (own->length && own->length != whole.length && td_has_axis(&indexed, kept.at[i]))
-      return td_unsupported(site, "the size of a slice along an indexed axis depends on data");
-    td_give_axis(site, 0, offsets.at[i], own->length);
+    if (own->length && own->length != whole.length &&
+        td_has_axis(&indexing->index_to_operand, kept.at[i]))
+      td_unsupported(site, "the size of a slice along an indexed axis depends on data");
+    td_give_axis(site, 0, place, own->length);
   }
+}
 
+/* Without indices nothing is read, so the operand may then be empty. */
+static void check_window(td_site *site, const td_size *window) {
+  td_graph *graph = site->graph;
   td_padded indices = td_take_operand(site, 1);
   td_node *reads = td_build_with_number(graph, TD_OP_GT, td_count_elements(graph, &indices), 0);
-  for (int axis = 0; axis < rank; axis++) {
+  for (int axis = 0; axis < rank_of(site, 0); axis++) {
     td_node *wanted = td_size_value(graph, window[axis]);
     td_size room = td_take_axis(site, 0, axis);
     if (room.length != window[axis].length)
@@ -477,35 +478,81 @@ static bool gather(td_site *site) {
                       TD_OP_LE, td_size_value(graph, room),
                       "a slice of {0} elements does not fit where there is room for {1}");
   }
-  clamp_indices(site, &indexed, vector_axis, window);
+}
+
+static bool gather(td_site *site) {
+  td_indexing indexing = {
+      .window_axes = td_get_axes(site, "dimension_numbers/offset_dims"),
+      .collapsed_axes = td_get_axes(site, "dimension_numbers/collapsed_slice_dims"),
+      .operand_batch_axes = td_get_axes(site, "dimension_numbers/operand_batching_dims"),
+      .index_batch_axes = td_get_axes(site, "dimension_numbers/start_indices_batching_dims"),
+      .index_to_operand = td_get_axes(site, "dimension_numbers/start_index_map"),
+      .index_vector_axis = td_get_integer_or(site, "dimension_numbers/index_vector_dim", 0)};
+  td_size window[TD_MAX_RANK];
+  if (td_length_along(site, 1, indexing.index_vector_axis))
+    return td_unsupported(site, "the size of an index vector depends on data");
+  if (!get_window(site, window) ||
+      !td_take_axes(site->graph, "start_index_map", &indexing.index_to_operand, rank_of(site, 0),
+                    &(uint32_t){0}))
+    return false;
+  match_batch_axes(site, &indexing);
+  td_axes places = place_index_axes(&indexing, rank_of(site, 1));
+  for (int64_t axis = 0; axis < places.count; axis++)
+    move_length(site, 1, axis, places.at[axis]);
+  give_window(site, &indexing, window);
+  check_window(site, window);
+  clamp_indices(site, &indexing.index_to_operand, indexing.index_vector_axis, window);
   return lower_as_usual(site);
 }
 
-/* Indices in the padding become negative, so that their updates are skipped. An update beyond a
- * target's length lands in its padding, and so is lost as it should be. */
-static bool scatter(td_site *site) {
-  td_axes windows = td_get_axes(site, "scatter_dimension_numbers/update_window_dims");
-  td_axes inserted = td_get_axes(site, "scatter_dimension_numbers/inserted_window_dims");
-  td_axes batch = td_get_axes(site, "scatter_dimension_numbers/input_batching_dims");
-  td_axes index_batch = td_get_axes(site, "scatter_dimension_numbers/scatter_indices_batching_dims");
-  td_axes indexed = td_get_axes(site, "scatter_dimension_numbers/scatter_dims_to_operand_dims");
-  int64_t vector_axis = td_get_integer_or(site, "scatter_dimension_numbers/index_vector_dim", 0);
-  enum { TARGET, INDICES, UPDATES, OPERAND_COUNT };
-  if (site->operand_count != OPERAND_COUNT || !indexed.count)
+/* The indices' axes take the place of the chosen one, except for those of the batch. */
+static bool index_select(td_site *site) {
+  int64_t chosen = td_get_integer(site, "dim"), batch_rank = td_get_integer(site, "batch_dims");
+  chosen += chosen < 0 ? rank_of(site, 0) : 0;
+  batch_rank += batch_rank < 0 ? rank_of(site, 1) : 0;
+  if (batch_rank < 0 || batch_rank > chosen || chosen >= rank_of(site, 0))
     return lower_as_usual(site);
-  td_axes places = place_index_axes(&windows, vector_axis, rank_of(site, INDICES));
-  for (int pass = 0; pass < 2; pass++) { /* a batch axis joins all three */
-    for (int64_t i = 0; i < batch.count; i++)
-      td_match_pair(site, TARGET, batch.at[i], INDICES, index_batch.at[i]);
-    for (int64_t axis = 0; axis < places.count; axis++)
-      if (axis != vector_axis)
-        td_match_pair(site, INDICES, axis, UPDATES, places.at[axis]);
-  }
-  td_axes kept = list_kept_axes(&inserted, &batch, rank_of(site, TARGET));
-  for (int64_t i = 0; i < kept.count && i < windows.count; i++) {
-    td_node *length = td_length_along(site, UPDATES, windows.at[i]);
-    if (length && td_length_along(site, TARGET, kept.at[i]) && !td_has_axis(&indexed, kept.at[i]))
-      td_match_pair(site, TARGET, kept.at[i], UPDATES, windows.at[i]);
+  for (int64_t axis = 0; axis < rank_of(site, 1); axis++)
+    if (axis < batch_rank)
+      td_give_axis(site, 0, axis, td_match_axis(site, 0, 2, axis));
+    else
+      move_length(site, 1, axis, chosen + axis - batch_rank);
+  for (int64_t axis = batch_rank; axis < rank_of(site, 0); axis++)
+    if (axis != chosen)
+      move_length(site, 0, axis, axis < chosen ? axis : axis + rank_of(site, 1) - batch_rank - 1);
+  td_fill_operand(site, 0, chosen, zero_for(site, 0));
+  td_padded indices = td_take_operand(site, 1);
+  indices.node = clamp_start(site, indices.node, chosen, (td_size){.capacity = 1});
+  td_set_operand(site, 1, &indices);
+  return lower_as_usual(site);
+}
+
+/* An update beyond a target's length lands in its padding, and so is lost as it should be. */
+static bool scatter(td_site *site) {
+#define NUMBERS "scatter_dimension_numbers/"
+  td_indexing indexing = {
+      .window_axes = td_get_axes(site, NUMBERS "update_window_dims"),
+      .collapsed_axes = td_get_axes(site, NUMBERS "inserted_window_dims"),
+      .operand_batch_axes = td_get_axes(site, NUMBERS "input_batching_dims"),
+      .index_batch_axes = td_get_axes(site, NUMBERS "scatter_indices_batching_dims"),
+      .index_to_operand = td_get_axes(site, NUMBERS "scatter_dims_to_operand_dims"),
+      .index_vector_axis = td_get_integer_or(site, NUMBERS "index_vector_dim", 0)};
+#undef NUMBERS
+  enum { TARGET, INDICES, UPDATES, OPERAND_COUNT };
+  if (site->operand_count != OPERAND_COUNT || !indexing.index_to_operand.count)
+    return lower_as_usual(site);
+  td_axes places = place_index_axes(&indexing, rank_of(site, INDICES));
+  match_batch_axes(site, &indexing);
+  for (int64_t axis = 0; axis < places.count; axis++)
+    if (axis != indexing.index_vector_axis)
+      td_match_pair(site, INDICES, axis, UPDATES, places.at[axis]);
+  match_batch_axes(site, &indexing); /* the updates may have had the smallest capacity */
+  td_axes kept = list_kept_axes(&indexing, rank_of(site, TARGET));
+  for (int64_t i = 0; i < kept.count; i++) {
+    int64_t place = indexing.window_axes.at[i];
+    if (td_length_along(site, UPDATES, place) && td_length_along(site, TARGET, kept.at[i]) &&
+        !td_has_axis(&indexing.index_to_operand, kept.at[i]))
+      td_match_pair(site, TARGET, kept.at[i], UPDATES, place);
   }
   td_keep_lengths(site, 1, 0);
   td_hide_padded_indices(site, INDICES);
@@ -553,6 +600,7 @@ static const rule rules[] = {
     {"stablehlo.scatter", scatter},
     {"stablehlo.slice", slice},
     {"stablehlo.sort", sort},
+    {"stablehlo.torch_index_select", index_select},
     {"stablehlo.transpose", transpose},
     {"chlo.broadcast_*", broadcasting},
     {"chlo.constant_like", elementwise},

@@ -88,9 +88,9 @@ bool td_split_integers(td_site *site, td_node *vector, td_node **scalars, size_t
   td_dtype dtype = vector->type.dtype;
   const char *known = td_peek_elements(site, vector);
   for (size_t i = 0; i < count; i++) {
-    scalars[i] =
-        known ? td_build_index(site->graph, td_load_integer(dtype, known + i * td_dtype_size(dtype)))
-              : as_index(site, pick(site, vector, (int64_t)i, &(int){0}));
+    scalars[i] = known ? td_build_index(site->graph,
+                                        td_load_integer(dtype, known + i * td_dtype_size(dtype)))
+                       : as_index(site, pick(site, vector, (int64_t)i, &(int){0}));
     if (!scalars[i])
       return false;
   }
@@ -144,7 +144,8 @@ td_node *td_broadcast_sizes(td_site *site, td_node *a, td_node *b, td_node **fit
 
 /* ---- Sizes ----------------------------------------------------------------------------------- */
 
-/* While verifying, a bound may yet follow from the inputs' shapes, or from inputs that are sizes. */
+/* While verifying, a bound may yet follow from the inputs' shapes, or from inputs that are sizes.
+ */
 static int64_t find_capacity(td_site *site, td_node *length, int64_t limit) {
   double highest = td_range_of(site, length).high;
   if (highest < (double)limit && highest < INT32_MAX)
@@ -159,14 +160,27 @@ static int64_t find_capacity(td_site *site, td_node *length, int64_t limit) {
   return 1;
 }
 
+/* Verifying guesses a size that a request will give, if the result's is open anyway. The op then
+ * goes on to give its lengths, and the ops that cannot honour those are found at load. */
+static td_size get_fixed_size(td_site *site, td_node *scalar) {
+  bool is_open =
+      site->op->results.count && !td_type_is_static(&site->op->results.items[0]->type->shape);
+  if (site->lowering->verification && is_open && scalar && !td_is_constant(scalar) &&
+      td_split_integers(site, scalar, &scalar, 1)) {
+    td_note_size_inputs(site, scalar);
+    return (td_size){.capacity = 1};
+  }
+  td_size size = {0};
+  if (td_known_integers(site, scalar, &size.capacity, 1) && size.capacity < 0)
+    td_invalid(site, "cannot have the negative size %" PRId64, size.capacity);
+  return td_site_ok(site) ? size : (td_size){0};
+}
+
 td_size td_get_size(td_site *site, td_node *scalar, int64_t limit) {
   td_graph *graph = site->graph;
   td_size size = {0};
-  if (!td_depends_on_data(site, scalar)) {
-    if (td_known_integers(site, scalar, &size.capacity, 1) && size.capacity < 0)
-      td_invalid(site, "cannot have the negative size %" PRId64, size.capacity);
-    return td_site_ok(site) ? size : (td_size){0};
-  }
+  if (!td_depends_on_data(site, scalar))
+    return get_fixed_size(site, scalar);
   if (!td_split_integers(site, scalar, &size.length, 1))
     return (td_size){0};
   size.capacity = find_capacity(site, size.length, limit);

@@ -46,8 +46,8 @@ static td_node *mend_broadcast(td_site *site, td_node *size) {
     for (int axis = 0; axis < TD_MAX_RANK; axis++) {
       td_node *length = source.lengths[axis];
       if (length && is_maximum_of(size, length, 0))
-        mended = td_build_select(site->graph, td_build_with_number(site->graph, TD_OP_EQ, length, 0),
-                                 length, mended);
+        mended = td_build_select(
+            site->graph, td_build_with_number(site->graph, TD_OP_EQ, length, 0), length, mended);
     }
   }
   return mended;

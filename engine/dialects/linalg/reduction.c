@@ -238,7 +238,8 @@ static td_node *raise_product(const td_lowered_body *lowered, td_node *term, td_
   td_node *zero = td_build_integer(lowered->graph, &(td_type){.dtype = term->type.dtype}, 0);
   td_node *filled[2];
   for (int side = 0; side < 2; side++)
-    filled[side] = fill_past_lengths(lowered, broadcast_to_nest(lowered, factors[side]), masked, zero);
+    filled[side] =
+        fill_past_lengths(lowered, broadcast_to_nest(lowered, factors[side]), masked, zero);
   td_nest nest = {.shape = lowered->op->shape};
   td_site within = td_site_within(lowered->op->site, lowered->graph, &nest);
   term = td_combine_pointwise(&within, TD_OP_MULTIPLY, filled[0], filled[1]);

@@ -83,8 +83,8 @@ static bool check_bounds(const td_structured *op, td_site *within) {
     for (int axis = 0; axis < rank_of(op, i); axis++) {
       const td_subscript *subscript = &op->subscripts[i][axis];
       td_size size = td_take_axis(within, i, axis);
-      bool is_by_data = (size.length || subscript->loops & td_masked_loops(op)) &&
-                        td_bare_loop(subscript) < 0;
+      bool is_by_data =
+          (size.length || subscript->loops & td_masked_loops(op)) && td_bare_loop(subscript) < 0;
       if (subscript->expression || is_by_data)
         td_assert_below(within, build_index(within, subscript), size);
       else if (!td_linear_fits(&subscript->linear, &op->shape, size.capacity))

@@ -18,9 +18,9 @@ static bool lower_get_dimension_size(td_site *site) {
   td_size size = td_size_along(&x, axis);
   if (size.capacity > INT32_MAX)
     return td_invalid(site, "a size of %lld does not fit in i32", (long long)size.capacity);
-  return td_give(site, size.length
-                           ? td_build_convert(site->graph, size.length, TD_I32)
-                           : td_build_integer(site->graph, &(td_type){.dtype = TD_I32}, size.capacity));
+  return td_give(site, size.length ? td_build_convert(site->graph, size.length, TD_I32)
+                                   : td_build_integer(site->graph, &(td_type){.dtype = TD_I32},
+                                                      size.capacity));
 }
 
 /* An axis with a length may grow up to its capacity, and what it gains is zeros. */
@@ -35,7 +35,8 @@ static bool lower_set_dimension_size(td_site *site) {
                       td_shape_text(&whole).text, (long long)size.capacity);
   if (size.length)
     size.capacity = whole.dims[axis];
-  td_fill_operand(site, 0, axis, td_build_integer(site->graph, &(td_type){.dtype = whole.dtype}, 0));
+  td_fill_operand(site, 0, axis,
+                  td_build_integer(site->graph, &(td_type){.dtype = whole.dtype}, 0));
   td_padded x = td_take_operand(site, 0);
   td_padded_resize(site->graph, &x, axis, size);
   return td_give_padded(site, &x);
@@ -67,7 +68,8 @@ static bool lower_broadcast_in_dim(td_site *site) {
 
 /* Whether a size depends on data: the first operand's, or one that the two vectors give. */
 static bool has_varying_sizes(td_site *site, td_node *first, td_node *second) {
-  return td_has_lengths(site) || td_depends_on_data(site, first) || td_depends_on_data(site, second);
+  return td_has_lengths(site) || td_depends_on_data(site, first) ||
+         td_depends_on_data(site, second);
 }
 
 static bool pad_by_data(td_site *site) {
@@ -123,7 +125,8 @@ static td_node *count_steps(td_graph *graph, td_node *start, td_node *limit, int
   if (start != td_build_index(graph, 0))
     span = find_sizes(start, limit) ? find_sizes(start, limit)
                                     : td_build_binary(graph, TD_OP_SUBTRACT, limit, start);
-  return stride == 1 ? span : td_rounded_quotient(graph, span, td_build_index(graph, stride), false);
+  return stride == 1 ? span
+                     : td_rounded_quotient(graph, span, td_build_index(graph, stride), false);
 }
 
 static bool slice_by_data(td_site *site) {

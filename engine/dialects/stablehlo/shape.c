@@ -37,7 +37,8 @@ static bool lower_reshape(td_site *site) {
     for (int axis = 0; axis < rank; axis++)
       if (sizes[axis].capacity > 1)
         left = td_build_binary(graph, TD_OP_DIVIDE, left, td_size_value(graph, sizes[axis]));
-    sizes[open] = td_get_size(site, left, td_declared_bound(site->op->results.items[0]->type, open));
+    sizes[open] =
+        td_get_size(site, left, td_declared_bound(site->op->results.items[0]->type, open));
   }
   td_padded_reshape(site, &x, sizes, rank);
   return td_give_padded(site, &x);

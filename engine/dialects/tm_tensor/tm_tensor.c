@@ -135,7 +135,8 @@ static void match_scatter(td_site *site, int first_window_axis) {
   enum { UPDATES, INDICES, TARGET };
   td_size count = td_take_axis(site, INDICES, 0), updates = td_take_axis(site, UPDATES, 0);
   if (count.length && updates.length) {
-    td_assert_sizes(site, count.length, TD_OP_LE, updates.length, "has {0} indices for {1} updates");
+    td_assert_sizes(site, count.length, TD_OP_LE, updates.length,
+                    "has {0} indices for {1} updates");
     count.capacity = count.capacity < updates.capacity ? count.capacity : updates.capacity;
     td_resize_operand(site, INDICES, 0, count);
     td_resize_operand(site, UPDATES, 0, count);
@@ -278,18 +279,46 @@ static td_node *multiply(td_graph *graph, td_node *lhs, td_node *rhs, int rank, 
                       &(td_dot_axes){batch, batch, {1, {rank - 1}}, {1, {rhs_axis}}});
 }
 
+enum { QUERIES, KEYS, VALUES, MASK };
+
+/* Gives an axis of the mask the size of one of another operand, which it must have. */
+static void match_mask(td_site *site, int axis, size_t operand, int other_axis) {
+  td_size size = td_take_axis(site, operand, other_axis);
+  td_same_size(site, size, td_take_axis(site, MASK, axis));
+  td_resize_operand(site, MASK, axis, size);
+}
+
+/* The batch, the queries and the keys may have lengths. Returns that of the keys. */
+static td_node *match_attention(td_site *site, bool has_mask) {
+  int rows = site->operands[QUERIES]->type.rank - 2;
+  for (int axis = 0; axis < rows; axis++)
+    td_give_axis(site, 0, axis, td_match_axis(site, QUERIES, MASK, axis));
+  td_match_axis(site, KEYS, MASK, rows);
+  for (int axis = 0; has_mask && site->operands[MASK]->type.rank == rows + 2 && axis < rows + 2;
+       axis++)
+    if (td_length_along(site, MASK, axis))
+      match_mask(site, axis, axis > rows ? KEYS : QUERIES, axis > rows ? rows : axis);
+  td_give_axis(site, 0, rows, td_take_axis(site, QUERIES, rows).length);
+  td_take_operand(site, site->operand_count - 1);
+  td_type scalar = {.dtype = site->operands[VALUES]->type.dtype};
+  td_fill_operand(site, VALUES, rows, td_build_float(site->graph, &scalar, 0));
+  return td_length_along(site, KEYS, rows);
+}
+
 /* A mask of booleans says which keys count, and any other is added to the scores. A query for which
  * none counts gives zeros. */
 static bool lower_attention(td_site *site) {
   td_graph *graph = site->graph;
   if (!check_counts(site, 3, 4, 1))
     return false;
-  td_node *query = site->operands[0], *mask = site->operand_count == 5 ? site->operands[3] : NULL;
-  int rank = query->type.rank;
+  int rank = site->operands[QUERIES]->type.rank;
   if (rank < 2)
     return td_invalid(site, "the queries must be matrices");
   if (!td_check_rank(site, 1, rank) || !td_check_rank(site, 2, rank))
     return false;
+  bool has_mask = site->operand_count == 5;
+  td_node *key_count = match_attention(site, has_mask);
+  td_node *query = site->operands[QUERIES], *mask = has_mask ? site->operands[MASK] : NULL;
   /* Before they are scaled, scores can overflow f16. */
   td_node *keys = td_widen_float(graph, site->operands[1]), *values = site->operands[2];
   td_node *scores = multiply(graph, td_widen_float(graph, query), keys, rank, rank - 1);
@@ -304,8 +333,11 @@ static bool lower_attention(td_site *site) {
     scores = td_build_binary(
         graph, TD_OP_ADD, scores,
         td_build_broadcast(graph, td_widen_float(graph, mask), &scores->type, NULL));
-  td_node *weights =
-      td_build_convert(graph, td_build_softmax(graph, scores, rank - 1, mask), values->type.dtype);
+  if (scores && key_count)
+    scores = td_build_select(graph, td_build_mask(graph, &scores->type, rank - 1, key_count),
+                             scores, td_build_like(graph, scores, -INFINITY));
+  td_node *weights = td_build_softmax(graph, scores, rank - 1, mask || key_count);
+  weights = td_build_convert(graph, weights, values->type.dtype);
   return td_give(site, multiply(graph, weights, values, rank, rank - 2));
 }
 

@@ -52,7 +52,8 @@ static bool add_uniform_list(td_parser *parser, td_op *op, const char *name, siz
 }
 
 static bool parse_bound(td_parser *parser, td_op *op, const char *keyword, int bound) {
-  return td_expect(parser, keyword) && td_parse_indices_in(parser, op, bound_names[bound], "(", ")");
+  return td_expect(parser, keyword) &&
+         td_parse_indices_in(parser, op, bound_names[bound], "(", ")");
 }
 
 /* forall ::= indices (`in` list | `=` list `to` list `step` list)
@@ -61,13 +62,13 @@ static bool parse_forall(td_parser *parser, td_op *op) {
   td_arguments arguments = {0};
   if (!parse_indices(parser, &arguments))
     return false;
-  bool has_bounds = td_peek(parser, "in")
-                        ? parse_bound(parser, op, "in", UPPER) &&
-                              add_uniform_list(parser, op, bound_names[LOWER], arguments.count, 0) &&
-                              add_uniform_list(parser, op, bound_names[STEP], arguments.count, 1)
-                        : parse_bound(parser, op, "=", LOWER) &&
-                              parse_bound(parser, op, "to", UPPER) &&
-                              parse_bound(parser, op, "step", STEP);
+  bool has_bounds =
+      td_peek(parser, "in")
+          ? parse_bound(parser, op, "in", UPPER) &&
+                add_uniform_list(parser, op, bound_names[LOWER], arguments.count, 0) &&
+                add_uniform_list(parser, op, bound_names[STEP], arguments.count, 1)
+          : parse_bound(parser, op, "=", LOWER) && parse_bound(parser, op, "to", UPPER) &&
+                parse_bound(parser, op, "step", STEP);
   return has_bounds &&
          (!td_accept(parser, "shared_outs") || td_parse_assignments(parser, op, &arguments)) &&
          td_parse_format(parser, op, "(? -> @returns ?)") &&
@@ -131,8 +132,9 @@ static bool give_in_order(td_site *site, const space *loops) {
     td_assert(site, td_build_with_number(graph, TD_OP_GT, loops->bounds[STEP][i], 0),
               "the step of a parallel loop must be positive");
     head[1 + i] = loops->bounds[LOWER][i];
-    head[0] = td_build_binary(graph, TD_OP_AND, head[0],
-                              td_build_binary(graph, TD_OP_LT, head[1 + i], loops->bounds[UPPER][i]));
+    head[0] =
+        td_build_binary(graph, TD_OP_AND, head[0],
+                        td_build_binary(graph, TD_OP_LT, head[1 + i], loops->bounds[UPPER][i]));
   }
   td_node **state = td_join_nodes(graph, head, 1 + loops->rank, loops->first, site->result_count);
   return state && td_give_scf_loop(site, state, 1 + loops->rank + site->result_count, step, loops);
@@ -170,7 +172,8 @@ static bool is_shared_output(const td_site *site, const td_value *value) {
 static bool insert_in_place(td_site *site, const td_op *insertion) {
   if (strcmp(insertion->name, "tensor.parallel_insert_slice") != 0 || insertion->results.count ||
       insertion->operands.count < 2 || !is_shared_output(site, insertion->operands.items[1]))
-    return td_invalid_at_any_size(site, "the op on line %u must insert a slice into a shared output",
+    return td_invalid_at_any_size(site,
+                                  "the op on line %u must insert a slice into a shared output",
                                   insertion->location.line);
   td_op op = *insertion, *ops[] = {&op};
   op.definition = td_find_op("tensor.", "insert_slice");
@@ -199,8 +202,10 @@ static bool iterate_forall(td_site *site, td_node *const *arguments, size_t rank
 static bool verify_forall(td_site *site) {
   if (!block_of(site->op))
     return td_invalid(site, "its region must be a single block");
-  return !site->op->results.count || find_end(site, "scf.forall.in_parallel") ||
-         td_invalid(site, "its region must end in scf.forall.in_parallel");
+  const td_op *end = find_end(site, "scf.forall.in_parallel");
+  bool fits = end ? end->regions.count == 1 && end->regions.items[0].blocks.count <= 1
+                  : site->op->results.count == 0;
+  return fits || td_invalid(site, "its region must end in an scf.forall.in_parallel of one block");
 }
 
 static bool lower_forall(td_site *site) {
@@ -218,7 +223,8 @@ static bool lower_forall(td_site *site) {
 
 /* ---- scf.parallel ---------------------------------------------------------------------------- */
 
-static bool iterate_parallel(td_site *site, td_node *const *arguments, size_t rank, td_node **next) {
+static bool iterate_parallel(td_site *site, td_node *const *arguments, size_t rank,
+                             td_node **next) {
   td_nodes terms, total;
   if (!lower_body(site, arguments, rank, &terms))
     return false;
@@ -309,8 +315,10 @@ static bool verify_parallel(td_site *site) {
   for (size_t i = 0; fits && i < BOUND_COUNT * rank; i++)
     fits = op->operands.items[i]->type->kind == TD_IR_SCALAR;
   if (!fits)
-    return td_invalid(site, "needs two bounds and a step for each of 1 to %d indices, and a first "
-                            "value for each result", TD_MAX_RANK);
+    return td_invalid(site,
+                      "needs two bounds and a step for each of 1 to %d indices, and a first "
+                      "value for each result",
+                      TD_MAX_RANK);
   const td_op *end = find_end(site, "scf.reduce");
   fits = end ? end->operands.count == count && end->regions.count == count : count == 0;
   for (size_t i = 0; fits && i < count; i++)
@@ -325,7 +333,8 @@ static bool lower_parallel(td_site *site) {
   loops.first = site->operands + BOUND_COUNT * loops.rank;
   td_scalar_op *ops = TD_SITE_NEW(site, td_scalar_op, site->result_count);
   td_type shape;
-  bool is_simple = ops && !site->nest && has_only_scalar_ops(block_of(site->op)) &&
+  bool is_simple = ops && site->result_count && !site->nest &&
+                   has_only_scalar_ops(block_of(site->op)) &&
                    count_iterations(site, &loops, &shape);
   for (size_t i = 0; is_simple && i < site->result_count; i++)
     is_simple = is_plain_reduction(site, i, &ops[i]);

@@ -201,8 +201,15 @@ static bool lower_split_at(td_site *site) {
   return td_give_list(site, parts, 2);
 }
 
+/* The variant is a td_scalar_op. */
+static bool lower_arithmetic(td_site *site) {
+  return td_give(site, td_build_binary(site->graph, (td_scalar_op)site->def->variant,
+                                       site->operands[0], site->operands[1]));
+}
+
 static bool lower_div(td_site *site) {
-  return td_give(site, td_rounded_quotient(site->graph, site->operands[0], site->operands[1], true));
+  return td_give(site,
+                 td_rounded_quotient(site->graph, site->operands[0], site->operands[1], true));
 }
 
 /* The region takes an index, its extent and the values so far. */
@@ -334,19 +341,21 @@ static bool lower_assuming_all(td_site *site) {
   return td_give(site, all);
 }
 
+/* The custom form leaves out a yield of nothing, so the region may be empty. */
 static bool lower_assuming(td_site *site) {
-  td_nodes results;
+  const td_region *region = site->op->regions.items;
+  td_nodes results = {0};
   return require(site, site->operands[0], "its constraint does not hold") &&
-         td_lower_region(site, site->op->regions.items, site->graph, NULL, 0, &results) &&
+         (!region->blocks.count || td_lower_region(site, region, site->graph, NULL, 0, &results)) &&
          td_give_list(site, results.items, results.count);
 }
 
-#define ROW(name, format, operands, terms, ...)                                              \
-  {                                                                                          \
-    "shape." name, format, operands, 1, 0, __VA_ARGS__, .verify = td_verify_contract,        \
-                                                        .contract = (terms)                  \
+#define ROW(name, format, operands, terms, ...)                                       \
+  {                                                                                   \
+    "shape." name, format, operands, 1, 0, __VA_ARGS__, .verify = td_verify_contract, \
+                                                        .contract = (terms)           \
   }
-#define ARITHMETIC(name, op) ROW(name, FULLY_TYPED, 2, "ii -> i", td_lower_scalar_op, TD_OP_##op)
+#define ARITHMETIC(name, op) ROW(name, FULLY_TYPED, 2, "ii -> i", lower_arithmetic, TD_OP_##op)
 
 static const td_op_def rows[] = {
     ARITHMETIC("add", ADD),

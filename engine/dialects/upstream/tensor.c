@@ -121,6 +121,19 @@ static void infer_expansion(td_site *site, const td_padded *narrow, const int *e
   }
 }
 
+/* Whether the operand has lengths, and no group has two dynamic sizes. The lengths are then to be
+ * trusted over the sizes that are given, which torch-mlir gets wrong for an empty tensor. */
+static bool follows_from_lengths(const td_site *site, const int *ends) {
+  td_type wide = td_result_type(site, 0);
+  for (int group = 0, axis = 0; group < site->operands[0]->type.rank; group++)
+    for (int open = 0; axis < ends[group]; axis++) {
+      open += wide.dims[axis] == TD_DYNAMIC;
+      if (open > 1)
+        return false;
+    }
+  return td_has_lengths(site);
+}
+
 static bool lower_expand(td_site *site) {
   td_type shape = td_result_type(site, 0);
   td_padded x = td_take_operand(site, 0);
@@ -129,9 +142,10 @@ static bool lower_expand(td_site *site) {
   int ends[TD_MAX_RANK] = {0};
   if (!get_groups(site, x.node->type.rank, shape.rank, ends))
     return false;
-  if (!td_op_attr(site->op, "static_output_shape"))
+  if (!td_op_attr(site->op, "static_output_shape") || follows_from_lengths(site, ends))
     infer_expansion(site, &x, ends, scalars);
-  else if (!td_get_index_list(site, "static_output_shape", (size_t)shape.rank, &(size_t){1}, scalars))
+  else if (!td_get_index_list(site, "static_output_shape", (size_t)shape.rank, &(size_t){1},
+                              scalars))
     return false;
   if (!td_get_result_sizes(site, scalars, sizes))
     return false;

@@ -79,15 +79,18 @@ static bool lower_scatter(td_site *site) {
     bool is_indexed = td_has_axis(&found.indexing.index_to_operand, axis);
     if (!is_indexed)
       td_match_pair(site, 0, place, found.table, axis);
-    if (place >= 0 && operands[0]->type.dims[place] != (is_indexed ? 1 : operands[1]->type.dims[axis]))
-      return td_invalid(site, "%s does not hold slices of %s", td_type_text(&operands[0]->type).text,
+    if (place >= 0 &&
+        operands[0]->type.dims[place] != (is_indexed ? 1 : operands[1]->type.dims[axis]))
+      return td_invalid(site, "%s does not hold slices of %s",
+                        td_type_text(&operands[0]->type).text,
                         td_type_text(&operands[1]->type).text);
     td_give_axis(site, 0, axis, td_take_axis(site, found.table, axis).length);
   }
   check_indices(site, &found);
   td_node *indices = td_hide_padded_indices(site, found.indices);
-  return td_give_all(site, td_build_scatter(graph, operands + 1, indices, operands, 1, &found.indexing,
-                                            td_build_replacer(graph, operands[1]->type.dtype)));
+  return td_give_all(site,
+                     td_build_scatter(graph, operands + 1, indices, operands, 1, &found.indexing,
+                                      td_build_replacer(graph, operands[1]->type.dtype)));
 }
 
 static const td_op_def rows[] = {

@@ -87,7 +87,8 @@ static bool get_slice(td_site *site, size_t place, slice *part) {
     return false;
   bool is_placed = !part->has_lengths && td_type_elements(&part->shape);
   for (int axis = 0; axis < whole->rank && (is_placed || part->has_lengths); axis++)
-    if (!check_step(site, axis, part) || (is_placed && !place_axis(site, axis, whole->dims[axis], part)))
+    if (!check_step(site, axis, part) ||
+        (is_placed && !place_axis(site, axis, whole->dims[axis], part)))
       return false;
   return true;
 }

@@ -21,7 +21,7 @@ FORMS = {
 def ops_in(text):
     return set(
         re.findall(
-            r"(?<![\w.])(?:linalg|tm_tensor|tensor|arith|math|complex|scf|affine)\.\w+", text
+            r"(?<![\w.])(?:linalg|tm_tensor|tensor|arith|math|complex|scf|affine|shape)\.\w+", text
         )
     )
 

@@ -169,6 +169,9 @@ int main(void) {
       FILE_TEST("hbir_errors"),
       FILE_TEST("linalg"),
       FILE_TEST("linalg_errors"),
+      FILE_TEST("shapes"),
+      FILE_TEST("lengths"),
+      FILE_TEST("parallel"),
       cmocka_unit_test(running_sum_is_a_scan_unless_its_padding_counts),
       cmocka_unit_test(unchanged_loop_values_stay_constant),
   };

@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from tests.engine.dialects.linalg_cases import around, generic, named
+from tests.engine.dialects.linalg_cases import around, generic, named, parallel
 from tests.engine.dialects.linalg_cases.case import Case
 from tests.support import client
 from tests.support.programs import ROOT, Server
 
-CASES = {case.name: case for case in (*named.CASES, *generic.CASES, *around.CASES)}
+CASES = {case.name: case for case in (*named.CASES, *generic.CASES, *around.CASES, *parallel.CASES)}
 
 # The named ops as MLIR prints them in the generic form. tests/frameworks/test_linalg_forms.py
 # writes it.

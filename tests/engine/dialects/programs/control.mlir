@@ -103,7 +103,7 @@ module @"with weights" attributes {unused = [#map, unit, @a::@b, #other.thing<(x
 
   // Nothing reaches this, so it is no reason to refuse the program.
   func.func private @unreached(%x: memref<4xi7>) {
-    scf.forall (%i) in (4) { "}" }
+    affine.parallel (%i) = (0) to (4) { "}" }
     return
   }
 }

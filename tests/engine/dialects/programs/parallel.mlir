@@ -1,0 +1,135 @@
+// Parallel loops, tensor.gather and tensor.scatter. linalg_cases/parallel.py has more.
+func.func @main() {
+  %x = arith.constant dense<[1, 2, 3, 4, 5]> : tensor<5xi32>
+  %y = scf.forall (%i) = (0) to (5) step (2) shared_outs(%out = %x) -> (tensor<5xi32>) {
+    %size = affine.min affine_map<(i) -> (2, 5 - i)>(%i)
+    %tile = tensor.extract_slice %out[%i] [%size] [1] : tensor<5xi32> to tensor<?xi32>
+    %square = arith.muli %tile, %tile : tensor<?xi32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %square into %out[%i] [%size] [1] : tensor<?xi32> into tensor<5xi32>
+    }
+  } {mapping = [#gpu.thread<x>]}
+  check.expect_eq_const %y, dense<[1, 4, 9, 16, 25]> : tensor<5xi32>
+
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %start = arith.constant 100 : i32
+  %sum = scf.parallel (%i) = (%c1) to (%c5) step (%c1) init (%start) -> i32 {
+    %e = tensor.extract %x[%i] : tensor<5xi32>
+    scf.reduce(%e : i32) {
+    ^bb0(%p: i32, %q: i32):
+      %r = arith.addi %p, %q : i32
+      scf.reduce.return %r : i32
+    }
+  }
+  %total = tensor.from_elements %sum : tensor<i32>
+  check.expect_eq_const %total, dense<114> : tensor<i32>
+
+  %at = arith.constant dense<[[4], [0]]> : tensor<2x1xindex>
+  %ends = tensor.gather %y[%at] gather_dims([0]) unique : (tensor<5xi32>, tensor<2x1xindex>) -> tensor<2xi32>
+  %z = tensor.scatter %ends into %x[%at] scatter_dims([0]) unique : (tensor<2xi32>, tensor<5xi32>, tensor<2x1xindex>) -> tensor<5xi32>
+  check.expect_eq_const %z, dense<[1, 2, 3, 4, 25]> : tensor<5xi32>
+  return
+}
+
+// -----
+
+// Nothing is unrolled, so this loads at once.
+func.func @main(%x: tensor<4xf32>) {
+  scf.forall (%i, %j) in (4000000000000, 4000000000000) {
+    // fails: tensor.extract: an index is outside [0, 4)
+    %e = tensor.extract %x[%j] : tensor<4xf32>
+  }
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>, %part: tensor<1xf32>) {
+  // refused: the op on line 7 must insert a slice into a shared output
+  %y = scf.forall (%i) in (4) shared_outs(%out = %x) -> (tensor<4xf32>) {
+    scf.forall.in_parallel {
+      // Not %out.
+      tensor.parallel_insert_slice %part into %x[%i] [1] [1] : tensor<1xf32> into tensor<4xf32>
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>) {
+  // refused: its region must end in an scf.forall.in_parallel
+  %y = scf.forall (%i) in (4) shared_outs(%out = %x) -> (tensor<4xf32>) {
+    scf.yield %out : tensor<4xf32>
+  }
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>) {
+  // refused: must be in the region of an scf.forall.in_parallel
+  tensor.parallel_insert_slice %x into %x[0] [4] [1] : tensor<4xf32> into tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @main() {
+  // refused: attribute staticLowerBound must list 1 integers
+  scf.forall (%i, %j) in (4) {
+  }
+  return
+}
+
+// -----
+
+func.func @main(%n: index) {
+  // refused: scf.parallel needs two bounds and a step for each index
+  scf.parallel (%i, %j) = (%n) to (%n) step (%n) {
+  }
+  return
+}
+
+// -----
+
+func.func @main(%n: index) {
+  // refused: its region must end in an scf.reduce of each result
+  %y = scf.parallel (%i) = (%n) to (%n) step (%n) init (%n) -> index {
+    scf.reduce
+  }
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4x4xf32>, %at: tensor<3x2xindex>) {
+  // refused: gather_dims must list some of 2 dimensions, in order
+  %y = tensor.gather %x[%at] gather_dims([1, 0]) : (tensor<4x4xf32>, tensor<3x2xindex>) -> tensor<3xf32>
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4x4xf32>, %at: tensor<3x2xindex>) {
+  // refused: the last dimension of the indices must be as long as gather_dims
+  %y = tensor.gather %x[%at] gather_dims([1]) : (tensor<4x4xf32>, tensor<3x2xindex>) -> tensor<3x4xf32>
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<3xf32>, %at: tensor<2x1xi32>) {
+  // fails: tensor.gather: an index is outside [0, 3)
+  %y = tensor.gather %x[%at] gather_dims([0]) : (tensor<3xf32>, tensor<2x1xi32>) -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @main(%x: tensor<4x4xf32>, %rows: tensor<3x2xf32>, %at: tensor<3x1xindex>) {
+  // refused: does not hold slices of
+  %y = tensor.scatter %rows into %x[%at] scatter_dims([0]) unique : (tensor<3x2xf32>, tensor<4x4xf32>, tensor<3x1xindex>) -> tensor<4x4xf32>
+  return
+}
