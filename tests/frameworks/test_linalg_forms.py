@@ -54,16 +54,17 @@ def test_the_cases_as_mlir_writes_them(serve, repository, form):
 
 @pytest.mark.parametrize("flag", ["--mlir-print-op-generic", "--emit-bytecode"])
 def test_sizes_from_data_as_mlir_writes_them(serve, repository, flag):
-    """torch-mlir's tool has StableHLO and tm_tensor, which its Python module does not load."""
+    """torch-mlir's tool has StableHLO and tm_tensor, which its Python module lacks, but not shape."""
     tool = Path(sys.executable).with_name("torch-mlir-opt")
     programs = {
         name: subprocess.check_output([tool, flag], input=case.program().encode())
         for name, case in length_cases.CASES.items()
+        if " shape." not in case.text
     }
     forms.write_models(repository, {f"{name}/model.mlir": file for name, file in programs.items()})
     server = serve(f"--model-repository={repository}")
-    for name, case in length_cases.CASES.items():
-        for n, m in case.sizes:
+    for name in programs:
+        for n, m in length_cases.CASES[name].sizes:
             length_cases.assert_answer(server, name, n, m)
 
 

@@ -2,6 +2,8 @@
 
 Each uses something that the networks of tests/networks do not."""
 
+import io
+
 import numpy as np
 import pytest
 import torch
@@ -317,11 +319,9 @@ def test_stablehlo_with_open_axes_serves_every_shape(serve, repository, name):
     example, sizes = floats(*shapes[0]), torch.export.ShapesCollection()
     sizes[example] = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
     program = torch.export.export(module.eval(), (example,), dynamic_shapes=sizes)
-    text = str(fx.export_and_import(program, output_type="stablehlo"))
-    files = {
-        "m/model.mlir": text.encode(),
-        "bytecode/model.mlirbc": forms.torch_mlir_bytecode(text),
-    }
+    lowered, bytecode = fx.export_and_import(program, output_type="stablehlo"), io.BytesIO()
+    lowered.operation.write_bytecode(bytecode)
+    files = {"m/model.mlir": str(lowered).encode(), "bytecode/model.mlirbc": bytecode.getvalue()}
     forms.write_models(repository, files)
     server = serve(f"--model-repository={repository}")
     for shape in shapes:

@@ -126,8 +126,7 @@ def windows(x: np.ndarray, size: int, stride: int) -> np.ndarray:
 
 
 # %picks is the first column of b, as indices from 0 to 5.
-PICKS = """%sizes = shape.shape_of %b : $?x3 -> $2:index
-  %count = tensor.extract %sizes[%c0] : $2:index
+PICKS = """%count = tensor.dim %b, %c0 : $?x3
   %column = tensor.extract_slice %b[0, 0] [%count, 1] [1, 1] : $?x3 to $?x1
   %positive = math.absf %column : $?x1
   %picks = arith.fptosi %positive : $?x1 to $?x1:i32
@@ -141,7 +140,7 @@ def elementwise() -> Iterator[Case]:
     yield stablehlo("multiply", "$?x3", text, np.multiply, EQUAL)
     text = """%two = stablehlo.constant dense<[2.0, 3.0, 4.0]> : $3
       %y = chlo.broadcast_multiply %a, %two : ($?x3, $3) -> $?x3"""
-    yield stablehlo("scale", "$?x3", text, lambda a, _: a * np.float32([2, 3, 4]))
+    yield stablehlo("scale", "$?x3", text, lambda a, _: a * [2, 3, 4])
     either = [*EQUAL, (4, 1), (1, 5), (1, 0)]
     text = "%y = chlo.broadcast_add %a, %b : ($?x3, $?x3) -> $?x3"
     yield stablehlo("broadcast_add", "$?x3", text, np.add, either)
@@ -173,8 +172,8 @@ def rearrangements() -> Iterator[Case]:
     )
     bounded = "tensor<?xf32, #stablehlo.bounds<18>>"
     text = f"""%rows_of_3 = tensor.cast %a : $?x3 to tensor<?x3xf32, #stablehlo.bounds<6, ?>>
-      %t = stablehlo.transpose %rows_of_3, dims = [1, 0] : (tensor<?x3xf32, #stablehlo.bounds<6, ?>>)
-        -> tensor<3x?xf32, #stablehlo.bounds<?, 6>>
+      %t = stablehlo.transpose %rows_of_3, dims = [1, 0]
+        : (tensor<?x3xf32, #stablehlo.bounds<6, ?>>) -> tensor<3x?xf32, #stablehlo.bounds<?, 6>>
       %y = stablehlo.reshape %t : (tensor<3x?xf32, #stablehlo.bounds<?, 6>>) -> {bounded}"""
     yield stablehlo("flatten_columns", bounded, text, lambda a, _: a.T.ravel())
     text = """%c3 = arith.constant 3 : index
@@ -186,7 +185,8 @@ def rearrangements() -> Iterator[Case]:
       %by = stablehlo.constant dense<[2, 1]> : $2:i64
       %ends = tensor.from_elements %rows, %c3 : $2:index
       %to = arith.index_cast %ends : $2:index to $2:i64
-      %y = stablehlo.real_dynamic_slice %a, %from, %to, %by : ($?x3, $2:i64, $2:i64, $2:i64) -> $?x2"""
+      %y = stablehlo.real_dynamic_slice %a, %from, %to, %by
+        : ($?x3, $2:i64, $2:i64, $2:i64) -> $?x2"""
     yield stablehlo("real_slice", "$?x2", text, lambda a, _: a[1::2, 1:], NOT_EMPTY)
     text = (
         "%y = stablehlo.dynamic_slice %a, %m, %m, sizes = [2, 3] : ($?x3, $_:i32, $_:i32) -> $2x3"
@@ -393,7 +393,8 @@ def tensors() -> Iterator[Case]:
     yield linalg("scan", "$3", text, lambda a, _: a.sum(0) * (len(a) > 1))
     text = """%q = tensor.expand_shape %a [[0, 1], [2]] output_shape [1, %n, 3] : $?x3 into $1x?x3
       %k = tensor.expand_shape %b [[0, 1], [2]] output_shape [1, %m, 3] : $?x3 into $1x?x3
-      %y = tm_tensor.attention ins(%q, %k, %k : $1x?x3, $1x?x3, $1x?x3) outs(%q : $1x?x3) -> $1x?x3"""
+      %y = tm_tensor.attention ins(%q, %k, %k : $1x?x3, $1x?x3, $1x?x3)
+        outs(%q : $1x?x3) -> $1x?x3"""
     yield linalg(
         "attention",
         "$1x?x3",

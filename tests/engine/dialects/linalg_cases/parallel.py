@@ -16,7 +16,8 @@ def reducer(op: str, type_: str) -> str:
 
 def foralls() -> Iterator[Case]:
     x, w, start = whole(5, 4), whole(4, 7), whole(5, 7)
-    text = """%y0 = scf.forall (%i, %j) = (0, 0) to (5, 7) step (2, 3) shared_outs(%out = %x2) -> ($y0) {
+    text = """%y0 = scf.forall (%i, %j) = (0, 0) to (5, 7) step (2, 3)
+          shared_outs(%out = %x2) -> ($y0) {
         %m = affine.min affine_map<(i) -> (2, 5 - i)>(%i)
         %n = affine.min affine_map<(j) -> (3, 7 - j)>(%j)
         %a = tensor.extract_slice %x0[%i, 0] [%m, 4] [1, 1] : $x0 to tensor<?x4xf32>
@@ -28,26 +29,29 @@ def foralls() -> Iterator[Case]:
           tensor.parallel_insert_slice %tile into %out[%i, %j] [%m, %n] [1, 1]
             : tensor<?x?xf32> into $y0 } }"""
     yield fixed("forall_of_uneven_tiles", text, [x, w, start], start + x @ w)
-    text = f"""%blank = tensor.empty() : $y1
-      %y0, %y1 = scf.forall (%i) in (%c2) shared_outs(%same = %x0, %turned = %blank) -> ($y0, $y1) {{
+    text = """%blank = tensor.empty() : $y1
+      %y0, %y1 = scf.forall (%i) in (%c2)
+          shared_outs(%same = %x0, %turned = %blank) -> ($y0, $y1) {
         %row = tensor.extract_slice %x0[%i, 0] [1, 4] [1, 1] : $x0 to tensor<4xf32>
         %last = arith.constant 4 : index
         %far = arith.subi %last, %i : index
-        scf.forall.in_parallel {{
-          tensor.parallel_insert_slice %row into %turned[0, %i] [4, 1] [1, 1] : tensor<4xf32> into $y1
-          tensor.parallel_insert_slice %row into %same[%far, 0] [1, 4] [1, 1] : tensor<4xf32> into $y0
-        }} }}
-      scf.forall (%i) in (3) {{ }}"""
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %row into %turned[0, %i] [4, 1] [1, 1]
+            : tensor<4xf32> into $y1
+          tensor.parallel_insert_slice %row into %same[%far, 0] [1, 4] [1, 1]
+            : tensor<4xf32> into $y0
+        } }
+      scf.forall (%i) in (3) { }"""
     yield fixed("forall_of_two_outputs", text, [x], x[[0, 1, 2, 1, 0]], x[:2].T)
 
 
 def parallels() -> Iterator[Case]:
     x = whole(5, 7)
-    head = f"""%ten = arith.constant 10.0 : f32
+    head = """%ten = arith.constant 10.0 : f32
       %c5 = arith.constant 5 : index
       %c7 = arith.constant 7 : index
       %a, %b = scf.parallel (%i, %j) = (%c1, %c0) to (%c5, %c7) step (%c1, %c3)
-          init (%ten, %c1) -> (f32, index) {{
+          init (%ten, %c1) -> (f32, index) {
         %e = tensor.extract %x0[%i, %j] : $x0"""
     tail = """} %y0 = tensor.from_elements %a : $y0
       %whole = arith.index_cast %b : index to i64
@@ -81,7 +85,7 @@ def lookups() -> Iterator[Case]:
 
 def shapes() -> Iterator[Case]:
     inputs = [whole(2, 1, 5), whole(4, 1)]
-    head = f"""%c0 = arith.constant 0 : index
+    head = """%c0 = arith.constant 0 : index
       %c2 = arith.constant 2 : index
       %a = shape.shape_of %x0 : $x0 -> !shape.shape
       %b = shape.shape_of %x1 : $x1 -> tensor<2xindex>
@@ -98,10 +102,12 @@ def shapes() -> Iterator[Case]:
     text = "%r = shape.broadcast %a, %b : !shape.shape, tensor<2xindex> -> !shape.shape"
     yield shape("broadcast", text, 2, 4, 5)
     text = """%minus = arith.constant -1 : index
-      %head, %tail = "shape.split_at"(%a, %minus) : (!shape.shape, index) -> (!shape.shape, !shape.shape)
+      %head, %tail = "shape.split_at"(%a, %minus)
+        : (!shape.shape, index) -> (!shape.shape, !shape.shape)
       %r = shape.concat %tail, %head : !shape.shape, !shape.shape -> !shape.shape"""
     yield shape("split_and_concat", text, 5, 2, 1)
-    text = """%met = shape.meet %a, %fixed, error = "no" : !shape.shape, !shape.shape -> !shape.shape
+    text = """%met = shape.meet %a, %fixed, error = "no"
+        : !shape.shape, !shape.shape -> !shape.shape
       %r = shape.any %met, %a : !shape.shape, !shape.shape -> !shape.shape"""
     yield shape("meet", text, 2, 1, 5)
     yield shape("from_tensor", "%r = shape.from_extent_tensor %b : tensor<2xindex>", 4, 1)
