@@ -54,7 +54,7 @@ def test_the_cases_as_mlir_writes_them(serve, repository, form):
 
 @pytest.mark.parametrize("flag", ["--mlir-print-op-generic", "--emit-bytecode"])
 def test_sizes_from_data_as_mlir_writes_them(serve, repository, flag):
-    """torch-mlir's tool has StableHLO and tm_tensor, which its Python module lacks, but not shape."""
+    """Unlike its Python module, torch-mlir's tool has StableHLO and tm_tensor. It lacks shape."""
     tool = Path(sys.executable).with_name("torch-mlir-opt")
     programs = {
         name: subprocess.check_output([tool, flag], input=case.program().encode())

@@ -95,7 +95,7 @@ static const td_op_encoding ml_program_ops[] = {
 };
 
 static const td_op_encoding tm_tensor_ops[] = {
-    {"attention", INS_AND_OUTS},
+    {"attention", INS_AND_OUTS " scale? | " INS_AND_OUTS},
     {"scan", "dimension inclusive " INS_AND_OUTS},
     {"scatter", "dimension_map " INS_AND_OUTS " unique_indices?"},
     {"sort topk", "dimension " INS_AND_OUTS},

@@ -128,7 +128,7 @@ def windows(x: np.ndarray, size: int, stride: int) -> np.ndarray:
 # %picks is the first column of b, as indices from 0 to 5.
 PICKS = """%count = tensor.dim %b, %c0 : $?x3
   %column = tensor.extract_slice %b[0, 0] [%count, 1] [1, 1] : $?x3 to $?x1
-  %positive = math.absf %column : $?x1
+  %positive = stablehlo.abs %column : $?x1
   %picks = arith.fptosi %positive : $?x1 to $?x1:i32
 """
 
