@@ -188,14 +188,15 @@ void td_padded_pad(td_site *site, td_padded *x, td_node *filler, td_node *const 
   int rank = td_result_type(site, 0).rank;
   if (!x->node || !td_require(graph, x->node->type.rank == rank, "padding cannot change the rank"))
     return;
-  td_node *totals[TD_MAX_RANK];
+  td_node *totals[TD_MAX_RANK] = {0};
   int64_t steps[TD_MAX_RANK];
+  for (int axis = 0; axis < TD_MAX_RANK; axis++)
+    steps[axis] = 1;
   td_size sizes[TD_MAX_RANK];
   for (int axis = 0; axis < rank; axis++) {
     totals[axis] = td_size_value(graph, td_size_along(x, axis));
     if (low[axis] != td_build_index(graph, 0) || high[axis] != td_build_index(graph, 0))
       totals[axis] = add(graph, totals[axis], add(graph, low[axis], high[axis]));
-    steps[axis] = 1;
   }
   if (!td_get_result_sizes(site, totals, sizes))
     return;

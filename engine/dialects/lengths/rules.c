@@ -73,8 +73,9 @@ static bool place_axes(td_site *site, size_t operand, int rank, int64_t *axes) {
 static bool broadcasting(td_site *site) {
   td_graph *graph = site->graph;
   int rank = td_result_type(site, 0).rank;
-  int64_t axes[3][TD_MAX_RANK];
-  td_node *joined[TD_MAX_RANK], *fits = td_build_integer(graph, &(td_type){.dtype = TD_BOOL}, true);
+  int64_t axes[3][TD_MAX_RANK] = {0};
+  td_node *joined[TD_MAX_RANK] = {0};
+  td_node *fits = td_build_integer(graph, &(td_type){.dtype = TD_BOOL}, true);
   for (int axis = 0; axis < rank; axis++)
     joined[axis] = td_build_index(graph, 1);
   for (size_t i = 0; i < site->operand_count && place_axes(site, i, rank, axes[i]); i++)
@@ -338,7 +339,9 @@ static bool fft(td_site *site) {
 
 static td_node *sort_by_region(td_site *site, td_node *const *sources, size_t count, int64_t axis) {
   td_graph *body = td_build_body(site->graph);
-  for (size_t i = 0; body && i < 2 * count; i++)
+  if (!body)
+    return NULL;
+  for (size_t i = 0; i < 2 * count; i++)
     td_build_parameter(body, &(td_type){.dtype = sources[i / 2]->type.dtype});
   td_nodes goes_first;
   if (!td_site_ok(site) ||
@@ -488,7 +491,7 @@ static bool gather(td_site *site) {
       .index_batch_axes = td_get_axes(site, "dimension_numbers/start_indices_batching_dims"),
       .index_to_operand = td_get_axes(site, "dimension_numbers/start_index_map"),
       .index_vector_axis = td_get_integer_or(site, "dimension_numbers/index_vector_dim", 0)};
-  td_size window[TD_MAX_RANK];
+  td_size window[TD_MAX_RANK] = {0};
   if (td_length_along(site, 1, indexing.index_vector_axis))
     return td_unsupported(site, "the size of an index vector depends on data");
   if (!get_window(site, window) ||

@@ -207,7 +207,7 @@ bool td_get_result_sizes(td_site *site, td_node *const *scalars, td_size *sizes)
 
 bool td_get_result_shape(td_site *site, td_node *vector, td_size *sizes) {
   td_type shape = td_result_type(site, 0);
-  td_node *scalars[TD_MAX_RANK];
+  td_node *scalars[TD_MAX_RANK] = {0};
   if (td_depends_on_data(site, vector))
     return td_split_integers(site, vector, scalars, (size_t)shape.rank) &&
            td_get_result_sizes(site, scalars, sizes);
