@@ -8,7 +8,7 @@
 #include "engine/dialects/lowering.h"
 
 /* Shared operands are visited once for each use, so a search has an allowance. */
-enum { MOST_VISITS = 1 << 13, DEEPEST = 128, LARGEST_CONSTANT = 1 << 16 };
+enum { MOST_VISITS = 1 << 13, DEEPEST = 128, LARGEST_CONSTANT = 1 << 10 };
 
 /* Up to here, a double holds every integer. */
 static const double exact_limit = 0x1p53;
@@ -204,9 +204,9 @@ static td_range of_result(search *state, const td_node *node, size_t index) {
 }
 
 static td_range of_kind(search *state, td_node *node) {
-  switch (node->kind) {
-  case TD_NODE_CONSTANT:
+  if (node->kind == TD_NODE_CONSTANT || (td_is_constant(node) && node->type.rank == 0))
     return of_constant(state->site, node);
+  switch (node->kind) {
   case TD_NODE_IOTA:
     return (td_range){0, (double)node->type.dims[*node->axis] - 1};
   case TD_NODE_ELEMENTWISE:

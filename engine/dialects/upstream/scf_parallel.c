@@ -202,8 +202,10 @@ static bool iterate_forall(td_site *site, td_node *const *arguments, size_t rank
 static bool verify_forall(td_site *site) {
   if (!block_of(site->op))
     return td_invalid(site, "its region must be a single block");
-  return !site->op->results.count || find_end(site, "scf.forall.in_parallel") ||
-         td_invalid(site, "its region must end in scf.forall.in_parallel");
+  const td_op *end = find_end(site, "scf.forall.in_parallel");
+  bool fits = end ? end->regions.count == 1 && end->regions.items[0].blocks.count <= 1
+                  : site->op->results.count == 0;
+  return fits || td_invalid(site, "its region must end in an scf.forall.in_parallel of one block");
 }
 
 static bool lower_forall(td_site *site) {
@@ -331,7 +333,8 @@ static bool lower_parallel(td_site *site) {
   loops.first = site->operands + BOUND_COUNT * loops.rank;
   td_scalar_op *ops = TD_SITE_NEW(site, td_scalar_op, site->result_count);
   td_type shape;
-  bool is_simple = ops && !site->nest && has_only_scalar_ops(block_of(site->op)) &&
+  bool is_simple = ops && site->result_count && !site->nest &&
+                   has_only_scalar_ops(block_of(site->op)) &&
                    count_iterations(site, &loops, &shape);
   for (size_t i = 0; is_simple && i < site->result_count; i++)
     is_simple = is_plain_reduction(site, i, &ops[i]);
