@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/dialects/hbir/hbir.h"
+#include "engine/graph/pick.h"
 #include "engine/graph/routines/routines.h"
 
 /* ---- Reductions ------------------------------------------------------------------------------ */
@@ -113,12 +114,14 @@ static bool lower_arg_reduction(td_site *site) {
   for (int axis = 0, kept = 0, moved = x->type.rank - (int)how.axes.count; axis < x->type.rank;
        axis++)
     order[how.set >> axis & 1 ? moved++ : kept++] = axis;
-  bool is_float = td_dtype_is(x->type.dtype, TD_FLOAT), largest = site->def->variant == TD_OP_MAX;
-  if (is_float && !largest)
-    x = td_build_unary(graph, TD_OP_NEGATE, x);
+  if (how.count == 0 || how.count > INT32_MAX || !td_dtype_is(x->type.dtype, TD_ORDERED))
+    return td_invalid(site, "cannot pick from %s", td_type_text(&x->type).text);
+  unsigned wins = site->def->variant == TD_OP_MAX ? TD_NEXT_IS_GREATER : TD_NEXT_IS_LESS;
+  td_pick_rule rule = {wins | TD_NEXT_IS_NAN, wins | TD_NEXT_IS_NAN};
   td_type rows = {.rank = 2, .dims = {(int64_t)td_type_elements(&how.shape), how.count}};
   x = td_build_reshape(graph, td_build_transpose(graph, x, order), &rows);
-  td_node *best = td_build_reshape(graph, rank_rows(graph, x, 1, largest || is_float), &how.shape);
+  td_node *pick = td_build_pick(graph, x, 1, rule);
+  td_node *best = td_build_reshape(graph, td_build_result(graph, pick, 1), &how.shape);
   return td_give(site, as_indices(site, best, 0, how.count));
 }
 

@@ -1,8 +1,11 @@
 /* Recognises how a body accumulates: with an associative op such as a sum, or by picking the best
  * element as argmax does. */
+#include <string.h>
+
 #include "engine/base/error.h"
 #include "engine/dialects/linalg/linalg.h"
 #include "engine/dialects/lowering.h"
+#include "engine/graph/pick.h"
 #include "engine/graph/view.h"
 
 /* A value may take this many elements, or this many times those of the largest operand. */
@@ -444,6 +447,35 @@ static td_node *is_a_point(td_graph *graph, td_node *number) {
                          td_build_with_number(graph, TD_OP_LT, number, INT32_MAX));
 }
 
+static bool is_splat_of(const td_node *x, const td_node *scalar) {
+  const void *element = td_splat_element(x);
+  return element && scalar && !memcmp(element, scalar->data, td_dtype_size(x->type.dtype));
+}
+
+/* A plain argmax, which has a step of its own: the index along one loop, from the worst value at
+ * index 0. NULL for anything else. */
+static td_node *pick_index(const td_lowered_body *lowered, const arg_reduction *found,
+                           td_node *term, td_node *start, td_loops over) {
+  td_graph *graph = lowered->graph;
+  const td_type *shape = &lowered->op->shape;
+  td_node *best = lowered->starts[found->best];
+  td_node *candidates = broadcast_to_nest(lowered, found->candidate);
+  if (!candidates || __builtin_popcount(over) != 1 || td_type_elements(shape) == 0 ||
+      shape->dims[__builtin_ctz(over)] >= INT32_MAX ||
+      !is_same(lowered, term, td_build_iota(graph, shape, __builtin_ctz(over))) ||
+      !is_splat_of(start, td_build_integer(graph, &(td_type){.dtype = start->type.dtype}, 0)) ||
+      !is_splat_of(best, td_build_identity(graph, found->order, best->type.dtype)))
+    return NULL;
+  unsigned wins = found->order == TD_OP_MAX ? TD_NEXT_IS_GREATER : TD_NEXT_IS_LESS;
+  if (found->wins == TD_OP_GE || found->wins == TD_OP_LE)
+    wins |= TD_NEXT_IS_EQUAL;
+  td_pick_rule rule = {found->ends_at_nan ? wins | TD_NEXT_IS_NAN : wins, wins};
+  td_node *pick = td_build_pick(graph, candidates, __builtin_ctz(over), rule);
+  td_type kept = td_shape_without(shape, over);
+  return td_build_reshape(
+      graph, td_build_convert(graph, td_build_result(graph, pick, 1), start->type.dtype), &kept);
+}
+
 /* An output that takes a new value whenever a candidate wins. */
 static td_node *raise_pick(const td_lowered_body *lowered, size_t output, td_loops over) {
   const td_structured *op = lowered->op;
@@ -457,6 +489,9 @@ static td_node *raise_pick(const td_lowered_body *lowered, size_t output, td_loo
         !find_comparison(lowered, choice[0], &found) ||
         !keeps_the_winner(lowered, choice[0], &found))
       continue;
+    td_node *index = pick_index(lowered, &found, choice[1], start, over);
+    if (index)
+      return index;
     td_node *winner = find_winner(lowered, &found, over);
     td_node *picked = winner ? term_at(lowered, winner, choice[1], over) : NULL;
     return picked
