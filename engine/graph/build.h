@@ -111,7 +111,7 @@ typedef struct {
 
 td_node *td_build_dot(td_graph *graph, td_node *lhs, td_node *rhs, const td_dot_axes *axes);
 
-/* With 0 to 3 spatial axes. The windows' sizes are taken from weights. */
+/* With any number of spatial axes. The windows' sizes are taken from weights. */
 td_node *td_build_convolve(td_graph *graph, td_node *x, td_node *weights,
                            const td_convolution *convolution);
 

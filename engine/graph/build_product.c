@@ -1,7 +1,9 @@
 /* Builders of sums of products: contraction and convolution. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "engine/graph/intern.h"
+#include "engine/graph/view.h"
 
 td_node *td_build_contract(td_graph *graph, td_node *lhs, td_node *rhs) {
   td_node *operands[] = {lhs, rhs};
@@ -110,6 +112,57 @@ static bool check_channels(td_graph *graph, const td_type *input, const td_type 
                     channels / groups, per_group);
 }
 
+static td_type without_axis(td_type type, int axis) {
+  type.rank--;
+  memmove(&type.dims[axis], &type.dims[axis + 1], (size_t)(type.rank - axis) * sizeof(int64_t));
+  type.dims[type.rank] = 0;
+  return type;
+}
+
+/* Each position along the first spatial axis becomes an image, with its taps among the channels. */
+static td_node *unfold_first_axis(td_graph *graph, td_node *x, const td_window_axis *window,
+                                  int64_t positions, int64_t groups) {
+  td_padding padding = {.low[1] = window->pad_low,
+                        .high[1] = window->pad_high,
+                        .interior[1] = window->input_dilation - 1};
+  x = td_build_pad(graph, x, td_build_integer(graph, &(td_type){.dtype = x->type.dtype}, 0),
+                   &padding);
+  if (!x)
+    return NULL;
+  td_view whole = td_view_in_order(&x->type);
+  int64_t slab = (int64_t)td_type_elements(&x->type) / x->type.dims[0] / x->type.dims[1];
+  int64_t channels = x->type.dims[x->type.rank - 1];
+  td_type taps = {.rank = 6,
+                  .dims = {x->type.dims[0], positions, slab / channels, groups, window->size,
+                           channels / groups}};
+  td_view view = {.strides = {whole.strides[0], positions > 1 ? window->stride * slab : 0, channels,
+                              channels / groups, window->size > 1 ? window->dilation * slab : 0, 1}};
+  td_node *unfolded = td_build_view(graph, x, &taps, &view);
+  if (!unfolded)
+    return NULL;
+  td_type images = without_axis(x->type, 1);
+  images.dims[0] *= positions;
+  images.dims[images.rank - 1] *= window->size;
+  return td_build_reshape(graph, unfolded, &images);
+}
+
+static td_node *convolve_without_first_axis(td_graph *graph, td_node *x, td_node *weights,
+                                            td_convolution convolution, const td_type *result) {
+  if (td_type_elements(result) == 0)
+    return td_build_integer(graph, result, 0);
+  int spatial_rank = x->type.rank - 2;
+  x = unfold_first_axis(graph, x, &convolution.window[0], result->dims[1], convolution.groups);
+  int64_t order[TD_MAX_RANK];
+  for (int axis = 0; axis < weights->type.rank; axis++)
+    order[axis] = axis < spatial_rank ? (axis + 1) % spatial_rank : axis;
+  td_type deeper = without_axis(weights->type, 0);
+  deeper.dims[deeper.rank - 2] *= weights->type.dims[0];
+  weights = td_build_reshape(graph, td_build_transpose(graph, weights, order), &deeper);
+  for (int axis = 1; axis < spatial_rank; axis++)
+    convolution.window[axis - 1] = convolution.window[axis];
+  return td_build_reshape(graph, td_build_convolve(graph, x, weights, &convolution), result);
+}
+
 td_node *td_build_convolve(td_graph *graph, td_node *x, td_node *weights,
                            const td_convolution *convolution) {
   td_node *operands[] = {x, weights};
@@ -120,9 +173,6 @@ td_node *td_build_convolve(td_graph *graph, td_node *x, td_node *weights,
       !check_channels(graph, &x->type, &weights->type, convolution->groups))
     return NULL;
   int spatial_rank = x->type.rank - 2;
-  if (spatial_rank > TD_MAX_SPATIAL_RANK)
-    return td_build_fail(graph, TD_UNSUPPORTED, "a convolution may have at most %d spatial axes",
-                         TD_MAX_SPATIAL_RANK);
   td_type type = x->type;
   td_convolution clean = {.groups = convolution->groups,
                           .is_highest_precision = convolution->is_highest_precision};
@@ -136,6 +186,8 @@ td_node *td_build_convolve(td_graph *graph, td_node *x, td_node *weights,
   }
   if (td_type_elements(&weights->type) == 0 || td_type_elements(&x->type) == 0)
     return td_build_integer(graph, &type, 0);
+  if (spatial_rank > TD_MAX_SPATIAL_RANK)
+    return convolve_without_first_axis(graph, x, weights, clean, &type);
   return td_intern(graph, &(td_node){.kind = TD_NODE_CONVOLVE,
                                      .type = type,
                                      .operands = operands,

@@ -99,11 +99,13 @@ typedef struct {
 extern const td_window_axis td_trivial_window;
 bool td_window_is_trivial(const td_window_axis *window);
 
+/* Of a CONVOLVE node. Its builder folds any further axes into the batch and the channels. */
 enum { TD_MAX_SPATIAL_RANK = 3 };
 
-/* Channels come last, in the result too. Groups split c and f into equal, consecutive parts. */
+/* Channels come last, in the result too. Groups split c and f into equal, consecutive parts.
+ * Padding is multiplied like any other zero. The holes of a dilated input take no part in a sum. */
 typedef struct {
-  td_window_axis window[TD_MAX_SPATIAL_RANK];
+  td_window_axis window[TD_MAX_RANK - 2];
   int64_t groups;
   int64_t is_highest_precision; /* 1 if each result is to be a sum over its own window alone */
 } td_convolution;

@@ -4,8 +4,56 @@
 
 #include "engine/kernels/kernels.h"
 
+/* Both operands are read where they lie, so the forms differ in which axis must be dense. */
+typedef enum {
+  /* out[row][column] = sum over term of left[row][term] * right[term][column].
+   * Columns are dense in right and in out. */
+  TD_THIN_SCALED_ROWS,
+  /* out[row][column] = sum over term of left[row][term][column] * right[term][column].
+   * Columns are dense in all three. */
+  TD_THIN_COLUMNWISE,
+  /* out[row][column] = sum over term of left[row][term] * right[column][term].
+   * Terms are dense in both operands. */
+  TD_THIN_DOTS,
+  /* The same sums, with several items in a vector. An item's results fit one vector, and lie in
+   * order in out. Its operands each lie within two, at strides that are not negative. There are at
+   * most TD_MOST_TINY_TERMS terms, and no sums to resume. */
+  TD_THIN_TINY_ITEMS,
+  TD_THIN_FORM_COUNT,
+} td_thin_form;
+
+enum { TD_MOST_TINY_TERMS = 8 };
+
+/* Strides and offsets are in elements. */
+typedef struct {
+  char *data;
+  ptrdiff_t item_stride, row_stride, column_stride;
+  const ptrdiff_t *term_offsets; /* one for each term, unless the form has them dense */
+} td_thin_tensor;
+
+/* A product for each of several items. */
+typedef struct {
+  size_t items, rows, columns, terms;
+  td_thin_tensor left, right, out;
+  bool resume; /* add the sums to those that out holds */
+} td_thin_call;
+
+typedef struct {
+  void (*multiply)(const td_thin_call *call);
+  /* So that a long sum does not drift, a call takes at most so many terms, and the sums are carried
+   * after so many calls. */
+  size_t terms_per_call, calls_per_carry;
+} td_thin_kernel;
+
+typedef struct {
+  size_t lanes;
+  td_thin_kernel forms[TD_THIN_FORM_COUNT];
+  void (*add)(void *sums, const void *addends, size_t count);
+  void (*carry)(void *totals, void *sums, size_t count, bool is_last); /* as in td_summation */
+} td_thin_kernels;
+
 typedef struct td_product_kernels {
-  int placeholder;
+  const td_thin_kernels *thin[TD_DTYPE_COUNT]; /* NULL for a type that has none */
 } td_product_kernels;
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "engine/graph/evaluate.h"
 #include "engine/graph/view.h"
+#include "engine/passes/products.h"
 #include "engine/passes/rewrite.h"
 
 /* The kernel follows a pointer for each tap of a window. With fewer channels than this, as in an
@@ -83,6 +84,9 @@ static td_node *rewrite_padding(td_rewriter *rewriter, td_node *node) {
   td_convolution convolution = *node->convolution;
   td_node *x =
       absorb_padding(pad_after_transposing(rewriter->graph, node->operands[0]), &convolution);
+  td_node *absorbed = td_build_convolve(rewriter->graph, x, node->operands[1], &convolution);
+  if (!absorbed || td_is_thin(absorbed)) /* a thin convolution's step does its own padding */
+    return absorbed;
   x = pad_rows_in_memory(rewriter->graph, x, &convolution);
   return td_build_convolve(rewriter->graph, x, node->operands[1], &convolution);
 }

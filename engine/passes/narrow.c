@@ -1,10 +1,12 @@
-/* The narrow pass's rule, and its products of 16-bit operands: integers that fit, and bf16. */
+/* The narrow pass's rule, its products of 16-bit operands (integers that fit, and bf16), and those
+ * in types that have no kernel of their own. */
 #include "engine/passes/narrow.h"
 
 #include "engine/graph/intern.h"
 #include "engine/graph/view.h"
+#include "engine/passes/products.h"
 
-enum { F32_DIGITS = 24, MANY_ROWS = 256 };
+enum { F32_DIGITS = 24, MANY_ROWS = 256, SHORT_SIDE = 16 };
 
 static td_product_form form_in(const td_node *product, td_dtype inputs, td_dtype weights,
                                td_dtype sums) {
@@ -51,6 +53,13 @@ static td_node *convert_operand(td_graph *graph, td_node *x, td_dtype dtype) {
   if (td_type_elements(&source->type) > td_type_elements(&x->type))
     return td_build_convert(graph, x, dtype);
   return td_build_view(graph, td_build_convert(graph, source, dtype), &x->type, &viewed.view);
+}
+
+/* The same product of other operands, in their type. */
+static td_node *multiply_like(td_graph *graph, const td_node *product, td_node *lhs, td_node *rhs) {
+  return product->kind == TD_NODE_CONTRACT
+             ? td_build_contract(graph, lhs, rhs)
+             : td_build_convolve(graph, lhs, rhs, product->convolution);
 }
 
 static td_node *restate(td_graph *graph, const td_node *product, const td_product_method *method) {
@@ -110,6 +119,57 @@ td_node *td_narrow_integers(td_rewriter *rewriter, td_node *product) {
   return exact && of_f32 ? restate(graph, product, of_f32) : NULL;
 }
 
+/* Narrow operands are always packed. That still beats widening a large matrix for a thin kernel. */
+static bool gains_by_narrowing(const td_node *product) {
+  if (!td_is_thin(product))
+    return true;
+  if (product->kind == TD_NODE_CONVOLVE)
+    return product->convolution->groups > 1;
+  td_product_form form = td_form_of_product(product);
+  return form.depth > SHORT_SIDE && td_max(form.rows, form.columns) > SHORT_SIDE;
+}
+
+/* Sums wrap, so an integer's low bits come out the same in any type that has them all. Booleans are
+ * counted, in a type that has room for the count. */
+static td_node *multiply_integers(td_rewriter *rewriter, td_node *product) {
+  td_graph *graph = rewriter->graph;
+  td_dtype dtype = product->type.dtype;
+  bool needs_i64 = dtype == TD_BOOL ? td_terms_in(product) > INT32_MAX : td_dtypes[dtype].bits > 32;
+  td_dtype wide = needs_i64 ? TD_I64 : TD_I32;
+  td_node *in_wide = product;
+  if (dtype != wide)
+    in_wide = multiply_like(graph, product, convert_operand(graph, product->operands[0], wide),
+                            convert_operand(graph, product->operands[1], wide));
+  if (!in_wide)
+    return NULL;
+  bool may_narrow = !needs_i64 && !td_is_constant(product) && gains_by_narrowing(in_wide);
+  td_node *narrow =
+      may_narrow ? td_narrow_integers(rewriter, dtype == TD_BOOL ? in_wide : product) : NULL;
+  return td_build_convert(graph, narrow ? narrow : in_wide, dtype);
+}
+
+/* ---- Complex numbers ------------------------------------------------------------------------- */
+
+static td_node *take_part(td_graph *graph, td_scalar_op part, td_node *x) {
+  td_viewed viewed = td_as_view(x);
+  if (td_type_elements(&viewed.source->type) > td_type_elements(&x->type))
+    return td_build_unary(graph, part, x);
+  return td_build_view(graph, td_build_unary(graph, part, viewed.source), &x->type, &viewed.view);
+}
+
+/* The thin kernels take real numbers. */
+static td_node *multiply_parts(td_graph *graph, const td_node *product) {
+  static const td_scalar_op parts[] = {TD_OP_REAL, TD_OP_IMAG};
+  td_node *sums[2][2];
+  for (size_t i = 0; i < 2; i++)
+    for (size_t j = 0; j < 2; j++)
+      sums[i][j] = multiply_like(graph, product, take_part(graph, parts[i], product->operands[0]),
+                                 take_part(graph, parts[j], product->operands[1]));
+  td_node *real = td_build_binary(graph, TD_OP_SUBTRACT, sums[0][0], sums[1][1]);
+  td_node *imaginary = td_build_binary(graph, TD_OP_ADD, sums[0][1], sums[1][0]);
+  return td_build_binary(graph, TD_OP_COMPLEX, real, imaginary);
+}
+
 /* ---- Floats ---------------------------------------------------------------------------------- */
 
 static td_node *multiply_in_bf16(const td_rewriter *rewriter, const td_node *product) {
@@ -132,11 +192,13 @@ static td_node *multiply_in_bf16(const td_rewriter *rewriter, const td_node *pro
 
 static td_node *narrow_product(td_rewriter *rewriter, td_node *node) {
   td_dtype dtype = node->type.dtype;
-  if (rewriter->on_reference || td_is_constant(node) || node->operands[0]->type.dtype != dtype)
+  if (rewriter->on_reference || td_has_narrow_operands(node))
     return NULL;
-  if (td_dtype_is(dtype, TD_INTEGER) && td_dtypes[dtype].bits <= 32)
-    return td_narrow_integers(rewriter, node);
-  if (dtype != TD_F32)
+  if (td_dtype_is(dtype, TD_BITS))
+    return multiply_integers(rewriter, node);
+  if (td_dtype_is(dtype, TD_COMPLEX))
+    return td_is_thin(node) ? multiply_parts(rewriter->graph, node) : NULL;
+  if (dtype != TD_F32 || td_is_constant(node))
     return NULL;
   td_node *scaled = td_multiply_before_scaling(rewriter, node);
   return scaled ? scaled : multiply_in_bf16(rewriter, node);

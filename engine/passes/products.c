@@ -1,19 +1,113 @@
 #include "engine/passes/products.h"
 
+#include "engine/base/common.h"
 #include "engine/graph/product_form.h"
+
+enum {
+  FEW_COLUMNS = 4,
+  FEW_ROWS = 8,
+  SHORT_SIDE = 16,        /* of a matrix of results */
+  SHORT_SUM = 8,          /* terms */
+  LONG_DOT = 16,          /* terms for each column, which repay adding up a vector's lanes */
+  TINY_PRODUCT = 8 << 10, /* multiplications, which take no longer than starting a packed task */
+
+  HALF_VECTOR = 32, /* in bytes */
+  DEEP_TAP = 32,    /* channels, which repay following a pointer */
+  LARGE_WINDOW = 64,
+  HUGE_WINDOW = 1024,
+  LONG_LINE = 8, /* positions */
+  MOST_PADDING = 4, /* as a multiple of the operands and the result together */
+};
 
 bool td_has_narrow_operands(const td_node *product) {
   return product->operands[0]->type.dtype != product->type.dtype;
 }
 
+/* ---- Contractions ---------------------------------------------------------------------------- */
+
+static bool is_thin_contraction(const td_node *node) {
+  td_product_form form = td_form_of_product(node);
+  size_t results = form.rows * form.columns;
+  bool is_tiny = results <= TINY_PRODUCT / form.depth;
+  /* Packing a constant costs a request nothing. */
+  if (td_is_constant(node->operands[1]))
+    return (is_tiny && td_type_elements(&node->type) > results) ||
+           (form.columns <= FEW_COLUMNS &&
+            (form.depth <= SHORT_SUM || form.depth >= LONG_DOT * form.columns));
+  return is_tiny || form.columns <= FEW_COLUMNS || form.rows <= FEW_ROWS ||
+         (form.rows <= SHORT_SIDE && form.columns <= SHORT_SIDE);
+}
+
+/* ---- Convolutions ---------------------------------------------------------------------------- */
+
+/* A later axis is the likelier to be dense already, so it need only be fairly long. */
+int td_longest_position_axis(const td_node *convolution) {
+  enum { LONG_ENOUGH = 48 };
+  const int64_t *dims = convolution->type.dims;
+  int best = convolution->type.rank - 2;
+  for (int axis = best - 1; axis >= 0 && dims[best] < LONG_ENOUGH; axis--)
+    if (dims[axis] > 2 * dims[best])
+      best = axis;
+  return best;
+}
+
+/* The thin kernels read padding like any other input, so it has to exist. */
+static bool can_pad_in_memory(const td_node *node) {
+  const td_type *input = &node->operands[0]->type;
+  double padded = (double)input->dims[0] * (double)input->dims[input->rank - 1];
+  for (int axis = 1; axis < input->rank - 1; axis++) {
+    const td_window_axis *window = &node->convolution->window[axis - 1];
+    if (window->input_dilation > 1)
+      return false;
+    padded *= (double)(input->dims[axis] + td_clamp(window->pad_low, INT64_MAX) +
+                       td_clamp(window->pad_high, INT64_MAX) + window->stride - 1);
+  }
+  size_t elements = td_type_elements(input) + td_type_elements(&node->operands[1]->type) +
+                    td_type_elements(&node->type);
+  return padded <= MOST_PADDING * (double)elements;
+}
+
+/* Such weights are used too few times to repay packing, and need too many pointers. */
+static bool window_is_an_image(const td_node *node, const td_product_form *form) {
+  size_t positions = form->rows / (size_t)node->type.dims[0];
+  return !td_is_constant(node->operands[1]) && form->taps > positions &&
+         form->taps >= (form->depth < DEEP_TAP ? LARGE_WINDOW : HUGE_WINDOW);
+}
+
+td_vector_axis td_choose_vector_axis(const td_node *convolution) {
+  if (!can_pad_in_memory(convolution))
+    return TD_NOT_THIN;
+  td_product_form form = td_form_of_product(convolution);
+  size_t groups = (size_t)convolution->convolution->groups;
+  size_t half_vector = HALF_VECTOR / td_dtype_size(form.sums);
+  bool is_gradient = window_is_an_image(convolution, &form);
+  if (form.columns == 1 && groups > 1 && groups >= half_vector) {
+    bool has_depthwise_kernel = form.sums == TD_F32 && form.depth == 1;
+    return has_depthwise_kernel && !is_gradient ? TD_NOT_THIN : TD_ALONG_GROUPS;
+  }
+  size_t line = (size_t)convolution->type.dims[td_longest_position_axis(convolution)];
+  bool has_few_features = form.columns < half_vector;
+  if (is_gradient)
+    return has_few_features && line > form.columns ? TD_ALONG_POSITIONS : TD_ALONG_FEATURES;
+  /* With one tap, moving the channels apart would take as long as the product. */
+  bool is_pointwise = form.taps == 1 && form.depth >= DEEP_TAP;
+  return has_few_features && line >= LONG_LINE && !is_pointwise ? TD_ALONG_POSITIONS : TD_NOT_THIN;
+}
+
+/* ---- Both ------------------------------------------------------------------------------------ */
+
+bool td_is_thin(const td_node *product) {
+  if (product->kind == TD_NODE_CONTRACT)
+    return is_thin_contraction(product);
+  return td_choose_vector_axis(product) != TD_NOT_THIN;
+}
+
 bool td_is_packed_product(const td_node *node) {
   if (node->kind != TD_NODE_CONTRACT && node->kind != TD_NODE_CONVOLVE)
     return false;
-  if (node->type.dtype != TD_F64)
-    return node->type.dtype == TD_F32 || td_has_narrow_operands(node);
-  /* A lone column is padded to a vector's width. Unless several rows share it, packing it takes
-   * longer than the reference evaluator does, and more memory than the operands. */
-  enum { FEWEST_ROWS = 8 };
-  td_product_form form = td_form_of_product(node);
-  return node->kind == TD_NODE_CONVOLVE || form.rows >= FEWEST_ROWS || form.columns > 1;
+  td_dtype dtype = node->type.dtype;
+  if (td_has_narrow_operands(node) || td_dtype_is(dtype, TD_COMPLEX))
+    return true;
+  bool has_method = dtype == TD_F32 || dtype == TD_F64 || dtype == TD_I32 || dtype == TD_I64;
+  return has_method && !td_is_thin(node);
 }

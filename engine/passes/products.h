@@ -1,4 +1,5 @@
-/* What fusion needs to know of contractions and convolutions. */
+/* Which contractions and convolutions run on a product method, and which are too thin for that.
+ * Only one request's shapes decide, so the choice is the same on any CPU and in any batch. */
 #ifndef TD_PASSES_PRODUCTS_H
 #define TD_PASSES_PRODUCTS_H
 
@@ -9,5 +10,21 @@ bool td_is_packed_product(const td_node *node);
 
 /* As the narrow pass makes them. */
 bool td_has_narrow_operands(const td_node *product);
+
+/* Whether a product's shape would not repay packing, or would leave most of each vector empty. */
+bool td_is_thin(const td_node *product);
+
+/* What the lanes of a vector hold, in a thin convolution. */
+typedef enum {
+  TD_NOT_THIN,
+  TD_ALONG_POSITIONS, /* for few features, as in a filter */
+  TD_ALONG_GROUPS,    /* for one feature in each of many groups */
+  TD_ALONG_FEATURES,  /* for a window about as large as the image, as in a weight's gradient */
+} td_vector_axis;
+
+td_vector_axis td_choose_vector_axis(const td_node *convolution);
+
+/* The axis of the result, other than the features, that is best taken a vector at a time. */
+int td_longest_position_axis(const td_node *convolution);
 
 #endif

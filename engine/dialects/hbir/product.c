@@ -93,9 +93,6 @@ static bool read_convolution(td_site *site, convolution *read) {
   if (site->def->variant ? rank != site->def->variant : rank < 1)
     return td_invalid(site, "the weight %s has the wrong number of axes",
                       td_shape_text(weight).text);
-  if (rank > TD_MAX_SPATIAL_RANK)
-    return td_unsupported(site, "a convolution may have at most %d spatial axes",
-                          TD_MAX_SPATIAL_RANK);
   *read = (convolution){td_hbir_merge_batch(site->graph, working_operand(site, INPUT), rank + 1),
                         working_operand(site, WEIGHT), rank,
                         .how.groups = td_get_integer_or(site, "groupNum", 1)};
@@ -163,50 +160,6 @@ static td_node *transpose_by_dilating(td_graph *graph, convolution conv) {
   return td_build_convolve(graph, conv.x, weight, &conv.how);
 }
 
-/* The sub-pixel method. The output at stride * q + phase is a plain convolution at q, with every
- * stride-th tap from phase on. One convolution makes all the phases as further channels, which are
- * then interleaved, so no zero of a dilated input is ever multiplied. */
-static td_node *transpose_by_phases(td_graph *graph, convolution conv) {
-  int rank = conv.rank, last = rank + 1;
-  td_type weight = conv.weight->type, merged = {.rank = rank + 2};
-  td_type split = {.rank = 2 * rank + 2, .dims = {weight.dims[0]}}, interleaved = conv.x->type,
-          phased = split;
-  td_padding whole_strides = {0}, crop = {0};
-  td_axes space = {0};
-  int64_t to_taps[TD_MAX_RANK], to_interleaved[TD_MAX_RANK] = {0}, channels = weight.dims[last];
-  merged.dims[rank] = weight.dims[0];
-  merged.dims[last] = split.dims[split.rank - 1] = phased.dims[split.rank - 1] =
-      interleaved.dims[last] = channels;
-  phased.dims[0] = interleaved.dims[0];
-  to_taps[rank] = 0;
-  to_taps[split.rank - 1] = to_interleaved[split.rank - 1] = split.rank - 1;
-  for (int axis = 0; axis < rank; axis++) {
-    td_window_axis *window = &conv.how.window[axis];
-    int64_t stride = window->stride, taps = (window->size + stride - 1) / stride;
-    whole_strides.high[1 + axis] = taps * stride - window->size;
-    crop.low[1 + axis] = -window->pad_low;
-    crop.high[1 + axis] = -window->pad_high - whole_strides.high[1 + axis];
-    merged.dims[axis] = split.dims[1 + 2 * axis] = taps;
-    split.dims[2 + 2 * axis] = phased.dims[last + axis] = stride;
-    merged.dims[last] *= stride;
-    phased.dims[1 + axis] = interleaved.dims[1 + axis] + taps - 1;
-    interleaved.dims[1 + axis] = phased.dims[1 + axis] * stride;
-    to_taps[axis] = 1 + 2 * axis;
-    to_taps[last + axis] = 2 + 2 * axis;
-    to_interleaved[1 + 2 * axis] = 1 + axis;
-    to_interleaved[2 + 2 * axis] = last + axis;
-    space.at[space.count++] = axis;
-    *window = (td_window_axis){taps, 1, 1, 1, taps - 1, taps - 1};
-  }
-  td_node *zero = td_build_integer(graph, &(td_type){.dtype = weight.dtype}, 0);
-  td_node *taps =
-      td_build_reshape(graph, td_build_pad(graph, conv.weight, zero, &whole_strides), &split);
-  taps = td_build_reshape(graph, td_build_transpose(graph, taps, to_taps), &merged);
-  td_node *y = td_build_convolve(graph, conv.x, td_build_reverse(graph, taps, &space), &conv.how);
-  y = td_build_transpose(graph, td_build_reshape(graph, y, &phased), to_interleaved);
-  return td_build_pad(graph, td_build_reshape(graph, y, &interleaved), zero, &crop);
-}
-
 static bool lower_transposed(td_site *site) {
   convolution conv;
   if (!td_get_integer_or(site, "illegalWeight", true) && td_site_ok(site))
@@ -214,14 +167,12 @@ static bool lower_transposed(td_site *site) {
                                 "documented; print the model as it was exported");
   if (!read_convolution(site, &conv))
     return false;
-  bool has_phases = conv.how.groups == 1;
   for (int axis = 0; axis < conv.rank; axis++) {
     const td_window_axis *window = &conv.how.window[axis];
     if (window->size < 1 || window->size > INT32_MAX || conv.x->type.dims[1 + axis] > INT32_MAX)
       return td_invalid(site, "the sizes of the input and the kernel must be from 1 to 2^31 - 1");
-    has_phases &= window->dilation == 1 && window->stride <= window->size;
   }
-  td_node *y = (has_phases ? transpose_by_phases : transpose_by_dilating)(site->graph, conv);
+  td_node *y = transpose_by_dilating(site->graph, conv);
   return give_batch(site, add_bias(site, y, 2), conv.rank);
 }
 

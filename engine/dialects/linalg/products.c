@@ -228,7 +228,7 @@ static bool assign_roles(const sliding_input *image, td_loops of_weights, td_loo
     td_push_axis(&roles->axes[role], axis);
     td_push_axis(&roles->loops[role], role == CHANNEL ? tap : position);
   }
-  return roles->taps.count <= TD_MAX_SPATIAL_RANK;
+  return roles->taps.count <= TD_MAX_RANK - 2;
 }
 
 /* As [batch, space..., groups * channels]. */

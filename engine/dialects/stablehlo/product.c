@@ -220,8 +220,6 @@ static bool get_window(td_site *site, size_t rank, td_convolution *convolution, 
             ? td_known_integers(site, site->operands[2], lists.padding, 2 * rank)
             : td_get_integers_or(site, "padding", lists.padding, 2 * rank, 0)))
     return false;
-  if (rank > TD_MAX_SPATIAL_RANK)
-    return td_unsupported(site, "at most %d spatial dimensions are supported", TD_MAX_SPATIAL_RANK);
   for (int axis = 0; axis < (int)rank; axis++) {
     convolution->window[axis] = td_window_along(&lists, axis);
     if (is_reversed[axis])

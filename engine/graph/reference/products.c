@@ -53,8 +53,20 @@ static bool contract(td_evaluation *run) {
   return true;
 }
 
+/* Whether a tap falls between the places of a dilated input's elements, in the padding or not. */
+static bool is_in_hole(int rank, const td_window_axis *windows, const int64_t *position,
+                       const int64_t *tap) {
+  for (int axis = 0; axis < rank; axis++) {
+    const td_window_axis *window = &windows[axis];
+    int64_t place = position[axis] * window->stride + tap[axis] * window->dilation;
+    if ((place - window->pad_low) % window->input_dilation)
+      return true;
+  }
+  return false;
+}
+
 /* Sums one group's features at position, which is [image, space...]. Padding is multiplied like
- * any other zero, so an infinite weight makes a NaN of it. */
+ * any other zero, so an infinite weight makes a NaN of it. Holes are skipped, as in XLA. */
 static bool convolve_group(td_evaluation *run, td_sums *out, const int64_t *position,
                            int64_t group) {
   const td_tensor *x = &run->operands[0], *weights = &run->operands[1];
@@ -71,9 +83,11 @@ static bool convolve_group(td_evaluation *run, td_sums *out, const int64_t *posi
     int64_t pixel = td_window_source(spatial_rank, run->node->convolution->window, x->type.dims + 1,
                                      position + 1, tap);
     int64_t first = image + pixel * channels + group * group_channels;
-    for (int64_t channel = 0; channel < group_channels; channel++, weight += features)
+    bool counts = !is_in_hole(spatial_rank, run->node->convolution->window, position + 1, tap);
+    for (int64_t channel = 0; counts && channel < group_channels; channel++)
       add_products(out, pixel < 0 ? zero : td_element_at(x, first + channel),
-                   td_element_at(weights, weight));
+                   td_element_at(weights, weight + channel * features));
+    weight += group_channels * features;
     if (!td_count_work(run, (size_t)(group_channels * out->length)))
       return false;
   } while (td_next_index(spatial_rank, weights->type.dims, tap));

@@ -12,3 +12,11 @@
 
 DEFINE_CARRY_SUMS(td_carry_sums_f32, float, td_carry_f32)
 DEFINE_CARRY_SUMS(td_carry_sums_f64, double, td_carry_f64)
+
+void TD_PER_ISA(td_carry_sums_c64)(void *totals, void *sums, size_t count, bool is_last) {
+  TD_PER_ISA(td_carry_sums_f32)(totals, sums, 2 * count, is_last);
+}
+
+void TD_PER_ISA(td_carry_sums_c128)(void *totals, void *sums, size_t count, bool is_last) {
+  TD_PER_ISA(td_carry_sums_f64)(totals, sums, 2 * count, is_last);
+}

@@ -134,6 +134,10 @@ void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights)
   pack((panel_format){sizeof(uint64_t), 1}, panel, width, weights);
 }
 
+void TD_PER_ISA(td_pack_128)(void *panel, size_t width, const td_matrix *weights) {
+  pack((panel_format){sizeof(uint64_t[2]), 1}, panel, width, weights);
+}
+
 void TD_PER_ISA(td_pack_pairs)(void *panel, size_t width, const td_matrix *weights) {
   pack((panel_format){sizeof(uint16_t), 2}, panel, width, weights);
 }
@@ -172,6 +176,10 @@ void TD_PER_ISA(td_unpack_32)(const void *panel, size_t width, const td_writable
 
 void TD_PER_ISA(td_unpack_64)(const void *panel, size_t width, const td_writable_matrix *weights) {
   unpack((panel_format){sizeof(uint64_t), 1}, panel, width, *weights);
+}
+
+void TD_PER_ISA(td_unpack_128)(const void *panel, size_t width, const td_writable_matrix *weights) {
+  unpack((panel_format){sizeof(uint64_t[2]), 1}, panel, width, *weights);
 }
 
 void TD_PER_ISA(td_unpack_pairs)(const void *panel, size_t width,

@@ -1,27 +1,39 @@
-/* What the files of isa/ give to the table of product methods. */
+/* What the files of isa/ give to the tables of product methods and thin kernels. */
 #ifndef TD_KERNELS_ISA_PRODUCT_EXPORTS_H
 #define TD_KERNELS_ISA_PRODUCT_EXPORTS_H
 
 #include "engine/kernels/isa/exports.h"
+#include "engine/kernels/product_kernels.h"
 
 void TD_PER_ISA(td_multiply_f32)(const td_panel_call *panel);
 void TD_PER_ISA(td_multiply_f64)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_c64)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_c128)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_i32)(const td_panel_call *panel);
+void TD_PER_ISA(td_multiply_i64)(const td_panel_call *panel);
 void TD_PER_ISA(td_multiply_bf16)(const td_panel_call *panel);
 void TD_PER_ISA(td_multiply_i16)(const td_panel_call *panel);
 void TD_PER_ISA(td_multiply_bytes)(const td_panel_call *panel);
 void TD_PER_ISA(td_pack_16)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_32)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights);
+void TD_PER_ISA(td_pack_128)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_pairs)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_bytes)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_unpack_16)(const void *panel, size_t width, const td_writable_matrix *weights);
 void TD_PER_ISA(td_unpack_32)(const void *panel, size_t width, const td_writable_matrix *weights);
 void TD_PER_ISA(td_unpack_64)(const void *panel, size_t width, const td_writable_matrix *weights);
+void TD_PER_ISA(td_unpack_128)(const void *panel, size_t width, const td_writable_matrix *weights);
 void TD_PER_ISA(td_unpack_pairs)(const void *panel, size_t width,
                                  const td_writable_matrix *weights);
 void TD_PER_ISA(td_unpack_bytes)(const void *panel, size_t width,
                                  const td_writable_matrix *weights);
 void TD_PER_ISA(td_carry_sums_f32)(void *totals, void *sums, size_t count, bool is_last);
 void TD_PER_ISA(td_carry_sums_f64)(void *totals, void *sums, size_t count, bool is_last);
+void TD_PER_ISA(td_carry_sums_c64)(void *totals, void *sums, size_t count, bool is_last);
+void TD_PER_ISA(td_carry_sums_c128)(void *totals, void *sums, size_t count, bool is_last);
+
+extern const td_thin_kernels TD_PER_ISA(td_thin_f32), TD_PER_ISA(td_thin_f64);
+extern const td_thin_kernels TD_PER_ISA(td_thin_i32), TD_PER_ISA(td_thin_i64);
 
 #endif

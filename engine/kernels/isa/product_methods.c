@@ -30,6 +30,15 @@ static bool has_byte_products(void) {
   {.subtotal_terms = 16, .thin_subtotal_terms = 16, \
    .block_terms = 512, .blocks_per_carry = 2, .carry = TD_PER_ISA(td_carry_sums_f64)}
 
+/* A complex term adds two products to each part of its sum, so these have half as many terms. */
+#define SUMS_IN_C64                                 \
+  {.subtotal_terms = 64, .thin_subtotal_terms = 16, \
+   .block_terms = 320, .blocks_per_carry = 16, .carry = TD_PER_ISA(td_carry_sums_c64)}
+
+#define SUMS_IN_C128                              \
+  {.subtotal_terms = 8, .thin_subtotal_terms = 8, \
+   .block_terms = 256, .blocks_per_carry = 2, .carry = TD_PER_ISA(td_carry_sums_c128)}
+
 /* These are cut into blocks only for the cache's sake. */
 #define EXACT_SUMS(step) \
   {.subtotal_terms = 640 * (step), .thin_subtotal_terms = 640 * (step), .block_terms = 640 * (step)}
@@ -54,6 +63,26 @@ const td_product_method TD_PER_ISA(td_product_methods)[] = {
      .summation = SUMS_IN_F64, .cost = 2,
      .pack = TD_PER_ISA(td_pack_64), .unpack = TD_PER_ISA(td_unpack_64),
      .multiply = TD_PER_ISA(td_multiply_f64)},
+
+    {"complex64", TD_C64, TD_C64, TD_C64, VECTOR_TILES(float _Complex, float _Complex),
+     .summation = SUMS_IN_C64, .cost = 4,
+     .pack = TD_PER_ISA(td_pack_64), .unpack = TD_PER_ISA(td_unpack_64),
+     .multiply = TD_PER_ISA(td_multiply_c64)},
+
+    {"complex128", TD_C128, TD_C128, TD_C128, VECTOR_TILES(double _Complex, double _Complex),
+     .summation = SUMS_IN_C128, .cost = 8,
+     .pack = TD_PER_ISA(td_pack_128), .unpack = TD_PER_ISA(td_unpack_128),
+     .multiply = TD_PER_ISA(td_multiply_c128)},
+
+    {"i32", TD_I32, TD_I32, TD_I32, VECTOR_TILES(int32_t, int32_t),
+     .summation = EXACT_SUMS(1), .cost = 2,
+     .pack = TD_PER_ISA(td_pack_32), .unpack = TD_PER_ISA(td_unpack_32),
+     .multiply = TD_PER_ISA(td_multiply_i32)},
+
+    {"i64", TD_I64, TD_I64, TD_I64, VECTOR_TILES(int64_t, int64_t),
+     .summation = EXACT_SUMS(1), .cost = 6,
+     .pack = TD_PER_ISA(td_pack_64), .unpack = TD_PER_ISA(td_unpack_64),
+     .multiply = TD_PER_ISA(td_multiply_i64)},
 
 #ifdef TD_HAS_BF16_PRODUCTS
     {"bf16 pairs", TD_BF16, TD_BF16, TD_F32, VECTOR_TILES(td_bf16_bits, float),

@@ -1,4 +1,8 @@
-#include "engine/kernels/isa/exports.h"
-#include "engine/kernels/product_kernels.h"
+#include "engine/kernels/isa/product_exports.h"
 
-const td_product_kernels TD_PER_ISA(td_product_kernels) = {0};
+const td_product_kernels TD_PER_ISA(td_product_kernels) = {
+    .thin = {[TD_F32] = &TD_PER_ISA(td_thin_f32),
+             [TD_F64] = &TD_PER_ISA(td_thin_f64),
+             [TD_I32] = &TD_PER_ISA(td_thin_i32),
+             [TD_I64] = &TD_PER_ISA(td_thin_i64)},
+};

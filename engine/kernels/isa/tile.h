@@ -6,7 +6,11 @@
  *
  * The file that includes this one first defines input_type, weight_type and sum_type, and
  * MULTIPLY_ADD(inputs, weights, sums) on vectors of them. Where operands are narrower than sums,
- * each sum gains the products of all the operands that lie in its lane.
+ * each sum gains the products of all the operands that lie in its lane. It may also define:
+ *
+ *   TIMES_I(weights)  for complex numbers. The three types are then those of their parts.
+ *   FEW_TILES         for a rarer type, whose code should be short. Rows that do not fill a tile
+ *                     then go one by one, and the loop over terms is not unrolled.
  */
 #ifndef TD_KERNELS_ISA_TILE_H
 #define TD_KERNELS_ISA_TILE_H
@@ -19,10 +23,22 @@ typedef input_type input_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
 typedef weight_type weight_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
 typedef sum_type sum_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
 
+#ifdef TIMES_I
+enum { PARTS = 2 };
+#else
+enum { PARTS = 1 };
+#endif
+
+#ifdef FEW_TILES
+#define UNROLL_TERMS _Pragma("GCC unroll 1")
+#else
+#define UNROLL_TERMS _Pragma("GCC unroll 4")
+#endif
+
 enum {
   CACHE_LINE = 64,
   SUMS_PER_VECTOR = TD_VECTOR_BYTES / sizeof(sum_type),
-  DEPTH_STEP = sizeof(sum_type) / sizeof(input_type),
+  DEPTH_STEP = PARTS * sizeof(sum_type) / sizeof(input_type),
   SUMS_ARE_F32 = _Generic((sum_type)0, float
                           : true, default
                           : false),
@@ -84,7 +100,7 @@ typedef struct {
 
 /* One step's inputs, repeated in the lane of every sum. */
 TD_INLINE input_vector repeat_inputs(const input_type *inputs) {
-  if (sizeof(input_type[DEPTH_STEP]) == sizeof(uint32_t))
+  if (sizeof(sum_type) == sizeof(uint32_t))
     return (input_vector)td_load_splat(inputs);
   return *inputs - (input_vector){0}; /* as in td_splat */
 }
@@ -105,7 +121,7 @@ TD_INLINE void add_products(tile *t, const td_panel_call *panel, term_cursor *ne
     /* Unrolling leaves so few iterations that the CPU learns to predict each subtotal's end.
      * The loop's form matters to gcc: with `k < end` it copies narrow types' sums from register to
      * register, and if the body steps the weights it loads a single row's out of order. */
-#pragma GCC unroll 4
+    UNROLL_TERMS
     for (size_t k = next->k; k != end; k += DEPTH_STEP, weights += weights_per_step) {
       weight_vector w[TD_PANEL_VECTORS];
       TD_UNROLL
@@ -116,6 +132,14 @@ TD_INLINE void add_products(tile *t, const td_panel_call *panel, term_cursor *ne
       FOR_EACH_SUM(t)
       t->sums[row][vector] =
           MULTIPLY_ADD(repeat_inputs(&in[row][k]), w[vector], t->sums[row][vector]);
+#ifdef TIMES_I
+      TD_UNROLL
+      for (size_t vector = 0; vector < t->vectors; vector++)
+        w[vector] = TIMES_I(w[vector]);
+      FOR_EACH_SUM(t)
+      t->sums[row][vector] =
+          MULTIPLY_ADD(repeat_inputs(&in[row][k + 1]), w[vector], t->sums[row][vector]);
+#endif
     }
     terms -= end - next->k;
     next->k = end;
@@ -215,7 +239,7 @@ TD_INLINE void store_with_epilogue(const tile *t, const td_panel_call *panel, f3
 
 TD_INLINE void finish_tile(const tile *t, const td_panel_call *panel) {
   f32_tile results;
-  if (SUMS_ARE_F32) {
+  if (SUMS_ARE_F32 && PARTS == 1) {
     FOR_EACH_SUM(t) results[row][vector] = (td_vec)t->sums[row][vector];
     store_with_epilogue(t, panel, results);
   } else if (SUMS_ARE_INTEGERS && panel->dequantiser.scale) {
@@ -255,10 +279,15 @@ TD_INLINE void run_tiles(const td_panel_call *panel, size_t vectors, prefetcher 
   size_t in_whole_tiles = panel->rows - left_over;
   for (size_t row = 0; row < in_whole_tiles; row += TD_REGISTER_ROWS)
     run_tile(panel, row, TD_REGISTER_ROWS, vectors, ahead);
+#ifdef FEW_TILES
+  for (size_t row = in_whole_tiles; row < panel->rows; row++)
+    run_tile(panel, row, 1, vectors, ahead);
+#else
   TD_UNROLL
   for (size_t rows = 1; rows < TD_REGISTER_ROWS; rows++)
     if (left_over == rows)
       run_tile(panel, in_whole_tiles, rows, vectors, ahead);
+#endif
 }
 
 TD_INLINE void multiply_panel(const td_panel_call *panel) {
@@ -270,6 +299,17 @@ TD_INLINE void multiply_panel(const td_panel_call *panel) {
   for (size_t vectors = 1; vectors <= TD_PANEL_VECTORS; vectors++)
     if (td_divide_up(panel->columns, SUMS_PER_VECTOR) == vectors)
       run_tiles(panel, vectors, &ahead);
+}
+
+/* The tiles count real and imaginary parts, where the call counts whole numbers. */
+TD_INLINE void multiply_complex_panel(const td_panel_call *panel) {
+  td_panel_call in_parts = *panel;
+  in_parts.columns *= PARTS;
+  in_parts.depth *= PARTS;
+  in_parts.subtotal_terms *= PARTS;
+  in_parts.input_offset *= PARTS;
+  in_parts.out_stride *= PARTS;
+  multiply_panel(&in_parts);
 }
 
 #endif

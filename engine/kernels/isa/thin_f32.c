@@ -1,0 +1,9 @@
+/* Thin products in f32. */
+#include "engine/kernels/isa/simd.h"
+
+typedef float element;
+#define MULTIPLY_ADD td_fma
+enum { SUBTOTAL = 32 };
+#include "engine/kernels/isa/thin.h"
+
+const td_thin_kernels TD_PER_ISA(td_thin_f32) = {THIN_KERNELS, .carry = TD_PER_ISA(td_carry_sums_f32)};

@@ -1,0 +1,9 @@
+/* Thin products in f64. */
+#include "engine/kernels/isa/simd.h"
+
+typedef double element;
+#define MULTIPLY_ADD td_fma_f64
+enum { SUBTOTAL = 16 };
+#include "engine/kernels/isa/thin.h"
+
+const td_thin_kernels TD_PER_ISA(td_thin_f64) = {THIN_KERNELS, .carry = TD_PER_ISA(td_carry_sums_f64)};
