@@ -1,4 +1,5 @@
-/* Kernels for products that are too thin to pack. kernels.h has the rules that all kernels keep. */
+/* Kernels for products that are too thin or too sparse to pack.
+ * kernels.h has the rules that all kernels keep. */
 #ifndef TD_KERNELS_PRODUCT_KERNELS_H
 #define TD_KERNELS_PRODUCT_KERNELS_H
 
@@ -52,8 +53,26 @@ typedef struct {
   void (*carry)(void *totals, void *sums, size_t count, bool is_last); /* as in td_summation */
 } td_thin_kernels;
 
+typedef struct {
+  uint32_t term;
+  float value;
+} td_nonzero;
+
+/* A matrix of terms by columns, as its nonzeros, column by column. */
+typedef struct {
+  size_t terms, columns;
+  const td_nonzero *nonzeros;
+  const uint32_t *ends; /* of each column's */
+} td_sparse_matrix;
+
+enum { TD_SPARSE_BAND = 64 }; /* rows */
+
 typedef struct td_product_kernels {
   const td_thin_kernels *thin[TD_DTYPE_COUNT]; /* NULL for a type that has none */
+  /* out[column][row] = sum over the column's nonzeros of inputs[term][row] * value, for one band.
+   * by_zeros[row] is what a column of zeros would give: a NaN if any input is not finite. */
+  void (*multiply_sparse)(const td_sparse_matrix *matrix, const float *inputs, float *out,
+                          float *by_zeros);
 } td_product_kernels;
 
 #endif

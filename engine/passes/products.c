@@ -5,11 +5,15 @@
 
 enum {
   FEW_COLUMNS = 4,
-  FEW_ROWS = 8,
+  NARROW = 8,
   SHORT_SIDE = 16,        /* of a matrix of results */
   SHORT_SUM = 8,          /* terms */
   LONG_DOT = 16,          /* terms for each column, which repay adding up a vector's lanes */
-  TINY_PRODUCT = 8 << 10, /* multiplications, which take no longer than starting a packed task */
+  TINY_PRODUCT = 16 << 10, /* multiplications, which take no longer than starting a packed task */
+  CHAINED_SIDE = 48,
+  CACHED_MATRIX = 384 << 10, /* in bytes */
+  HUGE_MATRIX = 4 << 20,
+  LONGEST_SEARCH = 64, /* nodes */
 
   HALF_VECTOR = 32, /* in bytes */
   DEEP_TAP = 32,    /* channels, which repay following a pointer */
@@ -25,16 +29,42 @@ bool td_has_narrow_operands(const td_node *product) {
 
 /* ---- Contractions ---------------------------------------------------------------------------- */
 
+/* Whether x is a contraction's result, or is computed from one element by element. */
+static bool comes_from_contraction(td_node *x, int *allowance) {
+  if (x->kind == TD_NODE_CONTRACT)
+    return true;
+  if (--*allowance < 0 || (x->kind != TD_NODE_ELEMENTWISE && x->kind != TD_NODE_VIEW))
+    return false;
+  for (size_t i = 0; i < x->operand_count; i++)
+    if (td_type_elements(&x->operands[i]->type) == td_type_elements(&x->type) &&
+        comes_from_contraction(x->operands[i], allowance))
+      return true;
+  return false;
+}
+
+/* Only a packed product can end a chain, in which a large matrix such as attention's scores never
+ * exists whole. The fewer its columns, the more time that costs. */
+static bool is_better_in_a_chain(const td_node *node, const td_product_form *form) {
+  size_t large = form->columns > FEW_COLUMNS ? CACHED_MATRIX : HUGE_MATRIX;
+  return form->rows >= CHAINED_SIDE && form->depth >= CHAINED_SIDE &&
+         td_type_bytes(&node->operands[0]->type) >= large &&
+         comes_from_contraction(node->operands[0], &(int){LONGEST_SEARCH});
+}
+
 static bool is_thin_contraction(const td_node *node) {
   td_product_form form = td_form_of_product(node);
+  if (is_better_in_a_chain(node, &form))
+    return false;
   size_t results = form.rows * form.columns;
   bool is_tiny = results <= TINY_PRODUCT / form.depth;
+  bool has_long_dots = form.columns <= NARROW && form.depth >= LONG_DOT * form.columns;
+  bool has_few_columns = form.columns <= FEW_COLUMNS;
+  bool has_small_weights = form.depth * form.columns <= SHORT_SUM * NARROW;
   /* Packing a constant costs a request nothing. */
   if (td_is_constant(node->operands[1]))
-    return (is_tiny && td_type_elements(&node->type) > results) ||
-           (form.columns <= FEW_COLUMNS &&
-            (form.depth <= SHORT_SUM || form.depth >= LONG_DOT * form.columns));
-  return is_tiny || form.columns <= FEW_COLUMNS || form.rows <= FEW_ROWS ||
+    return has_long_dots || (has_few_columns && form.depth <= SHORT_SUM) ||
+           (is_tiny && has_small_weights && td_type_elements(&node->type) > results);
+  return is_tiny || has_long_dots || has_few_columns || form.rows <= NARROW ||
          (form.rows <= SHORT_SIDE && form.columns <= SHORT_SIDE);
 }
 

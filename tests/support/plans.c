@@ -22,15 +22,21 @@ static td_error err;
       fail_msg("%s", err.message); \
   } while (0)
 
+/* A complex number has two. */
+static size_t count_parts(const td_type *type) {
+  return td_type_elements(type) * (td_dtype_is(type->dtype, TD_COMPLEX) ? 2 : 1);
+}
+
 static td_tensor random_tensor(const td_type *type, double unit, uint64_t *seed) {
   td_tensor tensor;
   assert_ok(td_tensor_alloc(&tensor, type, &err));
-  for (size_t i = 0; i < td_type_elements(type); i++) {
-    char *element = (char *)tensor.data + i * td_dtype_size(type->dtype);
-    if (td_dtype_is(type->dtype, TD_FLOAT))
-      td_store_float(type->dtype, element, unit * (double)random_between(seed, -3, 3));
+  td_dtype part = td_dtype_part(type->dtype);
+  for (size_t i = 0; i < count_parts(type); i++) {
+    char *element = (char *)tensor.data + i * td_dtype_size(part);
+    if (td_dtype_is(part, TD_FLOAT))
+      td_store_float(part, element, unit * (double)random_between(seed, -3, 3));
     else
-      td_store_integer(type->dtype, element, random_between(seed, -3, 3));
+      td_store_integer(part, element, random_between(seed, -3, 3));
   }
   return tensor;
 }
@@ -81,7 +87,7 @@ static td_tensor run(const td_plan *plan, td_pool *pool, const request *requests
 }
 
 static double value_at(const td_tensor *tensor, size_t index) {
-  td_dtype dtype = tensor->type.dtype;
+  td_dtype dtype = td_dtype_part(tensor->type.dtype);
   const char *element = (const char *)tensor->data + index * td_dtype_size(dtype);
   return td_dtype_is(dtype, TD_FLOAT) ? td_load_float(dtype, element)
                                       : (double)td_load_integer(dtype, element);
@@ -90,7 +96,7 @@ static double value_at(const td_tensor *tensor, size_t index) {
 static void assert_close(const td_tensor *got, const td_tensor *expected, double tolerance,
                          const char *isa, uint64_t seed) {
   assert_true(td_same_type(&got->type, &expected->type));
-  size_t count = td_type_elements(&expected->type);
+  size_t count = count_parts(&expected->type);
   double largest = 0;
   for (size_t i = 0; i < count; i++)
     largest =

@@ -5,4 +5,5 @@ const td_product_kernels TD_PER_ISA(td_product_kernels) = {
              [TD_F64] = &TD_PER_ISA(td_thin_f64),
              [TD_I32] = &TD_PER_ISA(td_thin_i32),
              [TD_I64] = &TD_PER_ISA(td_thin_i64)},
+    .multiply_sparse = TD_PER_ISA(td_multiply_sparse),
 };

@@ -35,13 +35,17 @@ TD_INLINE element *element_at(const td_thin_tensor *tensor, size_t item, size_t 
 
 /* ---- Vectors along the columns --------------------------------------------------------------- */
 
-/* The first three are constants wherever a tile is inlined, and so is a count of LANES. */
+/* The first three are constants wherever a tile is inlined, and so is LANES as the fourth. */
 typedef struct {
   bool is_columnwise;
   size_t rows, vectors;
-  size_t count; /* of the columns in each vector */
+  size_t last_columns; /* in the last vector */
   size_t first_row, first_column;
 } tile;
+
+TD_INLINE size_t columns_in(tile t, size_t v) {
+  return v + 1 == t.vectors ? t.last_columns : LANES;
+}
 
 TD_INLINE void sum_tile(const td_thin_call *call, tile t, size_t item) {
   const element *left = element_at(&call->left, item, t.first_row, t.first_column);
@@ -50,12 +54,12 @@ TD_INLINE void sum_tile(const td_thin_call *call, tile t, size_t item) {
   FOR_EACH(row, t.rows) FOR_EACH(v, t.vectors) sums[row][v] = (vector){0};
   for (size_t term = 0; term < call->terms; term++) {
     vector b[TD_PANEL_VECTORS];
-    FOR_EACH(v, t.vectors) b[v] = load(right + call->right.term_offsets[term] + v * LANES, t.count);
+    FOR_EACH(v, t.vectors) b[v] = load(right + call->right.term_offsets[term] + v * LANES, columns_in(t, v));
     FOR_EACH(row, t.rows) {
       const element *a = left + (ptrdiff_t)row * call->left.row_stride;
       a += call->left.term_offsets[term];
       FOR_EACH(v, t.vectors) {
-        vector factor = t.is_columnwise ? load(a + v * LANES, t.count) : *a - (vector){0};
+        vector factor = t.is_columnwise ? load(a + v * LANES, columns_in(t, v)) : *a - (vector){0};
         sums[row][v] = MULTIPLY_ADD(factor, b[v], sums[row][v]);
       }
     }
@@ -64,11 +68,11 @@ TD_INLINE void sum_tile(const td_thin_call *call, tile t, size_t item) {
   ptrdiff_t stride = call->out.row_stride;
   if (call->resume) {
     FOR_EACH(row, t.rows) FOR_EACH(v, t.vectors) {
-      sums[row][v] += load(out + (ptrdiff_t)row * stride + v * LANES, t.count);
+      sums[row][v] += load(out + (ptrdiff_t)row * stride + v * LANES, columns_in(t, v));
     }
   }
   FOR_EACH(row, t.rows) FOR_EACH(v, t.vectors) {
-    store(out + (ptrdiff_t)row * stride + v * LANES, sums[row][v], t.count);
+    store(out + (ptrdiff_t)row * stride + v * LANES, sums[row][v], columns_in(t, v));
   }
 }
 
@@ -79,40 +83,40 @@ TD_INLINE void sum_items(const td_thin_call *call, tile t, size_t rows) {
     sum_tile(call, t, item);
 }
 
-/* All the rows of some columns. Returns the column after them. */
-TD_INLINE size_t sum_strip(const td_thin_call *call, bool is_columnwise, size_t first_column,
-                           size_t vectors, size_t count) {
-  tile t = {is_columnwise, .vectors = vectors, .count = count, .first_column = first_column};
+/* All the rows of some columns. */
+TD_INLINE void sum_strip(const td_thin_call *call, bool is_columnwise, size_t first_column,
+                           size_t vectors, size_t last_columns) {
+  tile t = {is_columnwise, .vectors = vectors, .last_columns = last_columns, .first_column = first_column};
   for (; call->rows - t.first_row >= TILE_ROWS; t.first_row += TILE_ROWS)
     sum_items(call, t, TILE_ROWS);
   FOR_EACH(rows, TILE_ROWS - 1) {
     if (call->rows - t.first_row == rows + 1)
       sum_items(call, t, rows + 1);
   }
-  return first_column + vectors * count;
 }
 
 static void sum_scaled_rows(const td_thin_call *shared) {
   const td_thin_call call = *shared; /* a copy, which the stores cannot be taken to change */
-  size_t column = 0;
-  while (call.columns - column >= TD_PANEL_VECTORS * LANES)
-    column = sum_strip(&call, false, column, TD_PANEL_VECTORS, LANES);
-  if (TD_PANEL_VECTORS > 2 && call.columns - column >= 2 * LANES)
-    column = sum_strip(&call, false, column, 2, LANES);
-  while (column < call.columns)
-    column = sum_strip(&call, false, column, 1, td_min(call.columns - column, LANES));
+  size_t left_over = call.columns % (TD_PANEL_VECTORS * LANES);
+  size_t in_whole_strips = call.columns - left_over;
+  for (size_t column = 0; column < in_whole_strips; column += TD_PANEL_VECTORS * LANES)
+    sum_strip(&call, false, column, TD_PANEL_VECTORS, LANES);
+  FOR_EACH(v, TD_PANEL_VECTORS) {
+    if (td_divide_up(left_over, LANES) == v + 1)
+      sum_strip(&call, false, in_whole_strips, v + 1, left_over - v * LANES);
+  }
 }
 
 /* Each product needs a load of its own here, so wider tiles would gain little. */
 static void sum_columnwise(const td_thin_call *shared) {
   const td_thin_call call = *shared;
-  for (size_t column = 0; column < call.columns;)
-    column = sum_strip(&call, true, column, 1, td_min(call.columns - column, LANES));
+  for (size_t column = 0; column < call.columns; column += LANES)
+    sum_strip(&call, true, column, 1, td_min(call.columns - column, LANES));
 }
 
 /* ---- Vectors along the terms ----------------------------------------------------------------- */
 
-enum { DOT_SUBTOTAL = 16 * LANES };
+enum { DOT_COLUMNS = 2, DOT_SUBTOTAL = 16 * LANES };
 
 /* By halves: first as the narrowest vectors that all instruction sets have, then as elements. */
 TD_INLINE element add_lanes(vector x) {
@@ -131,41 +135,61 @@ TD_INLINE element add_lanes(vector x) {
   return (sum[0] + sum[PIECE_LANES - 2]) + (sum[1] + sum[PIECE_LANES - 1]);
 }
 
-TD_INLINE void add_terms(vector *sums, size_t rows, const element *left, ptrdiff_t row_stride,
-                         const element *right, size_t count) {
-  vector b = load(right, count);
-  FOR_EACH(row, rows) {
-    sums[row] = MULTIPLY_ADD(load(left + (ptrdiff_t)row * row_stride, count), b, sums[row]);
+/* Its sizes are constants wherever it is inlined. */
+typedef struct {
+  size_t rows, columns;
+  const element *left, *right;
+} dot_tile;
+
+typedef vector dot_sums[TILE_ROWS][DOT_COLUMNS];
+
+#define FOR_EACH_DOT(t) FOR_EACH(row, (t).rows) FOR_EACH(column, (t).columns)
+
+TD_INLINE void add_terms(const td_thin_call *call, dot_tile t, size_t k, size_t count,
+                         dot_sums sums) {
+  FOR_EACH_DOT(t) {
+    vector a = load(t.left + (ptrdiff_t)row * call->left.row_stride + k, count);
+    vector b = load(t.right + (ptrdiff_t)column * call->right.column_stride + k, count);
+    sums[row][column] = MULTIPLY_ADD(a, b, sums[row][column]);
   }
 }
 
-TD_INLINE void dot_tile(const td_thin_call *call, size_t item, size_t first_row, size_t rows,
-                        size_t column) {
-  const element *left = element_at(&call->left, item, first_row, 0);
-  const element *right = element_at(&call->right, item, 0, column);
+TD_INLINE void sum_dot_tile(const td_thin_call *call, dot_tile t, element *out) {
   size_t in_whole_vectors = call->terms - call->terms % LANES;
-  vector totals[TILE_ROWS];
-  FOR_EACH(row, rows) totals[row] = (vector){0};
+  dot_sums totals;
+  FOR_EACH_DOT(t) totals[row][column] = (vector){0};
   for (size_t k = 0; k < in_whole_vectors;) {
-    vector sums[TILE_ROWS];
-    FOR_EACH(row, rows) sums[row] = (vector){0};
+    dot_sums sums;
+    FOR_EACH_DOT(t) sums[row][column] = (vector){0};
     for (size_t end = td_min(k + DOT_SUBTOTAL, in_whole_vectors); k < end; k += LANES)
-      add_terms(sums, rows, left + k, call->left.row_stride, right + k, LANES);
-    FOR_EACH(row, rows) totals[row] += sums[row];
+      add_terms(call, t, k, LANES, sums);
+    FOR_EACH_DOT(t) totals[row][column] += sums[row][column];
   }
   if (call->terms % LANES)
-    add_terms(totals, rows, left + in_whole_vectors, call->left.row_stride,
-              right + in_whole_vectors, call->terms % LANES);
-  FOR_EACH(row, rows) {
-    element *out = element_at(&call->out, item, first_row + row, column);
-    *out = call->resume ? *out + add_lanes(totals[row]) : add_lanes(totals[row]);
+    add_terms(call, t, in_whole_vectors, call->terms % LANES, totals);
+  FOR_EACH_DOT(t) {
+    element *result = out + (ptrdiff_t)row * call->out.row_stride +
+                      (ptrdiff_t)column * call->out.column_stride;
+    element sum = add_lanes(totals[row][column]);
+    *result = call->resume ? *result + sum : sum;
+  }
+}
+
+TD_INLINE void dot_items(const td_thin_call *call, size_t row, size_t rows, size_t column,
+                         size_t columns) {
+  for (size_t item = 0; item < call->items; item++) {
+    dot_tile t = {rows, columns, element_at(&call->left, item, row, 0),
+                  element_at(&call->right, item, 0, column)};
+    sum_dot_tile(call, t, element_at(&call->out, item, row, column));
   }
 }
 
 TD_INLINE void dot_rows(const td_thin_call *call, size_t first_row, size_t rows) {
-  for (size_t column = 0; column < call->columns; column++)
-    for (size_t item = 0; item < call->items; item++)
-      dot_tile(call, item, first_row, rows, column);
+  size_t column = 0;
+  for (; call->columns - column >= DOT_COLUMNS; column += DOT_COLUMNS)
+    dot_items(call, first_row, rows, column, DOT_COLUMNS);
+  if (column < call->columns)
+    dot_items(call, first_row, rows, column, 1);
 }
 
 static void sum_dots(const td_thin_call *shared) {
@@ -181,24 +205,26 @@ static void sum_dots(const td_thin_call *shared) {
 
 /* How one operand's elements get into the lanes of their results. */
 typedef struct {
+  const element *data;
+  size_t item_stride;
   size_t item_span; /* the elements from an item's first to its last */
   td_mask lanes[TD_MOST_TINY_TERMS];
 } shuffle;
 
-static size_t item_span(const td_thin_call *call, const td_thin_tensor *operand) {
-  return (call->rows - 1) * (size_t)operand->row_stride +
-         (call->columns - 1) * (size_t)operand->column_stride +
-         (size_t)operand->term_offsets[call->terms - 1] + 1;
+/* An item that all share is read from a copy, which has room for two whole vectors. */
+TD_INLINE void describe_items(const td_thin_call *call, const td_thin_tensor *operand,
+                              element copy[2 * LANES], shuffle *plan) {
+  plan->data = (const element *)operand->data;
+  plan->item_stride = (size_t)operand->item_stride;
+  plan->item_span = (call->rows - 1) * (size_t)operand->row_stride +
+                    (call->columns - 1) * (size_t)operand->column_stride +
+                    (size_t)operand->term_offsets[call->terms - 1] + 1;
+  if (plan->item_stride == 0)
+    plan->data = memcpy(copy, plan->data, plan->item_span * sizeof(element));
 }
 
-/* At most so many items of an operand lie within two vectors. */
-static size_t items_in_reach(const td_thin_call *call, const td_thin_tensor *operand) {
-  if (operand->item_stride == 0)
-    return LANES;
-  return (2 * LANES - item_span(call, operand)) / (size_t)operand->item_stride + 1;
-}
-
-static shuffle plan_shuffle(const td_thin_call *call, const td_thin_tensor *operand, size_t items) {
+TD_INLINE void number_lanes(const td_thin_call *call, const td_thin_tensor *operand, size_t items,
+                         shuffle *plan) {
   enum { WORDS = TD_LANES / LANES }; /* the lanes of td_mask that an element takes */
   td_mask first = {0};
   size_t lane = 0;
@@ -208,51 +234,61 @@ static shuffle plan_shuffle(const td_thin_call *call, const td_thin_tensor *oper
         ptrdiff_t offset = element_at(operand, item, row, column) - (element *)operand->data;
         FOR_EACH(word, WORDS) first[lane++] = (int32_t)(offset * WORDS + (ptrdiff_t)word);
       }
-  shuffle plan = {.item_span = item_span(call, operand)};
   for (size_t term = 0; term < call->terms; term++)
-    plan.lanes[term] = first + (int32_t)(operand->term_offsets[term] * WORDS);
-  return plan;
+    plan->lanes[term] = first + (int32_t)(operand->term_offsets[term] * WORDS);
 }
 
 typedef struct {
   td_vec low, high;
 } vector_pair;
 
-TD_INLINE vector_pair load_items(const td_thin_tensor *operand, const shuffle *plan, size_t first,
-                                 size_t items) {
-  const element *from = element_at(operand, first, 0, 0);
-  size_t span = (items - 1) * (size_t)operand->item_stride + plan->item_span;
+/* With 0 for items, it takes two whole vectors. */
+TD_INLINE vector_pair load_items(const shuffle *plan, size_t first, size_t items) {
+  const element *from = plan->data + first * plan->item_stride;
+  size_t span = items ? (items - 1) * plan->item_stride + plan->item_span : 2 * LANES;
   vector_pair pair = {.low = (td_vec)load(from, td_min(span, LANES))};
   if (span > LANES)
     pair.high = (td_vec)load(from + LANES, span - LANES);
   return pair;
 }
 
-TD_INLINE void sum_whole_items(const td_thin_call *call, const shuffle plans[2], size_t first,
-                               size_t items, size_t terms) {
-  vector_pair a = load_items(&call->left, &plans[0], first, items);
-  vector_pair b = load_items(&call->right, &plans[1], first, items);
+TD_INLINE vector sum_group(const shuffle plans[2], size_t first, size_t items, size_t terms) {
+  vector_pair a = load_items(&plans[0], first, items);
+  vector_pair b = load_items(&plans[1], first, items);
   vector sums = {0};
   for (size_t term = 0; term < terms; term++)
     sums = MULTIPLY_ADD((vector)td_pick_from_pair(a.low, a.high, plans[0].lanes[term]),
                         (vector)td_pick_from_pair(b.low, b.high, plans[1].lanes[term]), sums);
-  store(element_at(&call->out, first, 0, 0), sums, items * call->rows * call->columns);
+  return sums;
 }
 
-static void sum_tiny_items(const td_thin_call *shared) {
-  const td_thin_call call = *shared;
-  size_t group = td_min(LANES / (call.rows * call.columns), call.items);
-  group = td_min(group, td_min(items_in_reach(&call, &call.left), items_in_reach(&call, &call.right)));
-  const shuffle plans[] = {plan_shuffle(&call, &call.left, group),
-                           plan_shuffle(&call, &call.right, group)};
+/* A group is as many items as fit one vector of results, and two of each operand. Whole vectors are
+ * quicker to load, so all groups but those in a margin at the end reach into the next. */
+static void sum_tiny_items(const td_thin_call *call) {
+  const td_thin_tensor *operands[] = {&call->left, &call->right};
+  size_t items = call->items, terms = call->terms, results = call->rows * call->columns;
+  size_t group = td_min(LANES / results, items);
+  size_t margin = group;
+  shuffle plans[2];
+  element copies[2][2 * LANES] = {0};
+  FOR_EACH(i, 2) {
+    describe_items(call, operands[i], copies[i], &plans[i]);
+    if (plans[i].item_stride) {
+      group = td_min(group, (2 * LANES - plans[i].item_span) / plans[i].item_stride + 1);
+      margin = td_max(margin, td_divide_up(2 * LANES, plans[i].item_stride));
+    }
+  }
+  FOR_EACH(i, 2) number_lanes(call, operands[i], group, &plans[i]);
+  element *out = (element *)call->out.data;
   size_t item = 0;
-  /* Points, colours and their transforms have these sizes, and keep their shuffles in registers. */
   TD_UNROLL
-  for (size_t terms = 2; terms <= 4; terms++)
-    for (; call.terms == terms && call.items - item >= group; item += group)
-      sum_whole_items(&call, plans, item, group, terms);
-  for (; item < call.items; item += group)
-    sum_whole_items(&call, plans, item, td_min(group, call.items - item), call.terms);
+  for (size_t constant_terms = 1; constant_terms <= TD_MOST_TINY_TERMS; constant_terms++)
+    for (; terms == constant_terms && item + margin < items; item += group)
+      store(out + item * results, sum_group(plans, item, 0, constant_terms), group * results);
+  for (; item < items; item += group) {
+    group = td_min(group, items - item);
+    store(out + item * results, sum_group(plans, item, group, terms), group * results);
+  }
 }
 
 /* ---- The table ------------------------------------------------------------------------------- */

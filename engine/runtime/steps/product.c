@@ -20,9 +20,9 @@ const td_product_method *td_plan_method(td_planner *planner, const td_node *node
   return method;
 }
 
-static const td_product_kind *choose_kind(const td_planner *planner, const td_node *node) {
+static const td_product_kind *choose_kind(td_planner *planner, const td_node *node) {
   if (node->kind == TD_NODE_CONTRACT)
-    return &td_gemm_kind;
+    return td_runs_as_sparse(planner, node) ? &td_sparse_kind : &td_gemm_kind;
   if (td_runs_as_depthwise(node))
     return &td_depthwise_kind;
   if (td_plan_is_folded(planner, node->operands[1]) && td_choose_winograd(node))
@@ -49,7 +49,7 @@ static td_step describe_step(const td_product *product, const td_node *node) {
                    .origin = node->origin,
                    .flushes_subnormals = true,
                    .is_reference = product->map && product->map->uses_reference,
-                   .flops = 2 * (double)td_type_elements(&node->type) * (double)td_terms_in(node),
+                   .flops = 2 * (double)td_type_elements(&node->type) * (double)product->terms,
                    .bytes = (double)operand_bytes + sum_bytes + residual_bytes};
 }
 
@@ -60,6 +60,7 @@ td_product *td_prepare_product(td_planner *planner, const td_group *group, td_bu
   if (!product)
     return NULL;
   *product = (td_product){.kind = kind,
+                          .terms = td_terms_in(node),
                           .out = out,
                           .out_stride = (size_t)node->type.dims[node->type.rank - 1],
                           .result_size = td_dtype_size(group->root->type.dtype),

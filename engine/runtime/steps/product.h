@@ -1,7 +1,8 @@
 /* Contractions and convolutions, with the elementwise ops that follow them.
  *
- * There are three ways to run one: as an indirect matrix product (gemm.h), by Winograd's method
- * (winograd.h), or as a depthwise convolution (depthwise.c). Each has a struct of its own, which
+ * There are four ways to run one: as an indirect matrix product (gemm.h), by Winograd's method
+ * (winograd.h), as a depthwise convolution (depthwise.c), or on the nonzeros of a constant
+ * (sparse_product.c). Those too thin for any of them are in thin_product.h. Each way has a struct of its own, which
  * starts with the td_product that they share. Like all steps, these live in the plan's arena and do
  * not change once they are planned.
  */
@@ -16,6 +17,7 @@ typedef struct {
   td_step step;
   const td_product_kind *kind;
   size_t rows;       /* of one matrix of results. A convolution has a row for each pixel */
+  size_t terms;      /* that a sum multiplies, on average */
   bool sums_at_once; /* a task makes whole sums, and so writes each result only once */
 
   const td_buffer *out;
@@ -40,7 +42,8 @@ typedef struct {
 } td_band;
 
 struct td_product_kind {
-  const char *name, *name_with_epilogue, *name_with_map; /* of its steps */
+  /* Of its steps. Without the second, the kernel applies nothing in registers. */
+  const char *name, *name_with_epilogue, *name_with_map;
   size_t size;                                           /* of its struct */
   bool can_sum_in_scratch;
 
@@ -55,6 +58,10 @@ struct td_product_kind {
 };
 
 extern const td_product_kind td_gemm_kind, td_convolution_kind, td_depthwise_kind, td_winograd_kind;
+extern const td_product_kind td_sparse_kind;
+
+/* Whether a contraction's constant has so few nonzeros that it is quicker to take only those. */
+bool td_runs_as_sparse(td_planner *planner, const td_node *node);
 
 /* Whether a node is a convolution that the depthwise kernel takes. */
 bool td_runs_as_depthwise(const td_node *node);

@@ -156,7 +156,7 @@ bool td_plan_epilogue(td_planner *planner, const td_group *group, td_product *pr
       return false;
   if (m.value->type.dtype == TD_I32 && !match_dequantiser(&m, &product->dequantiser))
     return false;
-  if (m.value->type.dtype == TD_F32) {
+  if (m.value->type.dtype == TD_F32 && product->kind->name_with_epilogue) {
     if (!match_scale(&m, product) || !match_bias(&m, product) || !match_residual(&m, product, out))
       return false;
     match_bound(&m, product, TD_OP_MAX, &product->in_registers.low);

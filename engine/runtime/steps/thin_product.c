@@ -26,7 +26,7 @@ typedef struct {
   td_step step;
   const td_kernels *kernels;
   const td_thin_kernels *typed;
-  const td_thin_kernel *kernel;
+  td_thin_kernel kernel;
   size_t element_size;
   bool is_swapped;
   td_thin_operand operands[2];
@@ -107,7 +107,7 @@ static void carry(const thin_step *thin, void *totals, void *sums, size_t count,
 }
 
 static void sum_part(const thin_step *thin, td_thin_call *call, size_t part, void *totals) {
-  const td_thin_kernel *kernel = thin->kernel;
+  const td_thin_kernel *kernel = &thin->kernel;
   const char *left = call->left.data, *right = call->right.data;
   size_t first = part * thin->part_terms;
   size_t end = td_min(first + thin->part_terms, thin->terms);
@@ -212,6 +212,16 @@ static void assign_axes(thin_step *thin, const td_thin_layout *layout) {
   dims[longest] = 1;
 }
 
+/* Each term of a wide matrix is a stream of its own, and the CPU fetches ahead in only a few. */
+static td_thin_kernel choose_kernel(const td_thin_kernels *typed, const td_thin_layout *layout) {
+  enum { WIDE_MATRIX = 256, FEW_STREAMS = 8 };
+  td_thin_kernel kernel = typed->forms[layout->form];
+  if (layout->form == TD_THIN_SCALED_ROWS &&
+      layout->operands[!layout->is_swapped].term_stride >= WIDE_MATRIX)
+    kernel.terms_per_call = FEW_STREAMS;
+  return kernel;
+}
+
 /* The multiplications of vectors that some results take. */
 static size_t count_work(const thin_step *thin, td_thin_form form, size_t columns, size_t terms) {
   size_t lanes = thin->typed->lanes;
@@ -229,7 +239,7 @@ static void cut_results(thin_step *thin, td_thin_form form) {
   size_t even = td_divide_up(all_columns, td_divide_up(all_columns, widest));
   sizes[COLUMNS] = td_min(all_columns, td_round_up(even, TILE_COLUMNS));
 
-  size_t terms = td_min(thin->terms, CALLS_IN_SHORT_PART * thin->kernel->terms_per_call);
+  size_t terms = td_min(thin->terms, CALLS_IN_SHORT_PART * thin->kernel.terms_per_call);
   size_t lines = td_min(BLOCK_RESULTS / sizes[COLUMNS],
                         SHORT_TASK / count_work(thin, form, sizes[COLUMNS], terms));
   sizes[ROWS] = td_min(all_rows, td_max(lines / TILE_ROWS * TILE_ROWS, FEWEST_ROWS));
@@ -250,7 +260,7 @@ static void cut_results(thin_step *thin, td_thin_form form) {
 /* Into enough parts to keep threads busy, and to keep each task from being long. */
 static void cut_terms(thin_step *thin, td_thin_form form) {
   const size_t *sizes = thin->block_sizes;
-  size_t per_call = thin->kernel->terms_per_call;
+  size_t per_call = thin->kernel.terms_per_call;
   size_t work = sizes[ITEMS] * sizes[ROWS] * count_work(thin, form, sizes[COLUMNS], thin->terms);
   size_t for_threads = td_min(td_divide_up(ENOUGH_TASKS, thin->blocks), work / SHORT_TASK);
   size_t parts = td_max(for_threads, td_divide_up(work, LONG_TASK));
@@ -258,12 +268,12 @@ static void cut_terms(thin_step *thin, td_thin_form form) {
   thin->parts = td_divide_up(thin->terms, thin->part_terms);
   const td_thin_axis *columns = &thin->inner[COLUMNS];
   bool can_store = form == TD_THIN_DOTS || columns->size == 1 || columns->strides[TD_THIN_OUT] == 1;
-  bool carries = thin->typed->carry && thin->terms > per_call * thin->kernel->calls_per_carry;
+  bool carries = thin->typed->carry && thin->terms > per_call * thin->kernel.calls_per_carry;
   thin->sums_in_out = can_store && !carries && thin->parts == 1;
 }
 
 static bool list_even_offsets(td_planner *planner, thin_step *thin) {
-  size_t count = td_min(thin->terms, thin->kernel->terms_per_call);
+  size_t count = td_min(thin->terms, thin->kernel.terms_per_call);
   for (size_t i = 0; i < TD_COUNT_OF(thin->operands); i++) {
     ptrdiff_t *offsets = TD_NEW(planner->arena, ptrdiff_t, count, planner->err);
     if (!offsets)
@@ -311,7 +321,7 @@ bool td_plan_thin_product(td_planner *planner, td_node *node) {
   *thin = (thin_step){.step = describe_step(node),
                       .kernels = kernels,
                       .typed = typed,
-                      .kernel = &typed->forms[layout.form],
+                      .kernel = choose_kernel(typed, &layout),
                       .element_size = td_dtype_size(node->type.dtype),
                       .is_swapped = layout.is_swapped,
                       .operands = {layout.operands[0], layout.operands[1]},

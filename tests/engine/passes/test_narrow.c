@@ -61,13 +61,13 @@ static td_node *requantise(td_graph *graph, td_node *x, uint64_t *seed) {
   return td_build_convert(graph, x, (td_dtype)RANDOM_CHOICE(seed, TD_I8, TD_U8));
 }
 
-static td_node *build_quantised_convolution(td_graph *graph, uint64_t *seed) {
+static td_node *convolve_quantised(td_graph *graph, uint64_t *seed, int64_t input_dilation) {
   int64_t groups = RANDOM_CHOICE(seed, 1, 1, 1, 2);
   int64_t depth = groups > 1 ? 4 : RANDOM_CHOICE(seed, 1, 3, 6, 20);
   td_convolution convolution = {.window = {td_trivial_window, td_trivial_window}, .groups = groups};
   for (int axis = 0; axis < 2; axis++) {
     convolution.window[axis].stride = random_between(seed, 1, 2);
-    convolution.window[axis].input_dilation = RANDOM_CHOICE(seed, 1, 1, 2);
+    convolution.window[axis].input_dilation = input_dilation;
     convolution.window[axis].pad_low = random_between(seed, -1, 2);
     convolution.window[axis].pad_high = random_between(seed, 0, 1);
   }
@@ -77,6 +77,22 @@ static td_node *build_quantised_convolution(td_graph *graph, uint64_t *seed) {
   x = td_build_convolve(graph, td_build_transpose(graph, x, (int64_t[]){0, 2, 3, 1}),
                         td_build_transpose(graph, w, (int64_t[]){2, 3, 1, 0}), &convolution);
   return requantise(graph, x, seed);
+}
+
+static td_node *build_quantised_convolution(td_graph *graph, uint64_t *seed) {
+  return convolve_quantised(graph, seed, 1);
+}
+
+static td_node *build_quantised_upsampling(td_graph *graph, uint64_t *seed) {
+  return convolve_quantised(graph, seed, 2);
+}
+
+static void quantised_upsampling_is_exact(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < seed_count(30); seed++) {
+    plan_summary plan = check_against_reference(build_quantised_upsampling, seed, 0);
+    assert_null(strstr(plan.kernels, "reference:conv"));
+  }
 }
 
 static td_node *build_quantised_contraction(td_graph *graph, uint64_t *seed) {
@@ -174,6 +190,7 @@ static void half_weights_stay_narrow_in_memory(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(quantised_upsampling_is_exact),
       cmocka_unit_test(quantised_product_multiplies_integers_and_requantises_at_once),
       cmocka_unit_test(sums_that_integers_would_get_wrong_stay_floats),
       cmocka_unit_test(product_in_a_combiner_stays_wide),

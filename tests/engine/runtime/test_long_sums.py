@@ -116,7 +116,7 @@ def test_a_matrix_product_in_f64_of_equal_terms(runner, length):
 
 
 def test_a_long_matrix_product_in_f64_keeps_infinities_and_nans_in_place(runner):
-    a, b = np.ones((7, 3000)), np.ones((3000, 9))
+    a, b = np.ones((17, 3000)), np.ones((3000, 9))
     a[1, 5], a[2, 2999], a[3, 700], a[3, 1900], b[1000, 8] = (
         np.inf,
         -np.inf,
@@ -124,7 +124,7 @@ def test_a_long_matrix_product_in_f64_keeps_infinities_and_nans_in_place(runner)
         -np.inf,
         np.nan,
     )
-    expected = np.full((7, 9), 3000.0)
+    expected = np.full((17, 9), 3000.0)
     expected[1], expected[2], expected[3], expected[:, 8] = np.inf, -np.inf, np.nan, np.nan
     body = "%y = stablehlo.dot_general %x0, %x1, contracting_dims = [1] x [0] : (!x0, !x1) -> !y"
     for engine, actual in run_everywhere(runner, body, [a, b], expected, "gemm").items():

@@ -51,8 +51,6 @@ static td_node *build_matrix_product_in(td_graph *graph, uint64_t *seed, td_dtyp
   int64_t rows = RANDOM_CHOICE(seed, 1, 2, 3, 4, 5, 6, 7, 13, 50, 270);
   int64_t depth = rows < 50 ? RANDOM_CHOICE(seed, 1, 5, 64, 641, 1300) : RANDOM_CHOICE(seed, 1, 9);
   int64_t columns = awkward_width(seed);
-  if (dtype == TD_F64 && rows < 8 && columns == 1)
-    columns = 2; /* a few rows times one column is left to the reference evaluator */
   int64_t lhs_summed = random_between(seed, 1, 2);
   int64_t rhs_summed = random_between(seed, 1, 2);
   td_type lhs_type = {dtype, 3, {batch, rows, rows}};
@@ -262,14 +260,13 @@ static td_tensor random_matrix(td_dtype dtype, size_t rows, size_t columns, uint
   td_tensor matrix;
   assert_true(
       td_tensor_alloc(&matrix, &(td_type){dtype, 2, {(int64_t)rows, (int64_t)columns}}, &err));
-  for (size_t i = 0; i < rows * columns; i++) {
-    char *element = (char *)matrix.data + i * td_dtype_size(dtype);
-    if (td_dtype_is(dtype, TD_FLOAT))
-      td_store_float(dtype, element, (double)random_between(seed, -9, 9));
-    else
-      td_store_integer(
-          dtype, element,
-          random_between(seed, td_dtype_lowest(dtype), (int64_t)td_dtype_highest(dtype)));
+  td_dtype part = td_dtype_part(dtype);
+  for (size_t at = 0; at < td_type_bytes(&matrix.type); at += td_dtype_size(part)) {
+    char *element = (char *)matrix.data + at;
+    if (td_dtype_is(part, TD_FLOAT))
+      td_store_float(part, element, (double)random_between(seed, -9, 9));
+    else /* the factor spreads the random bits over all 64 */
+      td_store_integer(part, element, (int64_t)(next_random(seed) * 0x9e3779b97f4a7c15U));
   }
   return matrix;
 }
@@ -370,14 +367,14 @@ static void check_method(const td_kernels *kernels, const td_product_method *met
   method_case c = random_case(method, &state);
   td_tensor expected = multiply_by_reference(method, &c);
   multiply_by_method(kernels, method, &c);
-  size_t size = td_dtype_size(method->sums);
-  for (size_t i = 0; i < td_type_elements(&expected.type); i++) {
+  td_dtype part = td_dtype_part(method->sums);
+  size_t size = td_dtype_size(part);
+  for (size_t i = 0; i < td_type_bytes(&expected.type) / size; i++) {
     const char *got = (char *)c.operands[STORED_SUMS].data + i * size;
     const char *wanted = (char *)expected.data + i * size;
-    bool is_equal =
-        td_dtype_is(method->sums, TD_FLOAT)
-            ? td_load_float(method->sums, got) == td_load_float(method->sums, wanted)
-            : td_load_integer(method->sums, got) == td_load_integer(method->sums, wanted);
+    bool is_equal = td_dtype_is(part, TD_FLOAT)
+                        ? td_load_float(part, got) == td_load_float(part, wanted)
+                        : td_load_integer(part, got) == td_load_integer(part, wanted);
     if (!is_equal)
       fail_msg("seed %d: element %zu is wrong for \"%s\" on %s", (int)seed, i, method->name,
                kernels->isa);
@@ -543,9 +540,12 @@ static td_node *build_deep_product(td_graph *graph, uint64_t *seed) {
   int64_t depth = DEEP_STEP * RANDOM_CHOICE(seed, 1, 3, 45);
   if (random_between(seed, 0, 1))
     return build_convolution_with(graph, seed, TD_F32, RANDOM_CHOICE(seed, 1, 2), depth,
-                                  RANDOM_CHOICE(seed, 3, 9, 17));
+                                  RANDOM_CHOICE(seed, 9, 17));
   td_node *lhs = td_build_parameter(graph, F32_TYPE(RANDOM_CHOICE(seed, 1, 31, 32, 33, 70), depth));
-  td_node *rhs = input_or_weights(graph, F32_TYPE(depth, awkward_width(seed)), seed);
+  /* Neither side is so short that the product would be a thin one. */
+  td_type *shape = F32_TYPE(depth, RANDOM_CHOICE(seed, 47, 48, 49, 130));
+  td_node *rhs = lhs->type.dims[0] > 1 ? input_or_weights(graph, shape, seed)
+                                       : random_weights(graph, shape, seed);
   return add_epilogue(graph, td_build_contract(graph, lhs, rhs), seed);
 }
 
