@@ -10,6 +10,7 @@ enum {
   SHORT_SUM = 8,          /* terms */
   LONG_DOT = 16,          /* terms for each column, which repay adding up a vector's lanes */
   TINY_PRODUCT = 16 << 10, /* multiplications, which take no longer than starting a packed task */
+  MANY_MATRICES = 16,
   CHAINED_SIDE = 48,
   CACHED_MATRIX = 384 << 10, /* in bytes */
   HUGE_MATRIX = 4 << 20,
@@ -59,11 +60,11 @@ static bool is_thin_contraction(const td_node *node) {
   bool is_tiny = results <= TINY_PRODUCT / form.depth;
   bool has_long_dots = form.columns <= NARROW && form.depth >= LONG_DOT * form.columns;
   bool has_few_columns = form.columns <= FEW_COLUMNS;
-  bool has_small_weights = form.depth * form.columns <= SHORT_SUM * NARROW;
+  bool has_small_weights = form.depth * form.columns <= SHORT_SIDE * SHORT_SIDE;
   /* Packing a constant costs a request nothing. */
   if (td_is_constant(node->operands[1]))
     return has_long_dots || (has_few_columns && form.depth <= SHORT_SUM) ||
-           (is_tiny && has_small_weights && td_type_elements(&node->type) > results);
+           (is_tiny && has_small_weights && td_type_elements(&node->type) >= MANY_MATRICES * results);
   return is_tiny || has_long_dots || has_few_columns || form.rows <= NARROW ||
          (form.rows <= SHORT_SIDE && form.columns <= SHORT_SIDE);
 }

@@ -245,7 +245,13 @@ typedef struct {
 /* With 0 for items, it takes two whole vectors. */
 TD_INLINE vector_pair load_items(const shuffle *plan, size_t first, size_t items) {
   const element *from = plan->data + first * plan->item_stride;
-  size_t span = items ? (items - 1) * plan->item_stride + plan->item_span : 2 * LANES;
+  if (items == 0) {
+    /* Without volatile, gcc would load them again for each term, across cache lines. */
+    typedef td_vec unaligned __attribute__((aligned(1), may_alias));
+    const volatile unaligned *whole = (const volatile unaligned *)from;
+    return (vector_pair){whole[0], whole[1]};
+  }
+  size_t span = (items - 1) * plan->item_stride + plan->item_span;
   vector_pair pair = {.low = (td_vec)load(from, td_min(span, LANES))};
   if (span > LANES)
     pair.high = (td_vec)load(from + LANES, span - LANES);
@@ -270,7 +276,7 @@ static void sum_tiny_items(const td_thin_call *call) {
   size_t group = td_min(LANES / results, items);
   size_t margin = group;
   shuffle plans[2];
-  element copies[2][2 * LANES] = {0};
+  _Alignas(TD_VECTOR_BYTES) element copies[2][2 * LANES] = {0};
   FOR_EACH(i, 2) {
     describe_items(call, operands[i], copies[i], &plans[i]);
     if (plans[i].item_stride) {
