@@ -136,7 +136,8 @@ static td_node *unfold_first_axis(td_graph *graph, td_node *x, const td_window_a
                   .dims = {x->type.dims[0], positions, slab / channels, groups, window->size,
                            channels / groups}};
   td_view view = {.strides = {whole.strides[0], positions > 1 ? window->stride * slab : 0, channels,
-                              channels / groups, window->size > 1 ? window->dilation * slab : 0, 1}};
+                              channels / groups, window->size > 1 ? window->dilation * slab : 0,
+                              1}};
   td_node *unfolded = td_build_view(graph, x, &taps, &view);
   if (!unfolded)
     return NULL;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/graph/evaluate.h"
+#include "engine/graph/product_form.h"
 #include "engine/graph/view.h"
 #include "engine/passes/products.h"
 #include "engine/passes/rewrite.h"
@@ -80,13 +81,32 @@ static td_node *pad_rows_in_memory(td_graph *graph, td_node *x, td_convolution *
                       &padding);
 }
 
+/* A convolution of one tap is a contraction, which has better ways with few features. */
+static td_node *as_thin_contraction(td_graph *graph, const td_node *node) {
+  td_product_form form = td_form_of_product(node);
+  bool is_pointwise = node->convolution->groups == 1;
+  for (int axis = 0; axis < node->type.rank - 2; axis++)
+    is_pointwise &= td_window_is_trivial(&node->convolution->window[axis]);
+  if (!is_pointwise || form.columns >= FEW_CHANNELS)
+    return NULL;
+  td_type pixels = {.rank = 2, .dims = {(int64_t)form.rows, (int64_t)form.depth}};
+  td_type matrix = {.rank = 2, .dims = {(int64_t)form.depth, (int64_t)form.columns}};
+  td_node *product = td_build_contract(graph, td_build_reshape(graph, node->operands[0], &pixels),
+                                       td_build_reshape(graph, node->operands[1], &matrix));
+  return product && td_is_thin(product) ? td_build_reshape(graph, product, &node->type) : NULL;
+}
+
 static td_node *rewrite_padding(td_rewriter *rewriter, td_node *node) {
   td_convolution convolution = *node->convolution;
   td_node *x =
       absorb_padding(pad_after_transposing(rewriter->graph, node->operands[0]), &convolution);
   td_node *absorbed = td_build_convolve(rewriter->graph, x, node->operands[1], &convolution);
-  if (!absorbed || td_is_thin(absorbed)) /* a thin convolution's step does its own padding */
+  /* A thin convolution's step does its own padding. */
+  if (!absorbed || absorbed->kind != TD_NODE_CONVOLVE || td_is_thin(absorbed))
     return absorbed;
+  td_node *contraction = as_thin_contraction(rewriter->graph, absorbed);
+  if (contraction)
+    return contraction;
   x = pad_rows_in_memory(rewriter->graph, x, &convolution);
   return td_build_convolve(rewriter->graph, x, node->operands[1], &convolution);
 }

@@ -52,7 +52,8 @@ static int64_t divide_up(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }
 
-/* As in a transposed convolution. Otherwise, as in resampling by a ratio, no phases share inputs. */
+/* As in a transposed convolution. Otherwise, as in resampling by a ratio, no phases share inputs.
+ */
 static bool has_unit_steps(const td_window_axis *window) {
   return window->stride == 1 && window->dilation == 1;
 }
@@ -64,7 +65,8 @@ static phased_axis describe_axis(const td_node *node, int axis) {
   int64_t phases = spacing / greatest_common_divisor(spacing, window.stride);
   /* Starting a little early lines the phases up on the same inputs, but may add a period. */
   bool is_worth_a_period =
-      outputs / spacing >= (node->type.dims[node->type.rank - 1] < MANY_FEATURES ? 2 : MANY_PERIODS);
+      outputs / spacing >=
+      (node->type.dims[node->type.rank - 1] < MANY_FEATURES ? 2 : MANY_PERIODS);
   int64_t skipped =
       has_unit_steps(&window) && is_worth_a_period ? modulo(-1 - window.pad_low, spacing) : 0;
   window.pad_low += skipped;

@@ -3,24 +3,29 @@
 #include "engine/base/common.h"
 #include "engine/graph/product_form.h"
 
+/* For contractions. */
 enum {
   FEW_COLUMNS = 4,
-  NARROW = 8,
-  SHORT_SIDE = 16,        /* of a matrix of results */
-  SHORT_SUM = 8,          /* terms */
-  LONG_DOT = 16,          /* terms for each column, which repay adding up a vector's lanes */
+  NARROW = 8,              /* rows or columns */
+  SHORT_SIDE = 16,         /* of a matrix */
+  SHORT_SUM = 8,           /* terms */
+  LONG_DOT = 16,           /* terms for each column, which repay adding up a vector's lanes */
   TINY_PRODUCT = 16 << 10, /* multiplications, which take no longer than starting a packed task */
   MANY_MATRICES = 16,
-  CHAINED_SIDE = 48,
-  CACHED_MATRIX = 384 << 10, /* in bytes */
-  HUGE_MATRIX = 4 << 20,
-  LONGEST_SEARCH = 64, /* nodes */
 
-  HALF_VECTOR = 32, /* in bytes */
-  DEEP_TAP = 32,    /* channels, which repay following a pointer */
-  LARGE_WINDOW = 64,
+  CHAINED_SIDE = 48,
+  LARGE_VALUE = 384 << 10, /* in bytes */
+  HUGE_VALUE = 4 << 20,
+  LONGEST_SEARCH = 64, /* nodes */
+};
+
+/* For convolutions. */
+enum {
+  HALF_VECTOR = 32,  /* in bytes */
+  DEEP_TAP = 32,     /* channels, which repay following a pointer */
+  LARGE_WINDOW = 64, /* taps */
   HUGE_WINDOW = 1024,
-  LONG_LINE = 8, /* positions */
+  LONG_LINE = 8,    /* positions */
   MOST_PADDING = 4, /* as a multiple of the operands and the result together */
 };
 
@@ -30,26 +35,29 @@ bool td_has_narrow_operands(const td_node *product) {
 
 /* ---- Contractions ---------------------------------------------------------------------------- */
 
-/* Whether x is a contraction's result, or is computed from one element by element. */
-static bool comes_from_contraction(td_node *x, int *allowance) {
-  if (x->kind == TD_NODE_CONTRACT)
-    return true;
+/* A contraction or a grouped convolution that x is computed from element by element, or NULL. */
+static const td_node *find_producer(const td_node *x, int *allowance) {
+  if (x->kind == TD_NODE_CONTRACT || (x->kind == TD_NODE_CONVOLVE && x->convolution->groups > 1))
+    return x;
   if (--*allowance < 0 || (x->kind != TD_NODE_ELEMENTWISE && x->kind != TD_NODE_VIEW))
-    return false;
-  for (size_t i = 0; i < x->operand_count; i++)
-    if (td_type_elements(&x->operands[i]->type) == td_type_elements(&x->type) &&
-        comes_from_contraction(x->operands[i], allowance))
-      return true;
-  return false;
+    return NULL;
+  const td_node *found = NULL;
+  for (size_t i = 0; !found && i < x->operand_count; i++)
+    if (td_type_elements(&x->operands[i]->type) == td_type_elements(&x->type))
+      found = find_producer(x->operands[i], allowance);
+  return found;
 }
 
-/* Only a packed product can end a chain, in which a large matrix such as attention's scores never
- * exists whole. The fewer its columns, the more time that costs. */
+/* Only a packed product can end a chain, in which a large value such as attention's scores never
+ * exists whole. With few columns that costs time, so the value must be larger still. */
 static bool is_better_in_a_chain(const td_node *node, const td_product_form *form) {
-  size_t large = form->columns > FEW_COLUMNS ? CACHED_MATRIX : HUGE_MATRIX;
-  return form->rows >= CHAINED_SIDE && form->depth >= CHAINED_SIDE &&
-         td_type_bytes(&node->operands[0]->type) >= large &&
-         comes_from_contraction(node->operands[0], &(int){LONGEST_SEARCH});
+  if (form->rows < CHAINED_SIDE || form->depth < CHAINED_SIDE)
+    return false;
+  const td_node *producer = find_producer(node->operands[0], &(int){LONGEST_SEARCH});
+  if (!producer || producer->kind == TD_NODE_CONVOLVE)
+    return producer && td_type_bytes(&producer->operands[0]->type) >= LARGE_VALUE;
+  size_t large = form->columns > FEW_COLUMNS ? LARGE_VALUE : HUGE_VALUE;
+  return td_type_bytes(&producer->type) >= large;
 }
 
 static bool is_thin_contraction(const td_node *node) {
@@ -64,7 +72,8 @@ static bool is_thin_contraction(const td_node *node) {
   /* Packing a constant costs a request nothing. */
   if (td_is_constant(node->operands[1]))
     return has_long_dots || (has_few_columns && form.depth <= SHORT_SUM) ||
-           (is_tiny && has_small_weights && td_type_elements(&node->type) >= MANY_MATRICES * results);
+           (is_tiny && has_small_weights &&
+            td_type_elements(&node->type) >= MANY_MATRICES * results);
   return is_tiny || has_long_dots || has_few_columns || form.rows <= NARROW ||
          (form.rows <= SHORT_SIDE && form.columns <= SHORT_SIDE);
 }

@@ -38,7 +38,7 @@ def complex_dot(p: Program, _: Value) -> Value:
 def banded_dot(p: Program, _: Value) -> Value:
     depth, columns = p.random.randint(80, 140), p.random.randint(80, 140)
     distance = np.arange(depth)[:, None] - np.arange(columns) * depth // columns
-    band = p.constant(p.draw((depth, columns), "f32", 2) * (abs(distance) < 3))
+    band = p.constant(np.where(abs(distance) < 3, p.draw((depth, columns), "f32", 2), 0))
     axis = p.random.randint(0, 1)
     shape = [p.random.randint(32, 80)]
     shape.insert(axis, depth)

@@ -12,7 +12,8 @@ static void sum_columns(const td_sparse_matrix *matrix, const float *inputs, flo
     td_vec sums[VECTORS] = {0};
     for (const td_nonzero *end = matrix->nonzeros + matrix->ends[column]; next != end; next++) {
       const float *term = inputs + (size_t)next->term * TD_SPARSE_BAND;
-      FOR_EACH_VECTOR sums[v] = td_fma(td_load(term + v * TD_LANES), td_splat(next->value), sums[v]);
+      FOR_EACH_VECTOR sums[v] =
+          td_fma(td_load(term + v * TD_LANES), td_splat(next->value), sums[v]);
     }
     FOR_EACH_VECTOR td_store(out + v * TD_LANES, sums[v]);
   }

@@ -15,7 +15,7 @@ void TD_PER_ISA(td_multiply_bf16)(const td_panel_call *panel);
 void TD_PER_ISA(td_multiply_i16)(const td_panel_call *panel);
 void TD_PER_ISA(td_multiply_bytes)(const td_panel_call *panel);
 void TD_PER_ISA(td_multiply_sparse)(const td_sparse_matrix *matrix, const float *inputs, float *out,
- float *by_zeros);
+                                    float *by_zeros);
 void TD_PER_ISA(td_pack_16)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_32)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights);

@@ -54,7 +54,8 @@ TD_INLINE void sum_tile(const td_thin_call *call, tile t, size_t item) {
   FOR_EACH(row, t.rows) FOR_EACH(v, t.vectors) sums[row][v] = (vector){0};
   for (size_t term = 0; term < call->terms; term++) {
     vector b[TD_PANEL_VECTORS];
-    FOR_EACH(v, t.vectors) b[v] = load(right + call->right.term_offsets[term] + v * LANES, columns_in(t, v));
+    FOR_EACH(v, t.vectors)
+    b[v] = load(right + call->right.term_offsets[term] + v * LANES, columns_in(t, v));
     FOR_EACH(row, t.rows) {
       const element *a = left + (ptrdiff_t)row * call->left.row_stride;
       a += call->left.term_offsets[term];
@@ -85,8 +86,9 @@ TD_INLINE void sum_items(const td_thin_call *call, tile t, size_t rows) {
 
 /* All the rows of some columns. */
 TD_INLINE void sum_strip(const td_thin_call *call, bool is_columnwise, size_t first_column,
-                           size_t vectors, size_t last_columns) {
-  tile t = {is_columnwise, .vectors = vectors, .last_columns = last_columns, .first_column = first_column};
+                         size_t vectors, size_t last_columns) {
+  tile t = {is_columnwise, .vectors = vectors, .last_columns = last_columns,
+            .first_column = first_column};
   for (; call->rows - t.first_row >= TILE_ROWS; t.first_row += TILE_ROWS)
     sum_items(call, t, TILE_ROWS);
   FOR_EACH(rows, TILE_ROWS - 1) {
@@ -168,8 +170,8 @@ TD_INLINE void sum_dot_tile(const td_thin_call *call, dot_tile t, element *out) 
   if (call->terms % LANES)
     add_terms(call, t, in_whole_vectors, call->terms % LANES, totals);
   FOR_EACH_DOT(t) {
-    element *result = out + (ptrdiff_t)row * call->out.row_stride +
-                      (ptrdiff_t)column * call->out.column_stride;
+    element *result =
+        out + (ptrdiff_t)row * call->out.row_stride + (ptrdiff_t)column * call->out.column_stride;
     element sum = add_lanes(totals[row][column]);
     *result = call->resume ? *result + sum : sum;
   }
@@ -224,7 +226,7 @@ TD_INLINE void describe_items(const td_thin_call *call, const td_thin_tensor *op
 }
 
 TD_INLINE void number_lanes(const td_thin_call *call, const td_thin_tensor *operand, size_t items,
-                         shuffle *plan) {
+                            shuffle *plan) {
   enum { WORDS = TD_LANES / LANES }; /* the lanes of td_mask that an element takes */
   td_mask first = {0};
   size_t lane = 0;
@@ -304,13 +306,13 @@ static void add_sums(void *sums, const void *addends, size_t count) {
     ((element *)sums)[i] += ((const element *)addends)[i];
 }
 
-#define THIN_KERNELS                                                   \
-  .lanes = LANES, .add = add_sums,                                     \
-  .forms = {                                                           \
+#define THIN_KERNELS                                                     \
+  .lanes = LANES, .add = add_sums,                                       \
+  .forms = {                                                             \
       [TD_THIN_SCALED_ROWS] = {sum_scaled_rows, SUBTOTAL, SUBTOTAL / 2}, \
       [TD_THIN_COLUMNWISE] = {sum_columnwise, SUBTOTAL, SUBTOTAL / 2},   \
-      [TD_THIN_TINY_ITEMS] = {sum_tiny_items, TD_MOST_TINY_TERMS, 1}, \
-      [TD_THIN_DOTS] = {sum_dots, SUBTOTAL / 2 * DOT_SUBTOTAL, 1},     \
+      [TD_THIN_TINY_ITEMS] = {sum_tiny_items, TD_MOST_TINY_TERMS, 1},    \
+      [TD_THIN_DOTS] = {sum_dots, SUBTOTAL / 2 * DOT_SUBTOTAL, 1},       \
   }
 
 #endif

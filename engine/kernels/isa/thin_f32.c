@@ -6,4 +6,5 @@ typedef float element;
 enum { SUBTOTAL = 32 };
 #include "engine/kernels/isa/thin.h"
 
-const td_thin_kernels TD_PER_ISA(td_thin_f32) = {THIN_KERNELS, .carry = TD_PER_ISA(td_carry_sums_f32)};
+const td_thin_kernels TD_PER_ISA(td_thin_f32) = {THIN_KERNELS,
+                                                 .carry = TD_PER_ISA(td_carry_sums_f32)};

@@ -6,4 +6,5 @@ typedef double element;
 enum { SUBTOTAL = 16 };
 #include "engine/kernels/isa/thin.h"
 
-const td_thin_kernels TD_PER_ISA(td_thin_f64) = {THIN_KERNELS, .carry = TD_PER_ISA(td_carry_sums_f64)};
+const td_thin_kernels TD_PER_ISA(td_thin_f64) = {THIN_KERNELS,
+                                                 .carry = TD_PER_ISA(td_carry_sums_f64)};

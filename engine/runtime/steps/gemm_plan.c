@@ -6,6 +6,8 @@ enum {
   CACHED_WEIGHTS = 384 << 10, /* up to this many bytes, weights stay cached from band to band */
   SHORT_BAND = 48,            /* rows, when they do */
   TALL_BAND = 264,            /* rows, when each band must fetch or widen them again */
+  LIGHT_BAND = 128 << 10,     /* multiplications, which repay starting a task */
+  CACHED_SUMS = 4 << 10, /* of a band and a panel, which an epilogue finds in the first level */
   BAND_POINTERS = 16 << 10,
   PARTIAL_SUM_BYTES = 256 << 10,
   THIN = 16, /* rows or columns */
@@ -47,15 +49,22 @@ static void cut_sums(td_gemm *gemm) {
   gemm->most_partial_sums = blocks == 1 ? 0 : PARTIAL_SUM_BYTES / gemm->sum_size;
 }
 
+/* Rows with few terms and columns come in greater numbers. */
+static size_t rows_in_short_band(const td_packed_weights *weights) {
+  size_t rows = td_min(LIGHT_BAND / (weights->terms * weights->padded_columns),
+                       CACHED_SUMS / td_padded_panel_columns(weights, 0));
+  return td_max(td_min(rows, TALL_BAND), SHORT_BAND);
+}
+
 static void cut_rows(td_gemm *gemm) {
   const td_packed_weights *weights = &gemm->weights;
   size_t tile_rows = weights->method->tile_rows;
   bool stay_cached =
       weights->terms * weights->columns * weights->element_size <= CACHED_WEIGHTS && !gemm->widen;
-  size_t rows =
-      td_min(stay_cached ? SHORT_BAND : TALL_BAND, td_divide_up(BAND_POINTERS, gemm->taps));
+  size_t rows = td_min(stay_cached ? rows_in_short_band(weights) : TALL_BAND,
+                       td_divide_up(BAND_POINTERS, gemm->taps));
   gemm->tallest_band = td_round_up(rows, tile_rows);
-  gemm->has_short_bands = rows <= SHORT_BAND;
+  gemm->has_short_bands = stay_cached || rows <= SHORT_BAND;
 }
 
 static size_t lay_out_scratch(td_product *product) {

@@ -2,9 +2,9 @@
  *
  * There are four ways to run one: as an indirect matrix product (gemm.h), by Winograd's method
  * (winograd.h), as a depthwise convolution (depthwise.c), or on the nonzeros of a constant
- * (sparse_product.c). Those too thin for any of them are in thin_product.h. Each way has a struct of its own, which
- * starts with the td_product that they share. Like all steps, these live in the plan's arena and do
- * not change once they are planned.
+ * (sparse_product.c). Those too thin for any of them are in thin_product.h. Each way has a struct
+ * of its own, which starts with the td_product that they share. Like all steps, these live in the
+ * plan's arena and do not change once they are planned.
  */
 #ifndef TD_RUNTIME_STEPS_PRODUCT_H
 #define TD_RUNTIME_STEPS_PRODUCT_H
@@ -44,7 +44,7 @@ typedef struct {
 struct td_product_kind {
   /* Of its steps. Without the second, the kernel applies nothing in registers. */
   const char *name, *name_with_epilogue, *name_with_map;
-  size_t size;                                           /* of its struct */
+  size_t size; /* of its struct */
   bool can_sum_in_scratch;
 
   /* Sets rows, sums_at_once and the kind's own fields, and declares the operands' buffers. */

@@ -52,7 +52,8 @@ static void read_band(const sparse_step *sparse, const td_frame *frame, td_band 
   td_copy_matrix(sparse->kernels,
                  &(td_matrix_copy){sparse->matrix.terms, band.rows, sizeof(float), BAND, 1,
                                    view->strides[1], view->strides[0]},
-                 inputs, (const float *)td_address(frame, sparse->input.buffer, band.request) + start);
+                 inputs,
+                 (const float *)td_address(frame, sparse->input.buffer, band.request) + start);
 }
 
 /* Scratch holds the band's inputs and then its sums, both transposed. */
@@ -69,7 +70,8 @@ static void multiply_band(const sparse_step *sparse, const td_frame *frame, td_b
     if (isnan(by_zeros[row]))
       multiply_skipped_zeros(matrix, inputs + row, sums + row);
 
-  float *out = (float *)td_address(frame, product->out, band.request) + band.first_row * matrix->columns;
+  float *out =
+      (float *)td_address(frame, product->out, band.request) + band.first_row * matrix->columns;
   td_copy_matrix(sparse->kernels,
                  &(td_matrix_copy){band.rows, matrix->columns, sizeof(float),
                                    (ptrdiff_t)matrix->columns, 1, 1, BAND},

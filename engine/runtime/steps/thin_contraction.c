@@ -47,7 +47,8 @@ static bool find_tiny_items(const td_node *node, size_t lanes, candidate *way) {
     size_t items = first == m ? td_type_elements(&node->type) / results : (size_t)dims[m];
     if (results <= lanes && items >= MANY_ITEMS && lies_within(node, 0, first, 2 * lanes) &&
         lies_within(node, 1, first, 2 * lanes)) {
-      *way = (candidate){TD_THIN_TINY_ITEMS, false, first == m ? m : n + 1, n, {ANY_AXIS, ANY_AXIS}};
+      *way =
+          (candidate){TD_THIN_TINY_ITEMS, false, first == m ? m : n + 1, n, {ANY_AXIS, ANY_AXIS}};
       return true;
     }
   }

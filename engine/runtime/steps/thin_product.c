@@ -13,7 +13,8 @@
 enum {
   BLOCK_RESULTS = 4 << 10, /* at most, so that a block's sums stay in the first-level cache */
   WIDEST_BLOCK = 1 << 10,
-  SHORT_TASK = 16 << 10, /* in multiplications of vectors; a shorter one would not repay its start */
+  SHORT_TASK =
+      16 << 10, /* in multiplications of vectors; a shorter one would not repay its start */
   LONG_TASK = 512 << 10,
   ENOUGH_TASKS = 32,
   CALLS_IN_SHORT_PART = 32,
@@ -72,14 +73,17 @@ static td_thin_call find_block(const thin_job *job, size_t block) {
   td_thin_tensor tensors[TD_THIN_TENSORS];
   for (int i = 0; i < TD_THIN_TENSORS; i++) {
     offsets[i] += td_offset_of(index, thin->outer_rank, thin->outer_dims, thin->outer_strides[i]);
-    tensors[i] = (td_thin_tensor){
-        .data = td_address(job->frame, buffers[i], request) + offsets[i] * (int64_t)thin->element_size,
-        .item_stride = thin->inner[ITEMS].strides[i],
-        .row_stride = thin->inner[ROWS].strides[i],
-        .column_stride = thin->inner[COLUMNS].strides[i]};
+    tensors[i] = (td_thin_tensor){.data = td_address(job->frame, buffers[i], request) +
+                                          offsets[i] * (int64_t)thin->element_size,
+                                  .item_stride = thin->inner[ITEMS].strides[i],
+                                  .row_stride = thin->inner[ROWS].strides[i],
+                                  .column_stride = thin->inner[COLUMNS].strides[i]};
   }
-  return (td_thin_call){sizes[ITEMS], sizes[ROWS], sizes[COLUMNS],
-                        .left = tensors[thin->is_swapped], .right = tensors[!thin->is_swapped],
+  return (td_thin_call){sizes[ITEMS],
+                        sizes[ROWS],
+                        sizes[COLUMNS],
+                        .left = tensors[thin->is_swapped],
+                        .right = tensors[!thin->is_swapped],
                         .out = tensors[TD_THIN_OUT]};
 }
 
@@ -130,8 +134,13 @@ static void sum_part(const thin_step *thin, td_thin_call *call, size_t part, voi
 static void copy_sums(const thin_step *thin, const td_thin_call *block, const td_thin_tensor *to,
                       const char *sums) {
   size_t size = thin->element_size;
-  td_matrix_copy copy = {block->rows,       block->columns,            size, to->row_stride,
-                         to->column_stride, (ptrdiff_t)block->columns, 1};
+  td_matrix_copy copy = {block->rows,
+                         block->columns,
+                         size,
+                         to->row_stride,
+                         to->column_stride,
+                         (ptrdiff_t)block->columns,
+                         1};
   for (size_t item = 0; item < block->items; item++)
     td_copy_matrix(thin->kernels, &copy, to->data + (ptrdiff_t)(item * size) * to->item_stride,
                    sums + item * block->rows * block->columns * size);
@@ -201,14 +210,15 @@ static void assign_axes(thin_step *thin, const td_thin_layout *layout) {
   }
   int64_t *dims = thin->outer_dims;
   for (int axis = 0; axis < layout->rank; axis++)
-    dims[axis] = axis == layout->row_axis || axis == layout->column_axis ? 1 : layout->axes[axis].size;
+    dims[axis] =
+        axis == layout->row_axis || axis == layout->column_axis ? 1 : layout->axes[axis].size;
   thin->outer_rank = td_merge_axes(layout->rank, dims, strides, TD_THIN_TENSORS, false);
   int longest = 0;
   for (int axis = 1; axis < thin->outer_rank; axis++)
     if (dims[axis] >= dims[longest] || layout->form == TD_THIN_TINY_ITEMS)
       longest = axis;
-  thin->inner[ITEMS] =
-      (td_thin_axis){dims[longest], {strides[0][longest], strides[1][longest], strides[2][longest]}};
+  thin->inner[ITEMS] = (td_thin_axis){
+      dims[longest], {strides[0][longest], strides[1][longest], strides[2][longest]}};
   dims[longest] = 1;
 }
 

@@ -19,7 +19,8 @@ static td_dtype float_dtype(uint64_t *seed) {
   return (td_dtype)RANDOM_CHOICE(seed, TD_F32, TD_F32, TD_F64);
 }
 
-/* An input or a weight. At times two of its axes are swapped, or one is reversed, cut or repeated. */
+/* An input or a weight. At times two of its axes are swapped, or one is reversed, cut or repeated.
+ */
 static td_node *operand(td_graph *graph, td_type type, bool may_be_constant, uint64_t *seed) {
   int64_t a = random_between(seed, 0, type.rank - 1), b = random_between(seed, 0, type.rank - 1);
   enum { SWAPPED, REVERSED, CUT, REPEATED };
@@ -89,7 +90,8 @@ static td_node *build_sparse_product(td_graph *graph, uint64_t *seed) {
   td_node *band =
       td_build_with_number(graph, TD_OP_MIN, td_build_unary(graph, TD_OP_ABS, distance), 3);
   band = td_build_with_number(graph, TD_OP_SUBTRACT, band, 3);
-  td_node *x = operand(graph, *F32_TYPE(RANDOM_CHOICE(seed, 33, 64, 70), shape->dims[0]), false, seed);
+  td_node *x =
+      operand(graph, *F32_TYPE(RANDOM_CHOICE(seed, 33, 64, 70), shape->dims[0]), false, seed);
   td_node *y = td_build_contract(graph, x, band);
   return random_between(seed, 0, 1) ? td_build_with_number(graph, TD_OP_MAX, y, 0) : y;
 }
@@ -217,8 +219,35 @@ static void a_long_dot_needs_little_memory(void **state) {
   assert_true(check_against_reference(build_long_dot, 0, 0).arena_size < 4096);
 }
 
-#define PROPERTY(builder, ...) \
-  { #builder, is_exact_on_tuned_kernels, .initial_state = &(property){builder, __VA_ARGS__} }
+/* Three times y = (2 * matrix) @ y, where only y changes. */
+static td_node *build_power_iteration(td_graph *graph, uint64_t *seed) {
+  (void)seed;
+  td_node *matrix = td_build_parameter(graph, F32_TYPE(40, 40));
+  td_node *initial[] = {td_build_integer(graph, &(td_type){.dtype = TD_I32}, 0),
+                        td_build_parameter(graph, F32_TYPE(40, 1))};
+  td_graph *condition = td_build_body(graph), *body = td_build_body(graph);
+  td_node *count = td_build_parameter(condition, &initial[0]->type);
+  td_build_parameter(condition, &initial[1]->type);
+  td_graph_add_result(condition, td_build_with_number(condition, TD_OP_LT, count, 3));
+  count = td_build_parameter(body, &initial[0]->type);
+  td_node *y = td_build_parameter(body, &initial[1]->type);
+  td_graph_add_result(body, td_build_with_number(body, TD_OP_ADD, count, 1));
+  td_graph_add_result(
+      body, td_build_contract(body, td_build_with_number(body, TD_OP_MULTIPLY, matrix, 2), y));
+  return td_build_result(graph, td_build_while(graph, initial, 2, condition, body), 1);
+}
+
+static void an_operand_that_never_changes_is_computed_before_its_loop(void **state) {
+  (void)state;
+  assert_memory_equal(check_against_reference(build_power_iteration, 0, 0).kernels, "map ", 4);
+}
+
+#define PROPERTY(builder, ...)                                          \
+  {                                                                     \
+#builder, is_exact_on_tuned_kernels, .initial_state = &(property) { \
+      builder, __VA_ARGS__                                              \
+    }                                                                   \
+  }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
@@ -230,6 +259,7 @@ int main(void) {
       PROPERTY(build_weight_gradient, 40, "thin_conv"),
       PROPERTY(build_transposed, 300, "conv"),
       cmocka_unit_test(a_transposed_convolution_multiplies_no_holes),
+      cmocka_unit_test(an_operand_that_never_changes_is_computed_before_its_loop),
       cmocka_unit_test(a_long_dot_needs_little_memory)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
