@@ -86,7 +86,7 @@ static bool store_padded(td_planner *planner, td_node *x) {
 static bool read_input(td_planner *planner, const td_node *node, int dense_axis,
                        padded_input *input) {
   int rank = node->type.rank + 1;
-  int64_t order[TD_MAX_RANK];
+  int64_t order[TD_MAX_RANK] = {0};
   order_axes(rank, dense_axis, order);
   int64_t phases = window_along(node, dense_axis)->stride;
   td_node *padded = pad_in_order(planner->graph, node, order, phases);

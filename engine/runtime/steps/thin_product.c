@@ -159,17 +159,15 @@ static void multiply_block(void *context, size_t task, size_t thread_index) {
   size_t block = td_quotient(task, thin->parts), part = task - block * thin->parts;
   char *scratch = td_scratch(job->frame, thread_index);
   td_thin_call call = find_block(job, block);
-  if (thin->sums_in_out) {
-    sum_part(thin, &call, part, NULL);
-    return;
-  }
   td_thin_tensor out = call.out;
-  call.out = (td_thin_tensor){.data = thin->part_sums ? find_part_sums(job, block, part) : scratch,
-                              .item_stride = (ptrdiff_t)(call.rows * call.columns),
-                              .row_stride = (ptrdiff_t)call.columns,
-                              .column_stride = 1};
+  if (!thin->sums_in_out)
+    call.out =
+        (td_thin_tensor){.data = thin->part_sums ? find_part_sums(job, block, part) : scratch,
+                         .item_stride = (ptrdiff_t)(call.rows * call.columns),
+                         .row_stride = (ptrdiff_t)call.columns,
+                         .column_stride = 1};
   sum_part(thin, &call, part, scratch + thin->block_bytes);
-  if (!thin->part_sums)
+  if (!thin->sums_in_out && !thin->part_sums)
     copy_sums(thin, &call, &out, scratch);
 }
 
@@ -253,7 +251,7 @@ static void cut_results(thin_step *thin, td_thin_form form) {
   size_t lines = td_min(BLOCK_RESULTS / sizes[COLUMNS],
                         SHORT_TASK / count_work(thin, form, sizes[COLUMNS], terms));
   sizes[ROWS] = td_min(all_rows, td_max(lines / TILE_ROWS * TILE_ROWS, FEWEST_ROWS));
-  sizes[ITEMS] = td_min((size_t)thin->inner[ITEMS].size, td_max(lines / sizes[ROWS], 1));
+  sizes[ITEMS] = td_max(td_min((size_t)thin->inner[ITEMS].size, lines / sizes[ROWS]), 1);
 
   thin->blocks = 1;
   for (int axis = 0; axis < thin->outer_rank; axis++)
@@ -273,7 +271,7 @@ static void cut_terms(thin_step *thin, td_thin_form form) {
   size_t per_call = thin->kernel.terms_per_call;
   size_t work = sizes[ITEMS] * sizes[ROWS] * count_work(thin, form, sizes[COLUMNS], thin->terms);
   size_t for_threads = td_min(td_divide_up(ENOUGH_TASKS, thin->blocks), work / SHORT_TASK);
-  size_t parts = td_max(for_threads, td_divide_up(work, LONG_TASK));
+  size_t parts = td_max(for_threads, 1 + work / LONG_TASK);
   thin->part_terms = td_round_up(td_divide_up(thin->terms, parts), per_call);
   thin->parts = td_divide_up(thin->terms, thin->part_terms);
   const td_thin_axis *columns = &thin->inner[COLUMNS];
@@ -308,7 +306,7 @@ static td_step describe_step(const td_node *node) {
   size_t bytes = td_type_bytes(&node->operands[0]->type) + td_type_bytes(&node->operands[1]->type) +
                  td_type_bytes(&node->type);
   return (td_step){.run = run_thin_product,
-                   .kernel = node->kind == TD_NODE_CONTRACT ? "thin_gemm" : "thin_conv",
+                   .kernel = node->kind == TD_NODE_CONTRACT ? "gemm_thin" : "conv_thin",
                    .origin = node->origin,
                    .flushes_subnormals = true,
                    .flops = 2 * (double)td_type_elements(&node->type) * (double)td_terms_in(node),
@@ -340,7 +338,7 @@ bool td_plan_thin_product(td_planner *planner, td_node *node) {
   assign_axes(thin, &layout);
   cut_results(thin, layout.form);
   cut_terms(thin, layout.form);
-  td_plan_scratch(planner, thin->sums_in_out ? 0 : 2 * thin->block_bytes);
+  td_plan_scratch(planner, 2 * thin->block_bytes);
   return thin->out && (layout.form == TD_THIN_DOTS || list_even_offsets(planner, thin)) &&
          (thin->parts == 1 || plan_part_sums(planner, thin)) && td_plan_add(planner, &thin->step);
 }

@@ -251,12 +251,12 @@ static void an_operand_that_never_changes_is_computed_before_its_loop(void **sta
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      PROPERTY(build_any_contraction, 300, "thin_gemm"),
-      PROPERTY(build_tiny_matrices, 240, "thin_gemm"),
-      PROPERTY(build_long_contraction, 30, "thin_gemm"),
+      PROPERTY(build_any_contraction, 300, "gemm_thin"),
+      PROPERTY(build_tiny_matrices, 240, "gemm_thin"),
+      PROPERTY(build_long_contraction, 30, "gemm_thin"),
       PROPERTY(build_sparse_product, 9, "sparse"),
-      PROPERTY(build_filter, 200, "thin_conv"),
-      PROPERTY(build_weight_gradient, 40, "thin_conv"),
+      PROPERTY(build_filter, 200, "conv_thin"),
+      PROPERTY(build_weight_gradient, 40, "conv_thin"),
       PROPERTY(build_transposed, 300, "conv"),
       cmocka_unit_test(a_transposed_convolution_multiplies_no_holes),
       cmocka_unit_test(an_operand_that_never_changes_is_computed_before_its_loop),

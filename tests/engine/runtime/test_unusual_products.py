@@ -63,7 +63,7 @@ def test_equal_terms_do_not_drift(runner, dtype, rows, terms, columns):
 
 def test_a_long_filter_does_not_drift(runner):
     x, w = np.full((1, 30_020, 1), 0.1, np.float32), np.full((30_000, 1, 1), 0.7, np.float32)
-    results = run_everywhere(runner, convolution(1), [x, w], x[:, :21], "thin_conv")
+    results = run_everywhere(runner, convolution(1), [x, w], x[:, :21], "conv_thin")
     assert_last_places(results, np.float64(x.flat[0]) * np.float64(w.flat[0]) * len(w), 6)
 
 
@@ -71,7 +71,7 @@ def test_tiny_matrices_keep_their_infinities_apart(runner):
     a, b = np.ones((100, 3), np.float32), np.ones((3, 3), np.float32)
     a[4, 2], a[5, 0], a[99, 1] = np.inf, np.nan, -np.inf
     expected = a.sum(1, keepdims=True).repeat(3, 1)
-    assert_equal(run_everywhere(runner, dot(1, 0), [a, b], expected, "thin_gemm"), expected)
+    assert_equal(run_everywhere(runner, dot(1, 0), [a, b], expected, "gemm_thin"), expected)
 
 
 @np.errstate(invalid="ignore")
