@@ -1,5 +1,14 @@
-#include "engine/passes/rewrite.h"
+/* The indexing pass: gathers, scatters, and a pool's gradient. */
+#include "engine/passes/indexing_rules.h"
 
 const td_rule td_indexing_rules[] = {
+    {TD_NODE_GATHER, td_gather_one_window},
+    {TD_NODE_GATHER, td_gather_as_views},
+    {TD_NODE_GATHER, td_fuse_gather},
+    {TD_NODE_ELEMENTWISE, td_fuse_gather},
+    {TD_NODE_RESULT, td_fuse_gather_into_reduce},
+    {TD_NODE_RESULT, td_scatter_one_window},
+    {TD_NODE_RESULT, td_fuse_scatter},
+    {TD_NODE_RESULT, td_pick_then_scatter},
     {0},
 };

@@ -1,7 +1,8 @@
-/* The gradient of max pooling. Inference has little use for it, so its bodies run on the reference
- * evaluator. */
+/* The gradient of max pooling, with any bodies, on the reference evaluator. The indexing pass
+ * restates the usual ones for the tuned kernels. */
 #include "engine/graph/reference/nodes.h"
 #include "engine/graph/routines/routines.h"
+#include "engine/graph/routines/window_picks.h"
 
 /* Sets *picked to the offset of the element that wins the window at position, or to -1. */
 static bool pick(td_evaluation *run, td_closure *select, const int64_t *position, int64_t *picked) {
@@ -49,6 +50,10 @@ static bool run_select_and_scatter(const td_routine_call *call, td_error *err) {
 
 static const td_routine select_and_scatter_routine = {"select_and_scatter", run_select_and_scatter,
                                                       NULL};
+
+bool td_is_select_and_scatter(const td_node *node) {
+  return node->routine == &select_and_scatter_routine;
+}
 
 /* Whether body takes two scalars of one type, and gives one scalar of the other. */
 static bool is_binary_body(const td_graph *body, td_dtype takes, td_dtype gives) {

@@ -1,0 +1,104 @@
+/* Hands the runs of a transfer to the kernel that moves them. */
+#include <string.h>
+
+#include "engine/graph/transfer/walk.h"
+
+enum { FILLER_BYTES = 256, FILL_BYTES = 4096 };
+
+/* Whether consecutive positions are sure to have one destination, as in a bag. */
+static bool sums_neighbours(const td_transfer *transfer) {
+  for (int64_t i = 0; i < transfer->component_count; i++)
+    if (transfer->components[i].side == TD_TO)
+      return false;
+  return true;
+}
+
+td_move_fn *td_find_mover(const td_kernels *kernels, const td_transfer *transfer) {
+  td_dtype dtype = (td_dtype)transfer->dtype;
+  td_scalar_op op = (td_scalar_op)transfer->op;
+  bool adds_f32 = transfer->combines && op == TD_OP_ADD && dtype == TD_F32;
+  if (transfer->is_weighted)
+    return adds_f32 ? kernels->indexing->sum_runs : NULL;
+  if (adds_f32 && sums_neighbours(transfer))
+    return kernels->indexing->sum_runs;
+  if (!transfer->combines)
+    return td_find_copy(kernels, dtype);
+  const td_combining_kernel *row = kernels->indexing->combiners;
+  while (row->run && (row->op != op || row->dtype != dtype))
+    row++;
+  return row->run;
+}
+
+void td_fill_elements(void *to, size_t count, const void *element, size_t size) {
+  size_t bytes = count * size;
+  if (bytes)
+    memcpy(to, element, size);
+  for (size_t done = size; done < bytes;) {
+    size_t more = td_min(td_min(done, FILL_BYTES), bytes - done);
+    memcpy((char *)to + done, to, more);
+    done += more;
+  }
+}
+
+static td_moves some_of(td_moves moves, size_t first, size_t count) {
+  moves.count = count;
+  moves.to_offsets += first;
+  moves.from_offsets += first;
+  moves.weight_offsets += first;
+  return moves;
+}
+
+/* Moves the filler in place of the source's runs. */
+static void move_filler(const td_transfer *transfer, td_move_fn *mover, td_moves moves) {
+  static const int32_t zeros[TD_BLOCK_RUNS];
+  _Alignas(TD_ALIGNMENT) char filler[FILLER_BYTES];
+  size_t size = td_dtype_size((td_dtype)transfer->dtype), left = moves.width;
+  td_fill_elements(filler, td_min(left, FILLER_BYTES / size), transfer->filler, size);
+  moves.from = filler;
+  moves.from_offsets = zeros;
+  while (left) {
+    moves.width = td_min(left, FILLER_BYTES / size);
+    mover(&moves);
+    moves.to = (char *)moves.to + moves.width * size;
+    left -= moves.width;
+  }
+}
+
+/* Moves the runs in parts that lie wholly inside the source or wholly outside it. */
+static void move_in_parts(const td_transfer *transfer, td_move_fn *mover, const td_moves *moves,
+                          size_t longest) {
+  for (size_t first = 0, count; first < moves->count; first += count) {
+    const int32_t *from = moves->from_offsets + first;
+    bool is_outside = from[0] == TD_OUTSIDE;
+    count = 1;
+    while (count < td_min(longest, moves->count - first) &&
+           (from[count] == TD_OUTSIDE) == is_outside)
+      count++;
+    td_moves part = some_of(*moves, first, count);
+    if (is_outside)
+      move_filler(transfer, mover, part);
+    else
+      mover(&part);
+  }
+}
+
+void td_move_runs(const td_walk *walk, const td_runs *runs, const void *context) {
+  const td_transfer_data *data = context;
+  const td_transfer *transfer = walk->transfer;
+  int64_t size = td_dtypes[transfer->dtype].size;
+  td_moves moves = {.count = runs->count,
+                    .width = walk->width,
+                    .to = (char *)data->target + runs->bases[TD_TO] * size,
+                    .from = (const char *)data->source + runs->bases[TD_FROM] * size,
+                    .to_offsets = runs->offsets[TD_TO],
+                    .from_offsets = runs->offsets[TD_FROM],
+                    .weight_offsets = runs->offsets[TD_WEIGHTS]};
+  if (transfer->is_weighted)
+    moves.weights = (const float *)data->weights + runs->bases[TD_WEIGHTS];
+  if (transfer->windows_overlap && walk->width > 1) /* a kernel takes no runs that overlap */
+    move_in_parts(transfer, data->mover, &moves, 1);
+  else if (runs->needs_filler)
+    move_in_parts(transfer, data->mover, &moves, moves.count);
+  else
+    data->mover(&moves);
+}

@@ -1,0 +1,247 @@
+#include "engine/graph/transfer/walk.h"
+
+#include <string.h>
+
+enum {
+  BLOCK_BYTES = 32 << 10,
+  TASK_BYTES = 128 << 10,
+  ROUND_BYTES = 4 << 20,
+  LEAST_RUN_BYTES = 8, /* what a run counts for, however short it is */
+  OWNED_RUN_BYTES = 256,
+  MOST_OWNERS = 4,
+};
+
+static const td_view *view_of_stream(const td_transfer *transfer, int stream) {
+  return stream < TD_SIDE_COUNT ? &transfer->sides[stream]
+                                : &transfer->components[stream - TD_SIDE_COUNT].view;
+}
+
+/* ---- Preparing ------------------------------------------------------------------------------- */
+
+/* Adds an innermost axis, or merges it into the one before if they are one in every stream. */
+static void push_axis(td_walk *walk, int axis) {
+  td_walk_axis inner = {.size = walk->transfer->dims[axis]};
+  if (inner.size == 1)
+    return;
+  bool merges = walk->rank > 0;
+  for (int stream = 0; stream < walk->stream_count; stream++) {
+    inner.strides[stream] = (int32_t)view_of_stream(walk->transfer, stream)->strides[axis];
+    merges =
+        merges && walk->axes[walk->rank - 1].strides[stream] == inner.strides[stream] * inner.size;
+  }
+  if (merges)
+    inner.size *= walk->axes[--walk->rank].size;
+  walk->axes[walk->rank++] = inner;
+}
+
+/* Windows that overlap must each be finished before the next, so their axes go innermost. */
+static void list_axes(td_walk *walk) {
+  const td_transfer *transfer = walk->transfer;
+  uint32_t innermost = transfer->windows_overlap ? transfer->window_axes : 0;
+  for (int axis = 0; axis < transfer->rank; axis++)
+    if (!(innermost >> axis & 1))
+      push_axis(walk, axis);
+  for (int axis = 0; axis < transfer->rank; axis++)
+    if (innermost >> axis & 1)
+      push_axis(walk, axis);
+}
+
+static void take_run(td_walk *walk) {
+  bool is_run = walk->rank > 0;
+  for (int stream = 0; is_run && stream < walk->stream_count; stream++)
+    is_run = walk->axes[walk->rank - 1].strides[stream] == (stream == TD_TO || stream == TD_FROM);
+  walk->width = is_run ? (size_t)walk->axes[--walk->rank].size : 1;
+  if (walk->rank == 0)
+    walk->axes[walk->rank++] = (td_walk_axis){.size = 1};
+}
+
+/* The axes that a block takes whole stay in walk->axes, past its rank. */
+static void cut_blocks(td_walk *walk, size_t run_bytes) {
+  size_t room = td_min(TD_BLOCK_RUNS, td_divide_up(BLOCK_BYTES, run_bytes));
+  size_t inner = 1;
+  while (walk->rank > 1 && inner * (size_t)walk->axes[walk->rank - 1].size <= room)
+    inner *= (size_t)walk->axes[--walk->rank].size;
+  walk->block_steps = td_min(room / inner, (size_t)walk->axes[walk->rank - 1].size);
+  walk->block_runs = walk->block_steps * inner;
+}
+
+static size_t blocks_along(const td_walk *walk, int axis) {
+  size_t size = (size_t)walk->axes[axis].size;
+  return axis == walk->rank - 1 ? td_divide_up(size, walk->block_steps) : size;
+}
+
+/* Positions write apart for as long as they differ on outer axes that move through the target. So
+ * the blocks fall into series, each of which one task must take in order. */
+static void cut_tasks(td_walk *walk, size_t run_bytes, size_t threads) {
+  size_t series = 1;
+  bool writes_apart = true;
+  walk->blocks = 1;
+  for (int axis = 0; axis < walk->rank; axis++) {
+    writes_apart &= walk->axes[axis].strides[TD_TO] != 0;
+    walk->blocks *= blocks_along(walk, axis);
+    series *= writes_apart ? 1 : blocks_along(walk, axis);
+  }
+  size_t block_bytes = walk->block_runs * run_bytes;
+  walk->blocks_per_task = td_divide_up(TASK_BYTES, series * block_bytes) * series;
+  walk->blocks_per_round = td_min(walk->blocks_per_task, td_divide_up(ROUND_BYTES, block_bytes));
+  walk->rounds = td_divide_up(walk->blocks_per_task, walk->blocks_per_round);
+
+  /* One long series of wide runs is worth sharing by destination. */
+  bool is_shared = series == walk->blocks && series * block_bytes >= TASK_BYTES &&
+                   run_bytes >= OWNED_RUN_BYTES && !walk->transfer->windows_overlap;
+  walk->owners = is_shared ? td_min(threads, MOST_OWNERS) : 1;
+  walk->tasks = td_divide_up(walk->blocks, walk->blocks_per_task) * walk->owners;
+}
+
+size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels,
+                       size_t target_elements, size_t threads) {
+  *walk = (td_walk){.transfer = transfer,
+                    .kernels = kernels->indexing,
+                    .stream_count = TD_SIDE_COUNT + (int)transfer->component_count,
+                    .target_elements = target_elements};
+  list_axes(walk);
+  take_run(walk);
+  size_t run_bytes =
+      td_max(walk->width * td_dtype_size((td_dtype)transfer->dtype), LEAST_RUN_BYTES);
+  cut_blocks(walk, run_bytes);
+  cut_tasks(walk, run_bytes, threads);
+  return (size_t)walk->stream_count * walk->block_runs;
+}
+
+/* Fills in the offsets of `count` runs, which are so many steps along an axis and all of those
+ * after it. Returns whether they are consecutive. */
+static bool fill_pattern(int32_t *pattern, size_t count, const td_walk_axis *axis, size_t steps,
+                         int stream) {
+  size_t inner = count / steps;
+  int32_t stride = axis->strides[stream];
+  pattern[0] = 0;
+  bool is_dense =
+      inner == 1 || fill_pattern(pattern, inner, axis + 1, (size_t)axis[1].size, stream);
+  for (size_t step = 1; step < steps; step++)
+    for (size_t i = 0; i < inner; i++)
+      pattern[step * inner + i] = pattern[i] + (int32_t)step * stride;
+  return is_dense && (steps == 1 || stride == (int32_t)inner);
+}
+
+void td_prepare_patterns(td_walk *walk, int32_t *patterns) {
+  walk->patterns = patterns;
+  for (int stream = 0; stream < walk->stream_count; stream++)
+    if (fill_pattern(patterns + (size_t)stream * walk->block_runs, walk->block_runs,
+                     &walk->axes[walk->rank - 1], walk->block_steps, stream))
+      walk->dense_streams |= 1U << stream;
+}
+
+/* ---- Walking --------------------------------------------------------------------------------- */
+
+typedef struct {
+  const td_walk *walk;
+  const void *const *indices;
+  int64_t owned_start, owned_end; /* in the target */
+  int64_t bases[TD_MAX_STREAMS];
+  td_runs runs;
+  _Alignas(TD_ALIGNMENT) int32_t loaded[TD_BLOCK_RUNS];
+  int32_t offsets[TD_SIDE_COUNT][TD_BLOCK_RUNS];
+} walker;
+
+static const int32_t *pattern_of(const td_walk *walk, int stream) {
+  return walk->patterns + (size_t)stream * walk->block_runs;
+}
+
+/* Leaves the runs where they would be if all indices were 0. */
+static void start_block(walker *at, size_t block) {
+  const td_walk *walk = at->walk;
+  for (int stream = 0; stream < walk->stream_count; stream++)
+    at->bases[stream] = view_of_stream(walk->transfer, stream)->offset;
+  at->runs.count = walk->block_runs;
+  for (int axis = walk->rank - 1; axis >= 0 && block; axis--) {
+    size_t along = blocks_along(walk, axis), position = td_remainder(block, along);
+    block = td_quotient(block, along);
+    if (axis == walk->rank - 1) {
+      position *= walk->block_steps;
+      size_t left = (size_t)walk->axes[axis].size - position;
+      if (left < walk->block_steps)
+        at->runs.count = walk->block_runs / walk->block_steps * left;
+    }
+    for (int stream = 0; stream < walk->stream_count; stream++)
+      at->bases[stream] += (int64_t)position * walk->axes[axis].strides[stream];
+  }
+  for (int side = 0; side < TD_SIDE_COUNT; side++) {
+    at->runs.bases[side] = at->bases[side];
+    at->runs.offsets[side] = pattern_of(walk, side);
+  }
+}
+
+static const int32_t *load_indices(walker *at, int index) {
+  const td_walk *walk = at->walk;
+  int stream = TD_SIDE_COUNT + index;
+  td_dtype dtype = (td_dtype)walk->transfer->components[index].dtype;
+  const void *first = (const char *)at->indices[index] + at->bases[stream] * td_dtypes[dtype].size;
+  bool is_dense = walk->dense_streams >> stream & 1;
+  if (is_dense && dtype == TD_I32)
+    return first;
+  walk->kernels->load_indices(at->loaded, at->runs.count, dtype, first,
+                              is_dense ? NULL : pattern_of(walk, stream));
+  return at->loaded;
+}
+
+/* Moves one side's runs by one component. Returns whether that marked any as outside. */
+static bool apply_component(walker *at, int index) {
+  const td_transfer *transfer = at->walk->transfer;
+  const td_component *component = &transfer->components[index];
+  td_locating locating = {.count = at->runs.count,
+                          .indices = load_indices(at, index),
+                          .offsets = at->runs.offsets[component->side],
+                          .moved = at->offsets[component->side],
+                          .rule = component->rule,
+                          .marks = component->side == TD_TO || transfer->fills};
+  at->runs.offsets[component->side] = locating.moved;
+  return at->walk->kernels->locate(&locating);
+}
+
+/* Keeps the runs that start in this task's part of the target, which TD_OUTSIDE never does. There
+ * is no branch to mispredict. */
+static void skip_others(walker *at) {
+  td_runs all = at->runs;
+  int64_t first = at->owned_start - all.bases[TD_TO];
+  uint64_t owned = (uint64_t)(at->owned_end - at->owned_start);
+  size_t kept = 0;
+  for (size_t i = 0; i < all.count; i++) {
+    int32_t to = all.offsets[TD_TO][i];
+    at->offsets[TD_TO][kept] = to;
+    at->offsets[TD_FROM][kept] = all.offsets[TD_FROM][i];
+    at->offsets[TD_WEIGHTS][kept] = all.offsets[TD_WEIGHTS][i];
+    kept += (uint64_t)(to - first) < owned;
+  }
+  at->runs.count = kept;
+  for (int side = 0; side < TD_SIDE_COUNT; side++)
+    at->runs.offsets[side] = at->offsets[side];
+}
+
+static void find_runs(walker *at, size_t block) {
+  const td_transfer *transfer = at->walk->transfer;
+  bool has_outside[TD_SIDE_COUNT] = {0};
+  start_block(at, block);
+  for (int i = 0; i < transfer->component_count; i++)
+    has_outside[transfer->components[i].side] |= apply_component(at, i);
+  at->runs.needs_filler = has_outside[TD_FROM];
+  if (has_outside[TD_TO] || at->walk->owners > 1)
+    skip_others(at);
+}
+
+void td_walk_task(const td_walk *walk, const void *const *indices, size_t round, size_t task,
+                  td_visit_fn *visit, const void *context) {
+  size_t owner = td_remainder(task, walk->owners);
+  size_t start = td_quotient(task, walk->owners) * walk->blocks_per_task;
+  size_t first = start + round * walk->blocks_per_round;
+  size_t end =
+      td_min(first + walk->blocks_per_round, td_min(start + walk->blocks_per_task, walk->blocks));
+  walker at; /* not cleared, which would take longer than a tiny transfer does */
+  at.walk = walk;
+  at.indices = indices;
+  at.owned_start = (int64_t)td_quotient(walk->target_elements * owner, walk->owners);
+  at.owned_end = (int64_t)td_quotient(walk->target_elements * (owner + 1), walk->owners);
+  for (size_t block = first; block < end; block++) {
+    find_runs(&at, block);
+    visit(walk, &at.runs, context);
+  }
+}
