@@ -12,6 +12,16 @@
 
 enum { TD_OUTSIDE = INT32_MIN }; /* the offset for an index that is out of bounds */
 
+/* Reads integers of any type at their offsets, and saturates them. The offsets come in runs of
+ * `width` consecutive ones. */
+typedef struct {
+  size_t count, width;
+  td_dtype dtype;
+  const void *from;
+  const int32_t *offsets;
+  int32_t *indices;
+} td_index_load;
+
 /* What an index means. It is clamped from least to most, and then, if it is negative, has wrap
  * added. It is in bounds if it then lies from 0 to highest, and each unit of it moves by stride. */
 typedef struct {
@@ -31,13 +41,14 @@ typedef struct {
 /* ---- Moving runs ----------------------------------------------------------------------------- */
 
 /* For each i in turn, combines the `width` elements at from_offsets[i] into those at to_offsets[i].
- * Two runs of `to` are either the same or apart, and none overlaps `from`. */
+ * No run of `to` overlaps `from`. For sum_runs, any two of them are either the same or apart. */
 typedef struct {
   size_t count, width;
   void *to;
   const void *from;
   const int32_t *to_offsets, *from_offsets;
-  const float *weights; /* for sum_runs alone: a factor for each run, or NULL */
+  bool is_to_even, is_from_even; /* a hint that those offsets rise or fall in equal steps */
+  const float *weights;          /* for sum_runs alone: a factor for each run, or NULL */
   const int32_t *weight_offsets;
 } td_moves;
 
@@ -58,9 +69,12 @@ typedef struct {
   bool if_equal; /* too */
 } td_preference;
 
+enum { TD_OFFER_SLACK = 16 };
+
 /* Offers one element to each of count windows: x[first + i * step] to window i. picked holds the
  * offsets that the windows have picked, or -1, and best is the kernel's own note of their values,
- * which must start as zeros. */
+ * which must start as zeros. Both have TD_OFFER_SLACK further entries, set likewise, since a masked
+ * store would stall the next offer. */
 typedef struct {
   size_t count;
   const void *x;
@@ -75,15 +89,13 @@ typedef void td_offer_fn(const td_offer *offer);
 /* ---- The table ------------------------------------------------------------------------------- */
 
 typedef struct td_indexing_kernels {
-  /* Reads integers of any type, saturating them. offsets is NULL for consecutive ones. */
-  void (*load_indices)(int32_t *indices, size_t count, td_dtype dtype, const void *from,
-                       const int32_t *offsets);
+  void (*load_indices)(const td_index_load *load);
   /* Returns whether it marked any offset. */
   bool (*locate)(const td_locating *locating);
 
   td_move_fn *copy[5]; /* for elements of 1, 2, 4, 8 and 16 bytes */
   const td_combining_kernel *combiners;
-  /* Adds in f32, and keeps a sum in registers while consecutive runs have one destination. */
+  /* Adds in f32, with weights or without, and is quick where neighbours have one destination. */
   td_move_fn *sum_runs;
 
   td_offer_fn *offer_f32, *offer_f64;

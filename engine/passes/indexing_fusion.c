@@ -7,6 +7,7 @@
 
 enum {
   MANY_INDICES = 1024, /* with fewer, a step of the plan costs less to start than a routine */
+  SHORTEST_SUBTOTAL = 8,
   LONGEST_SUM = 256,   /* terms that may be added one after another without drifting */
 };
 
@@ -22,10 +23,36 @@ static bool is_worth_fusing(const td_rewriter *rewriter, const td_node *node,
 
 /* ---- Gathers --------------------------------------------------------------------------------- */
 
-/* A gather that nothing else reads, whether or not a rule has fused it. */
+/* Restates a gather as the one that gives a view of its result. */
+static bool take_view(td_transfer *transfer, const td_type *shape, const td_view *view) {
+  td_type gathered = td_transfer_shape(transfer);
+  for (td_view *side = &transfer->sides[TD_FROM]; side <= &transfer->sides[TD_WEIGHTS]; side++)
+    if (!td_view_compose(shape, view, &gathered, side, side))
+      return false;
+  transfer->window_axes = (1U << shape->rank) - 1;
+  for (int64_t i = 0; i < transfer->component_count; i++) {
+    td_view *indices = &transfer->components[i].view;
+    if (!td_view_compose(shape, view, &gathered, indices, indices))
+      return false;
+    for (int axis = 0; axis < shape->rank; axis++)
+      transfer->window_axes &=
+          ~((uint32_t)(indices->strides[axis] || shape->dims[axis] == 1) << axis);
+  }
+  transfer->rank = shape->rank;
+  for (int axis = 0; axis < TD_MAX_RANK; axis++)
+    transfer->dims[axis] = axis < shape->rank ? shape->dims[axis] : 0;
+  transfer->sides[TD_TO] = td_view_in_order(shape);
+  return true;
+}
+
+/* A gather that nothing else reads, whether or not a rule has fused it; or a view of all of one. */
 static bool describe_gather(const td_rewriter *rewriter, td_node *node, td_transfer_spec *spec) {
   if (!td_has_one_user(rewriter, node))
     return false;
+  if (node->kind == TD_NODE_VIEW)
+    return td_type_elements(&node->type) == td_type_elements(&node->operands[0]->type) &&
+           describe_gather(rewriter, node->operands[0], spec) &&
+           take_view(&spec->transfer, &node->type, node->view);
   return node->kind == TD_NODE_GATHER ? td_describe_gather(node, spec)
                                       : td_describe_built_gather(node, spec);
 }
@@ -76,6 +103,66 @@ static bool describe_terms(const td_rewriter *rewriter, td_node *node, td_transf
 
 /* ---- Reductions ------------------------------------------------------------------------------ */
 
+/* Has a gather combine its rows along some axes, none of which may lie within a window. Returns the
+ * type of the result in *type. */
+static bool reduce_along(td_transfer *transfer, const td_axes *axes, td_scalar_op op,
+                         td_type *type) {
+  *type = (td_type){.dtype = (td_dtype)transfer->dtype};
+  size_t terms = 1;
+  for (int axis = 0; axis < transfer->rank; axis++) {
+    if (!td_has_axis(axes, axis))
+      type->dims[type->rank++] = transfer->dims[axis];
+    else if (transfer->window_axes >> axis & 1)
+      return false;
+    else
+      terms *= (size_t)transfer->dims[axis];
+  }
+  td_view result = td_view_in_order(type);
+  for (int axis = 0, kept = 0; axis < transfer->rank; axis++)
+    transfer->sides[TD_TO].strides[axis] = td_has_axis(axes, axis) ? 0 : result.strides[kept++];
+  transfer->combines = true;
+  transfer->op = (int32_t)op;
+  bool rounds = td_dtype_is(type->dtype, TD_INEXACT) && op != TD_OP_MAX && op != TD_OP_MIN;
+  return !rounds || (op == TD_OP_ADD && terms <= LONGEST_SUM);
+}
+
+static td_node *build_reduction(td_rewriter *rewriter, const td_node *node, td_transfer_spec *spec,
+                                const td_axes *axes, td_scalar_op op, td_node *initial) {
+  td_type type;
+  if (!reduce_along(&spec->transfer, axes, op, &type) ||
+      !is_worth_fusing(rewriter, node, &spec->transfer))
+    return NULL;
+  spec->target = td_build_broadcast(rewriter->graph, initial, &type, NULL);
+  return spec->target ? td_build_transfer(rewriter->graph, spec) : NULL;
+}
+
+/* Cuts one long axis of a sum in two. The gather makes subtotals, and a reduction adds those. */
+static td_node *sum_in_subtotals(td_rewriter *rewriter, const td_node *node, td_transfer_spec *spec) {
+  td_graph *graph = rewriter->graph;
+  const td_node *reduce = node->operands[0];
+  td_type cut = td_transfer_shape(&spec->transfer);
+  int64_t axis = reduce->axes->at[0], terms = LONGEST_SUM;
+  while (cut.dims[axis] % terms)
+    terms--;
+  if (terms < SHORTEST_SUBTOTAL || cut.rank == TD_MAX_RANK)
+    return NULL;
+  for (int64_t later = cut.rank++; later > axis; later--)
+    cut.dims[later] = cut.dims[later - 1];
+  cut.dims[axis] /= terms;
+  cut.dims[axis + 1] = terms;
+  td_view in_order = td_view_in_order(&cut);
+  if (!take_view(&spec->transfer, &cut, &in_order))
+    return NULL;
+  td_node *zero = td_build_identity(graph, TD_OP_ADD, cut.dtype);
+  td_node *subtotals =
+      build_reduction(rewriter, node, spec, &(td_axes){1, {axis + 1}}, TD_OP_ADD, zero);
+  if (!subtotals)
+    return NULL;
+  td_node *total = td_build_reduce(graph, &subtotals, &reduce->operands[1], 1, reduce->axes,
+                                   td_build_combiner(graph, TD_OP_ADD, cut.dtype));
+  return td_build_result(graph, total, 0);
+}
+
 /* Embedding bags, and pooling over neighbours. */
 td_node *td_fuse_gather_into_reduce(td_rewriter *rewriter, td_node *node) {
   const td_node *reduce = node->operands[0];
@@ -84,34 +171,52 @@ td_node *td_fuse_gather_into_reduce(td_rewriter *rewriter, td_node *node) {
   if (reduce->kind != TD_NODE_REDUCE || !td_combiner_op(reduce->bodies[0], &op) ||
       op == TD_OP_SUBTRACT || !describe_terms(rewriter, reduce->operands[0], &spec))
     return NULL;
-  td_transfer *transfer = &spec.transfer;
-  td_view result = td_view_in_order(&node->type);
-  size_t terms = 1;
-  for (int axis = 0, kept = 0; axis < transfer->rank; axis++) {
-    bool is_reduced = td_has_axis(reduce->axes, axis);
-    if (is_reduced && transfer->window_axes >> axis & 1)
-      return NULL;
-    terms *= is_reduced ? (size_t)transfer->dims[axis] : 1;
-    transfer->sides[TD_TO].strides[axis] = is_reduced ? 0 : result.strides[kept++];
-  }
-  transfer->combines = true;
-  transfer->op = (int32_t)op;
-  bool rounds = td_dtype_is(node->type.dtype, TD_INEXACT) && op != TD_OP_MAX && op != TD_OP_MIN;
-  if ((rounds && (op != TD_OP_ADD || terms > LONGEST_SUM)) ||
-      !is_worth_fusing(rewriter, node, transfer))
+  if (td_is_inexact_sum(op, node->type.dtype) && reduce->axes->count == 1 &&
+      spec.transfer.dims[reduce->axes->at[0]] > LONGEST_SUM)
+    return sum_in_subtotals(rewriter, node, &spec);
+  return build_reduction(rewriter, node, &spec, reduce->axes, op, reduce->operands[1]);
+}
+
+static td_node *transposed_matrices(td_graph *graph, td_node *x) {
+  int64_t order[TD_MAX_RANK];
+  int last = x->type.rank - 1;
+  for (int axis = 0; axis <= last; axis++)
+    order[axis] = axis < last - 1 ? axis : 2 * last - 1 - axis;
+  return td_build_transpose(graph, x, order);
+}
+
+/* A weighted bag as einsum writes it: gathered rows times one vector, on either side. */
+td_node *td_fuse_gather_into_product(td_rewriter *rewriter, td_node *node) {
+  td_graph *graph = rewriter->graph;
+  int last = node->type.rank - 1;
+  size_t side = node->type.dims[last - 1] == 1; /* that has the rows */
+  td_transfer_spec spec;
+  if (node->type.dims[last - (int)side] != 1 ||
+      !describe_gather(rewriter, node->operands[side], &spec))
     return NULL;
-  spec.target = td_build_broadcast(rewriter->graph, reduce->operands[1], &node->type, NULL);
-  return spec.target ? td_build_transfer(rewriter->graph, &spec) : NULL;
+
+  /* With the summed axis before the last, the rows and their weights have one shape. */
+  td_node *factors[] = {transposed_matrices(graph, node->operands[0]), node->operands[1]};
+  if (!factors[0] || !describe_gather(rewriter, factors[side], &spec))
+    return NULL;
+  td_node *weights = td_build_broadcast(graph, factors[1 - side], &factors[side]->type, NULL);
+  if (!weights || !add_weights(&spec, weights))
+    return NULL;
+  td_node *zero = td_build_float(graph, &(td_type){.dtype = node->type.dtype}, 0);
+  td_node *sums = build_reduction(rewriter, node, &spec, &(td_axes){1, {last - 1}}, TD_OP_ADD, zero);
+  return sums ? td_build_reshape(graph, sums, &node->type) : NULL;
 }
 
 /* ---- Scatters -------------------------------------------------------------------------------- */
 
-/* Has a scatter read its updates where a gather would. */
+/* Has a scatter read its updates where a gather would. Weights and fillers move a few columns at
+ * a time, which would reorder the updates of windows that overlap. */
 static bool take_updates_from(const td_rewriter *rewriter, td_transfer_spec *scatter,
                               const td_transfer_spec *gather) {
   td_transfer_spec both = *scatter;
   td_transfer *transfer = &both.transfer;
-  if (transfer->component_count + gather->transfer.component_count > TD_MAX_COMPONENTS)
+  if (transfer->windows_overlap ||
+      transfer->component_count + gather->transfer.component_count > TD_MAX_COMPONENTS)
     return false;
   for (int64_t i = 0; i < gather->transfer.component_count; i++) {
     both.indices[transfer->component_count] = gather->indices[i];

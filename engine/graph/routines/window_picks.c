@@ -25,8 +25,8 @@ typedef struct {
   const pick_job *job;
   int64_t starts[TD_MAX_RANK]; /* of the line's first window, in x; negative in the padding */
   int64_t length;
-  int32_t picked[LONGEST_LINE];
-  double best[LONGEST_LINE]; /* or floats */
+  _Alignas(TD_ALIGNMENT) int32_t picked[LONGEST_LINE + TD_OFFER_SLACK];
+  double best[LONGEST_LINE + TD_OFFER_SLACK]; /* or floats */
 } window_line;
 
 /* Offers to the windows from first to end, for which the element at offset is the first one's. */
@@ -96,8 +96,9 @@ static void pick_line(const td_routine_call *call, const void *context, size_t i
     line.starts[axis] = position * job->window[axis].stride - job->window[axis].pad_low;
     out += position * job->pick_strides[axis];
   }
-  memset(line.picked, -1, (size_t)line.length * sizeof *line.picked);
-  memset(line.best, 0, (size_t)line.length * sizeof *line.best);
+  size_t entries = (size_t)line.length + TD_OFFER_SLACK;
+  memset(line.picked, -1, entries * sizeof *line.picked);
+  memset(line.best, 0, entries * sizeof *line.best);
   offer_taps(&line, 0, 0, 0, line.length);
   for (int64_t i = 0; i < line.length; i++)
     out[i * job->pick_strides[job->line_axis]] = line.picked[i];

@@ -5,22 +5,13 @@
 
 enum { FILLER_BYTES = 256, FILL_BYTES = 4096 };
 
-/* Whether consecutive positions are sure to have one destination, as in a bag. */
-static bool sums_neighbours(const td_transfer *transfer) {
-  for (int64_t i = 0; i < transfer->component_count; i++)
-    if (transfer->components[i].side == TD_TO)
-      return false;
-  return true;
-}
-
 td_move_fn *td_find_mover(const td_kernels *kernels, const td_transfer *transfer) {
   td_dtype dtype = (td_dtype)transfer->dtype;
   td_scalar_op op = (td_scalar_op)transfer->op;
-  bool adds_f32 = transfer->combines && op == TD_OP_ADD && dtype == TD_F32;
-  if (transfer->is_weighted)
-    return adds_f32 ? kernels->indexing->sum_runs : NULL;
-  if (adds_f32 && sums_neighbours(transfer))
+  if (transfer->combines && op == TD_OP_ADD && dtype == TD_F32 && !transfer->windows_overlap)
     return kernels->indexing->sum_runs;
+  if (transfer->is_weighted)
+    return NULL;
   if (!transfer->combines)
     return td_find_copy(kernels, dtype);
   const td_combining_kernel *row = kernels->indexing->combiners;
@@ -65,14 +56,12 @@ static void move_filler(const td_transfer *transfer, td_move_fn *mover, td_moves
 }
 
 /* Moves the runs in parts that lie wholly inside the source or wholly outside it. */
-static void move_in_parts(const td_transfer *transfer, td_move_fn *mover, const td_moves *moves,
-                          size_t longest) {
+static void move_in_parts(const td_transfer *transfer, td_move_fn *mover, const td_moves *moves) {
   for (size_t first = 0, count; first < moves->count; first += count) {
     const int32_t *from = moves->from_offsets + first;
     bool is_outside = from[0] == TD_OUTSIDE;
     count = 1;
-    while (count < td_min(longest, moves->count - first) &&
-           (from[count] == TD_OUTSIDE) == is_outside)
+    while (count < moves->count - first && (from[count] == TD_OUTSIDE) == is_outside)
       count++;
     td_moves part = some_of(*moves, first, count);
     if (is_outside)
@@ -92,13 +81,13 @@ void td_move_runs(const td_walk *walk, const td_runs *runs, const void *context)
                     .from = (const char *)data->source + runs->bases[TD_FROM] * size,
                     .to_offsets = runs->offsets[TD_TO],
                     .from_offsets = runs->offsets[TD_FROM],
+                    .is_to_even = runs->is_even[TD_TO],
+                    .is_from_even = runs->is_even[TD_FROM],
                     .weight_offsets = runs->offsets[TD_WEIGHTS]};
   if (transfer->is_weighted)
     moves.weights = (const float *)data->weights + runs->bases[TD_WEIGHTS];
-  if (transfer->windows_overlap && walk->width > 1) /* a kernel takes no runs that overlap */
-    move_in_parts(transfer, data->mover, &moves, 1);
-  else if (runs->needs_filler)
-    move_in_parts(transfer, data->mover, &moves, moves.count);
+  if (runs->needs_filler)
+    move_in_parts(transfer, data->mover, &moves);
   else
     data->mover(&moves);
 }

@@ -6,11 +6,14 @@
 #include "engine/graph/transfer/walk.h"
 #include "engine/graph/view.h"
 
+enum { LARGEST_TALLY = 256 << 10, UPDATES_PER_BIN = 32, FEWEST_UPDATES = 1 << 16 };
+
 typedef struct {
   td_walk walk;
   td_transfer_data data;
   const void *indices[TD_MAX_COMPONENTS];
   size_t round;
+  size_t tally_bytes; /* in the scratch, for each thread but the first */
 } transfer_job;
 
 static size_t place_of_target(const td_transfer *transfer) {
@@ -25,16 +28,59 @@ static void start_as(const td_tensor *result, const td_tensor *target) {
     memcpy(result->data, target->data, td_type_bytes(&result->type));
 }
 
+/* ---- Tallies: integer sums come out the same in any order, so threads can count apart -------- */
+
+/* 0 unless that is worth while. */
+static size_t tally_bytes(const td_node *node, size_t threads) {
+  const td_transfer *transfer = node->attributes;
+  const td_type *bins = node->result_types;
+  td_type updates = td_transfer_shape(transfer);
+  size_t needed = td_max(FEWEST_UPDATES, UPDATES_PER_BIN * threads * td_type_elements(bins));
+  bool counts = transfer->combines && transfer->op == TD_OP_ADD && td_dtype_is(bins->dtype, TD_INTEGER);
+  if (threads == 1 || !counts || td_type_bytes(bins) > LARGEST_TALLY ||
+      td_type_elements(&updates) < needed)
+    return 0;
+  return td_round_up(td_type_bytes(bins), TD_ALIGNMENT);
+}
+
+static size_t scratch_size(const td_node *node, size_t threads) {
+  return (threads - 1) * tally_bytes(node, threads);
+}
+
+static void add_tallies(const td_routine_call *call, const transfer_job *job) {
+  static const int32_t start = 0;
+  for (size_t i = 0; i + 1 < td_pool_threads(call->pool); i++)
+    job->data.mover(&(td_moves){.count = 1,
+                                .width = job->walk.target_elements,
+                                .to = job->data.target,
+                                .from = (const char *)call->scratch + i * job->tally_bytes,
+                                .to_offsets = &start,
+                                .from_offsets = &start});
+}
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
 static void run_task(const td_routine_call *call, const void *context, size_t task,
                      size_t thread_index) {
-  (void)call;
-  (void)thread_index;
   const transfer_job *job = context;
-  td_walk_task(&job->walk, job->indices, job->round, task, td_move_runs, &job->data);
+  td_transfer_data data = job->data;
+  if (job->tally_bytes && thread_index)
+    data.target = (char *)call->scratch + (thread_index - 1) * job->tally_bytes;
+  td_walk_task(&job->walk, job->indices, job->round, task, td_move_runs, &data);
+}
+
+static bool run_rounds(const td_routine_call *call, transfer_job *job, td_error *err) {
+  enum { TASK_COST = 1 << 20 }; /* a walk's tasks are already worth a thread each */
+  for (; job->round < job->walk.rounds; job->round++) {
+    if (!td_for_each_item(call, job->walk.tasks, TASK_COST, run_task, job, err))
+      return false;
+    td_pool_yield();
+  }
+  return true;
 }
 
 static bool run_transfer(const td_routine_call *call, td_error *err) {
-  enum { TASK_COST = 1 << 20 }; /* a walk's tasks are already worth a thread each */
+  size_t threads = td_pool_threads(call->pool);
   const td_transfer *transfer = call->settings;
   const td_tensor *inputs = call->inputs;
   transfer_job job = {
@@ -48,21 +94,26 @@ static bool run_transfer(const td_routine_call *call, td_error *err) {
 
   _Alignas(TD_ALIGNMENT) int32_t patterns[TD_MAX_STREAMS * TD_BLOCK_RUNS];
   td_prepare_walk(&job.walk, transfer, call->kernels, td_type_elements(&call->outputs->type),
-                  td_pool_threads(call->pool));
+threads);
   td_prepare_patterns(&job.walk, patterns);
-  for (; job.round < job.walk.rounds; job.round++) {
-    if (!td_for_each_item(call, job.walk.tasks, TASK_COST, run_task, &job, err))
-      return false;
-    td_pool_yield();
-  }
+  job.tally_bytes = tally_bytes(call->node, threads);
+  if (!job.tally_bytes)
+    return run_rounds(call, &job, err);
+  td_ignore_order(&job.walk);
+  memset(call->scratch, 0, scratch_size(call->node, threads));
+  if (!run_rounds(call, &job, err))
+    return false;
+  add_tallies(call, &job);
   return true;
 }
 
+/* ---- Building -------------------------------------------------------------------------------- */
+
 /* They differ only in the names that reports give them. */
-static const td_routine gather_routine = {"gather", run_transfer, NULL};
-static const td_routine scatter_routine = {"scatter", run_transfer, NULL};
-static const td_routine gather_reduce_routine = {"gather+reduce", run_transfer, NULL};
-static const td_routine gather_scatter_routine = {"gather+scatter", run_transfer, NULL};
+static const td_routine gather_routine = {"gather", run_transfer, scratch_size};
+static const td_routine scatter_routine = {"scatter", run_transfer, scratch_size};
+static const td_routine gather_reduce_routine = {"gather+reduce", run_transfer, scratch_size};
+static const td_routine gather_scatter_routine = {"gather+scatter", run_transfer, scratch_size};
 
 static const td_routine *routine_for(const td_transfer_spec *spec) {
   bool is_indexed[TD_SIDE_COUNT] = {0};

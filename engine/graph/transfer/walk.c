@@ -56,8 +56,8 @@ static void take_run(td_walk *walk) {
 }
 
 /* The axes that a block takes whole stay in walk->axes, past its rank. */
-static void cut_blocks(td_walk *walk, size_t run_bytes) {
-  size_t room = td_min(TD_BLOCK_RUNS, td_divide_up(BLOCK_BYTES, run_bytes));
+static void cut_blocks(td_walk *walk) {
+  size_t room = td_min(TD_BLOCK_RUNS, td_divide_up(BLOCK_BYTES, walk->run_bytes));
   size_t inner = 1;
   while (walk->rank > 1 && inner * (size_t)walk->axes[walk->rank - 1].size <= room)
     inner *= (size_t)walk->axes[--walk->rank].size;
@@ -71,8 +71,8 @@ static size_t blocks_along(const td_walk *walk, int axis) {
 }
 
 /* Positions write apart for as long as they differ on outer axes that move through the target. So
- * the blocks fall into series, each of which one task must take in order. */
-static void cut_tasks(td_walk *walk, size_t run_bytes, size_t threads) {
+ * the blocks fall into series, each of which one task must take in order. Returns their length. */
+static size_t count_blocks(td_walk *walk) {
   size_t series = 1;
   bool writes_apart = true;
   walk->blocks = 1;
@@ -81,16 +81,24 @@ static void cut_tasks(td_walk *walk, size_t run_bytes, size_t threads) {
     walk->blocks *= blocks_along(walk, axis);
     series *= writes_apart ? 1 : blocks_along(walk, axis);
   }
-  size_t block_bytes = walk->block_runs * run_bytes;
+  return series;
+}
+
+static void cut_tasks(td_walk *walk, size_t series, size_t threads) {
+  size_t block_bytes = walk->block_runs * walk->run_bytes;
   walk->blocks_per_task = td_divide_up(TASK_BYTES, series * block_bytes) * series;
   walk->blocks_per_round = td_min(walk->blocks_per_task, td_divide_up(ROUND_BYTES, block_bytes));
   walk->rounds = td_divide_up(walk->blocks_per_task, walk->blocks_per_round);
 
   /* One long series of wide runs is worth sharing by destination. */
   bool is_shared = series == walk->blocks && series * block_bytes >= TASK_BYTES &&
-                   run_bytes >= OWNED_RUN_BYTES && !walk->transfer->windows_overlap;
+                   walk->run_bytes >= OWNED_RUN_BYTES && !walk->transfer->windows_overlap;
   walk->owners = is_shared ? td_min(threads, MOST_OWNERS) : 1;
   walk->tasks = td_divide_up(walk->blocks, walk->blocks_per_task) * walk->owners;
+}
+
+void td_ignore_order(td_walk *walk) {
+  cut_tasks(walk, 1, 1);
 }
 
 size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels,
@@ -101,34 +109,49 @@ size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kern
                     .target_elements = target_elements};
   list_axes(walk);
   take_run(walk);
-  size_t run_bytes =
+  walk->run_bytes =
       td_max(walk->width * td_dtype_size((td_dtype)transfer->dtype), LEAST_RUN_BYTES);
-  cut_blocks(walk, run_bytes);
-  cut_tasks(walk, run_bytes, threads);
+  cut_blocks(walk);
+  cut_tasks(walk, count_blocks(walk), threads);
   return (size_t)walk->stream_count * walk->block_runs;
 }
 
 /* Fills in the offsets of `count` runs, which are so many steps along an axis and all of those
- * after it. Returns whether they are consecutive. */
+ * after it. Returns whether they are even. */
 static bool fill_pattern(int32_t *pattern, size_t count, const td_walk_axis *axis, size_t steps,
                          int stream) {
   size_t inner = count / steps;
   int32_t stride = axis->strides[stream];
-  pattern[0] = 0;
-  bool is_dense =
-      inner == 1 || fill_pattern(pattern, inner, axis + 1, (size_t)axis[1].size, stream);
-  for (size_t step = 1; step < steps; step++)
-    for (size_t i = 0; i < inner; i++)
-      pattern[step * inner + i] = pattern[i] + (int32_t)step * stride;
-  return is_dense && (steps == 1 || stride == (int32_t)inner);
+  if (inner == 1) {
+    for (size_t step = 0; step < steps; step++)
+      pattern[step] = (int32_t)step * stride;
+    return true;
+  }
+  bool is_even = fill_pattern(pattern, inner, axis + 1, (size_t)axis[1].size, stream);
+  for (size_t i = inner; i < count; i++)
+    pattern[i] = pattern[i - inner] + stride;
+  return is_even && (steps == 1 || stride == (int64_t)inner * pattern[1]);
+}
+
+/* How many offsets count up from 0. Those that follow do the same in equal runs, since the first
+ * such run spans whole axes. */
+static size_t count_consecutive(const int32_t *pattern, size_t count) {
+  size_t length = 1;
+  while (length < count && pattern[length] == (int32_t)length)
+    length++;
+  return length;
 }
 
 void td_prepare_patterns(td_walk *walk, int32_t *patterns) {
+  const td_walk_axis *outermost = &walk->axes[walk->rank - 1];
   walk->patterns = patterns;
-  for (int stream = 0; stream < walk->stream_count; stream++)
-    if (fill_pattern(patterns + (size_t)stream * walk->block_runs, walk->block_runs,
-                     &walk->axes[walk->rank - 1], walk->block_steps, stream))
-      walk->dense_streams |= 1U << stream;
+  for (int stream = 0; stream < walk->stream_count; stream++) {
+    int32_t *pattern = patterns + (size_t)stream * walk->block_runs;
+    if (fill_pattern(pattern, walk->block_runs, outermost, walk->block_steps, stream))
+      walk->even_streams |= 1U << stream;
+    if (stream >= TD_SIDE_COUNT)
+      walk->consecutive[stream] = count_consecutive(pattern, walk->block_runs);
+  }
 }
 
 /* ---- Walking --------------------------------------------------------------------------------- */
@@ -168,6 +191,7 @@ static void start_block(walker *at, size_t block) {
   for (int side = 0; side < TD_SIDE_COUNT; side++) {
     at->runs.bases[side] = at->bases[side];
     at->runs.offsets[side] = pattern_of(walk, side);
+    at->runs.is_even[side] = walk->even_streams >> side & 1;
   }
 }
 
@@ -176,11 +200,11 @@ static const int32_t *load_indices(walker *at, int index) {
   int stream = TD_SIDE_COUNT + index;
   td_dtype dtype = (td_dtype)walk->transfer->components[index].dtype;
   const void *first = (const char *)at->indices[index] + at->bases[stream] * td_dtypes[dtype].size;
-  bool is_dense = walk->dense_streams >> stream & 1;
-  if (is_dense && dtype == TD_I32)
+  size_t count = at->runs.count, width = td_min(walk->consecutive[stream], count);
+  if (width == count && dtype == TD_I32)
     return first;
-  walk->kernels->load_indices(at->loaded, at->runs.count, dtype, first,
-                              is_dense ? NULL : pattern_of(walk, stream));
+  walk->kernels->load_indices(
+      &(td_index_load){count, width, dtype, first, pattern_of(walk, stream), at->loaded});
   return at->loaded;
 }
 
@@ -195,6 +219,7 @@ static bool apply_component(walker *at, int index) {
                           .rule = component->rule,
                           .marks = component->side == TD_TO || transfer->fills};
   at->runs.offsets[component->side] = locating.moved;
+  at->runs.is_even[component->side] = false;
   return at->walk->kernels->locate(&locating);
 }
 
@@ -213,8 +238,10 @@ static void skip_others(walker *at) {
     kept += (uint64_t)(to - first) < owned;
   }
   at->runs.count = kept;
-  for (int side = 0; side < TD_SIDE_COUNT; side++)
+  for (int side = 0; side < TD_SIDE_COUNT; side++) {
     at->runs.offsets[side] = at->offsets[side];
+    at->runs.is_even[side] = false;
+  }
 }
 
 static void find_runs(walker *at, size_t block) {

@@ -13,7 +13,7 @@
 #include "engine/graph/transfer/transfer.h"
 
 /* A stream is a side or a component: something that has an offset for each position. */
-enum { TD_BLOCK_RUNS = 512, TD_MAX_STREAMS = TD_SIDE_COUNT + TD_MAX_COMPONENTS };
+enum { TD_BLOCK_RUNS = 1024, TD_MAX_STREAMS = TD_SIDE_COUNT + TD_MAX_COMPONENTS };
 
 typedef struct {
   int64_t size;
@@ -29,17 +29,23 @@ typedef struct {
   /* The rest is private. A block takes all of the axes after `axes`, and part of the last one. */
   int rank, stream_count;
   td_walk_axis axes[TD_MAX_RANK];
+  size_t run_bytes;
   size_t block_runs, block_steps; /* in a full block; and its length along the last axis */
   size_t blocks, blocks_per_task, blocks_per_round;
   size_t owners; /* tasks that walk over the same blocks, each for its own part of the target */
   size_t target_elements;
   const int32_t *patterns; /* for each stream, the offsets in a block, from that of its first run */
-  uint32_t dense_streams;  /* a bit for each whose pattern is 0, 1, 2 and so on */
+  uint32_t even_streams;   /* a bit for each whose pattern rises or falls in equal steps */
+  size_t consecutive[TD_MAX_STREAMS]; /* the length of the runs of offsets in each pattern */
 } td_walk;
 
 /* Prepares a walk but for its patterns, and returns how many offsets those take. */
 size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels,
                        size_t target_elements, size_t threads);
+
+/* Cuts a prepared walk into tasks that may write to the same elements, for a caller that gives each
+ * thread a target of its own. */
+void td_ignore_order(td_walk *walk);
 
 /* The walk borrows that memory. */
 void td_prepare_patterns(td_walk *walk, int32_t *patterns);
@@ -50,7 +56,8 @@ typedef struct {
   size_t count;
   int64_t bases[TD_SIDE_COUNT];
   const int32_t *offsets[TD_SIDE_COUNT];
-  bool needs_filler; /* some offsets into the source may be TD_OUTSIDE */
+  bool is_even[TD_SIDE_COUNT]; /* the side's offsets are sure to be in equal steps */
+  bool needs_filler;           /* some offsets into the source may be TD_OUTSIDE */
 } td_runs;
 
 typedef void td_visit_fn(const td_walk *walk, const td_runs *runs, const void *context);

@@ -1,11 +1,8 @@
-/* From indices to offsets, in plain loops that the compiler vectorises. */
+/* From indices to offsets. */
 #include "engine/kernels/isa/indexing_exports.h"
 #include "engine/kernels/isa/simd.h"
 
-TD_INLINE int32_t clamp(int32_t x, int32_t low, int32_t high) {
-  x = x < low ? low : x;
-  return x > high ? high : x;
-}
+/* ---- Loading --------------------------------------------------------------------------------- */
 
 TD_INLINE int32_t saturate(int64_t x) {
   x = x < INT32_MIN ? INT32_MIN : x;
@@ -37,52 +34,86 @@ TD_INLINE int32_t index_at(td_dtype dtype, const void *from, ptrdiff_t offset) {
   }
 }
 
-TD_INLINE void load_as(td_dtype dtype, int32_t *restrict indices, size_t count,
-                       const void *restrict from, const int32_t *restrict offsets) {
-  if (offsets)
-    for (size_t i = 0; i < count; i++)
-      indices[i] = index_at(dtype, from, offsets[i]);
-  else
-    for (size_t i = 0; i < count; i++)
-      indices[i] = index_at(dtype, from, (ptrdiff_t)i);
+TD_INLINE void load_vector(td_dtype dtype, int32_t *restrict indices, const void *restrict from,
+                           ptrdiff_t offset) {
+  TD_AS_VECTORS
+  for (int lane = 0; lane < TD_LANES; lane++)
+    indices[lane] = index_at(dtype, from, offset + lane);
 }
 
-void TD_PER_ISA(td_load_indices)(int32_t *indices, size_t count, td_dtype dtype, const void *from,
-                                 const int32_t *offsets) {
-  if (dtype == TD_I32)
-    load_as(TD_I32, indices, count, from, offsets);
-  else if (dtype == TD_I64)
-    load_as(TD_I64, indices, count, from, offsets);
-  else if (dtype == TD_U8)
-    load_as(TD_U8, indices, count, from, offsets);
-  else if (dtype == TD_I16)
-    load_as(TD_I16, indices, count, from, offsets);
-  else if (dtype == TD_U16)
-    load_as(TD_U16, indices, count, from, offsets);
-  else if (dtype == TD_U32)
-    load_as(TD_U32, indices, count, from, offsets);
-  else if (dtype == TD_U64)
-    load_as(TD_U64, indices, count, from, offsets);
+TD_INLINE void load_as(td_dtype dtype, td_index_load load) {
+  if (load.width < TD_LANES) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < load.count; i++)
+      load.indices[i] = index_at(dtype, load.from, load.offsets[i]);
+    return;
+  }
+  size_t last = load.width - TD_LANES; /* a run's last vector may overlap the one before */
+  for (size_t run = 0; run < load.count; run += load.width) {
+    ptrdiff_t offset = load.offsets[run];
+    for (size_t i = 0; i < last; i += TD_LANES)
+      load_vector(dtype, load.indices + run + i, load.from, offset + (ptrdiff_t)i);
+    load_vector(dtype, load.indices + run + last, load.from, offset + (ptrdiff_t)last);
+  }
+}
+
+void TD_PER_ISA(td_load_indices)(const td_index_load *load) {
+  if (load->dtype == TD_I32)
+    load_as(TD_I32, *load);
+  else if (load->dtype == TD_I64)
+    load_as(TD_I64, *load);
+  else if (load->dtype == TD_U8)
+    load_as(TD_U8, *load);
+  else if (load->dtype == TD_I16)
+    load_as(TD_I16, *load);
+  else if (load->dtype == TD_U16)
+    load_as(TD_U16, *load);
+  else if (load->dtype == TD_U32)
+    load_as(TD_U32, *load);
+  else if (load->dtype == TD_U64)
+    load_as(TD_U64, *load);
   else
-    load_as(TD_I8, indices, count, from, offsets);
+    load_as(TD_I8, *load);
+}
+
+/* ---- Locating -------------------------------------------------------------------------------- */
+
+/* Written by lanes, since C has no operator for it. Each line compiles to one instruction. */
+TD_INLINE td_mask clamp(td_mask x, td_mask low, td_mask high) {
+  for (int lane = 0; lane < TD_LANES; lane++)
+    x[lane] = x[lane] < low[lane] ? low[lane] : x[lane];
+  for (int lane = 0; lane < TD_LANES; lane++)
+    x[lane] = x[lane] > high[lane] ? high[lane] : x[lane];
+  return x;
+}
+
+/* Returns a mask of the lanes that it marks. */
+TD_INLINE td_mask locate_lanes(const td_locating *call, size_t first, size_t lanes, bool marks) {
+  const td_index_rule *rule = &call->rule;
+  td_mask zero = {0};
+  td_mask offset = (td_mask)td_load_n(call->offsets + first, lanes);
+  td_mask index = (td_mask)td_load_n(call->indices + first, lanes);
+  __builtin_prefetch(call->indices + first + call->count); /* where the next call may read */
+  index = clamp(index, zero + rule->least, zero + rule->most);
+  index += index >> 31 & rule->wrap;
+  td_mask start = clamp(index, zero, zero + rule->highest);
+  td_vec moved = (td_vec)((td_bits)offset + (td_bits)(start * rule->stride));
+  td_mask is_outside = marks ? (start != index) | (offset == TD_OUTSIDE) : zero;
+  td_store_n(call->moved + first, td_select(is_outside, (td_vec)(zero + TD_OUTSIDE), moved), lanes);
+  return is_outside & ((td_mask){TD_LANE_NUMBERS} < (int32_t)lanes);
 }
 
 TD_INLINE bool locate(td_locating call, bool marks) {
-  td_index_rule rule = call.rule;
-  int32_t lowest = 0;
-  for (size_t i = 0; i < call.count; i++) {
-    int32_t index = clamp(call.indices[i], rule.least, rule.most);
-    index += index < 0 ? rule.wrap : 0;
-    int32_t start = clamp(index, 0, rule.highest), offset = call.offsets[i];
-    int32_t moved = (int32_t)((uint32_t)offset + (uint32_t)(start * rule.stride));
-    if (marks) {
-      moved = start != index ? TD_OUTSIDE : moved;
-      moved = offset == TD_OUTSIDE ? TD_OUTSIDE : moved;
-      lowest = moved < lowest ? moved : lowest;
-    }
-    call.moved[i] = moved;
-  }
-  return lowest == TD_OUTSIDE;
+  td_mask marked = {0};
+  size_t first = 0;
+  for (; call.count - first >= TD_LANES; first += TD_LANES)
+    marked |= locate_lanes(&call, first, TD_LANES, marks);
+  if (first < call.count)
+    marked |= locate_lanes(&call, first, call.count - first, marks);
+  int32_t any = 0;
+  for (int lane = 0; lane < TD_LANES; lane++)
+    any |= marked[lane];
+  return any != 0;
 }
 
 bool TD_PER_ISA(td_locate)(const td_locating *locating) {

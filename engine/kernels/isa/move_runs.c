@@ -6,51 +6,116 @@
 
 enum { LINE = 64, LONG_COPY = 1024 }; /* bytes */
 
-/* Combines one element into another. NULL copies it. */
-typedef void element_fn(void *to, const void *from);
+/* Combines a piece of at most a line into another. */
+typedef void piece_fn(void *to, const void *from, size_t bytes);
 
-TD_INLINE void move_piece(char *restrict to, const char *restrict from, size_t bytes, size_t size,
-                          element_fn *combine) {
-  if (!combine)
-    memcpy(to, from, bytes);
-  else
-    for (size_t i = 0; i < bytes; i += size)
-      combine(to + i, from + i);
+TD_INLINE char *run_at(const void *base, const int32_t *offsets, size_t i, size_t size) {
+  return (char *)base + offsets[i] * (ptrdiff_t)size;
 }
 
-/* Moves `pieces` pieces of each run, from its byte `first` on. */
-TD_INLINE void move_pieces(td_moves moves, size_t first, size_t pieces, size_t bytes, size_t size,
-                           element_fn *combine) {
-  char *to = (char *)moves.to + first;
-  const char *from = (const char *)moves.from + first;
+/* For runs that are so many pieces of one size. */
+TD_INLINE void move_pieces(td_moves moves, size_t pieces, size_t bytes, size_t size,
+                           piece_fn *move) {
   for (size_t i = 0; i < moves.count; i++) {
-    char *target = to + moves.to_offsets[i] * (ptrdiff_t)size;
-    const char *source = from + moves.from_offsets[i] * (ptrdiff_t)size;
+    char *to = run_at(moves.to, moves.to_offsets, i, size);
+    const char *from = run_at(moves.from, moves.from_offsets, i, size);
     for (size_t piece = 0; piece < pieces; piece++)
-      move_piece(target + piece * bytes, source + piece * bytes, bytes, size, combine);
+      move(to + piece * bytes, from + piece * bytes, bytes);
   }
 }
 
-/* Whole lines first, and then a piece for each bit of what is left. */
-TD_INLINE void move_runs(td_moves moves, size_t size, element_fn *combine) {
+/* For any runs: whole lines first, and then a piece for each bit of what is left. */
+TD_INLINE void move_mixed_pieces(td_moves moves, size_t size, piece_fn *move) {
   size_t bytes = moves.width * size;
-  if (bytes >= LINE)
-    move_pieces(moves, 0, bytes / LINE, LINE, size, combine);
-  TD_UNROLL
-  for (int bit = 5; bit >= 0; bit--) {
-    size_t piece = (size_t)1 << bit;
-    if (piece >= size && (bytes & piece))
-      move_pieces(moves, bytes & ~(2 * piece - 1), 1, piece, size, combine);
+  for (size_t i = 0; i < moves.count; i++) {
+    char *to = run_at(moves.to, moves.to_offsets, i, size);
+    const char *from = run_at(moves.from, moves.from_offsets, i, size);
+    size_t done = 0;
+    for (; bytes - done >= LINE; done += LINE)
+      move(to + done, from + done, LINE);
+    TD_UNROLL
+    for (int bit = 5; bit >= 0; bit--) {
+      size_t piece = (size_t)1 << bit;
+      if (piece >= size && (bytes & piece)) {
+        move(to + done, from + done, piece);
+        done += piece;
+      }
+    }
   }
+}
+
+/* Single elements are bound by their loads, so a side that moves evenly loads no offsets. */
+TD_INLINE void move_elements(td_moves moves, bool is_to_even, bool is_from_even, size_t size,
+                             piece_fn *move) {
+  char *to = run_at(moves.to, moves.to_offsets, 0, size);
+  const char *from = run_at(moves.from, moves.from_offsets, 0, size);
+  ptrdiff_t to_step = run_at(moves.to, moves.to_offsets, 1, size) - to;
+  ptrdiff_t from_step = run_at(moves.from, moves.from_offsets, 1, size) - from;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < moves.count; i++)
+    move(is_to_even ? to + (ptrdiff_t)i * to_step : run_at(moves.to, moves.to_offsets, i, size),
+         is_from_even ? from + (ptrdiff_t)i * from_step
+                      : run_at(moves.from, moves.from_offsets, i, size),
+         size);
+}
+
+TD_INLINE void combine_runs(td_moves moves, size_t size, piece_fn *combine) {
+  size_t bytes = moves.width * size;
+  if (moves.width == 1 && moves.count > 1 && moves.is_from_even)
+    move_elements(moves, false, true, size, combine);
+  else if (moves.width == 1 && moves.count > 1)
+    move_elements(moves, false, false, size, combine);
+  else if (moves.width == 2)
+    move_pieces(moves, 2, size, size, combine);
+  else if (moves.width == 3)
+    move_pieces(moves, 3, size, size, combine);
+  else if (bytes % LINE == 0)
+    move_pieces(moves, bytes / LINE, LINE, size, combine);
+  else if (bytes == LINE / 2)
+    move_pieces(moves, 1, LINE / 2, size, combine);
+  else if (bytes == LINE / 4)
+    move_pieces(moves, 1, LINE / 4, size, combine);
+  else
+    move_mixed_pieces(moves, size, combine);
 }
 
 /* ---- Copies ---------------------------------------------------------------------------------- */
 
+TD_INLINE void copy_piece(void *to, const void *from, size_t bytes) {
+  memcpy(to, from, bytes);
+}
+
+/* Copies runs of at least one piece. The last piece may overlap the one before. */
+TD_INLINE void copy_pieces(td_moves moves, size_t piece, size_t size) {
+  size_t last = moves.width * size - piece;
+  for (size_t i = 0; i < moves.count; i++) {
+    char *to = run_at(moves.to, moves.to_offsets, i, size);
+    const char *from = run_at(moves.from, moves.from_offsets, i, size);
+    memcpy(to, from, piece);
+    for (size_t done = LINE; piece == LINE && done < last; done += LINE)
+      memcpy(to + done, from + done, LINE);
+    if (last)
+      memcpy(to + last, from + last, piece);
+  }
+}
+
 TD_INLINE void copy_runs(td_moves moves, size_t size) {
-  if (moves.width * size >= LONG_COPY)
-    move_pieces(moves, 0, 1, moves.width * size, size, NULL);
-  else
-    move_runs(moves, size, NULL);
+  size_t bytes = moves.width * size;
+  bool are_elements = moves.width == 1 && moves.count > 1;
+  if (are_elements && moves.is_to_even)
+    move_elements(moves, true, false, size, copy_piece);
+  else if (are_elements && moves.is_from_even)
+    move_elements(moves, false, true, size, copy_piece);
+  else if (bytes >= LONG_COPY)
+    move_pieces(moves, 1, bytes, size, copy_piece);
+  else if (bytes >= LINE)
+    copy_pieces(moves, LINE, size);
+  else {
+    TD_UNROLL
+    for (int bit = 5; bit >= 0; bit--)
+      if (bytes >> bit == 1 && (size_t)1 << bit >= size)
+        copy_pieces(moves, (size_t)1 << bit, size);
+  }
 }
 
 void TD_PER_ISA(td_copy_runs_8)(const td_moves *moves) {
@@ -97,13 +162,16 @@ TD_INLINE double lesser_f64(double a, double b) {
 }
 
 /* Defines the kernel `name`, which replaces each element a by an expression of it and of b. */
-#define COMBINER(name, type, expression)                      \
-  TD_INLINE void name##_element(void *to, const void *from) { \
-    type a = *(type *)to, b = *(const type *)from;            \
-    *(type *)to = (type)(expression);                         \
-  }                                                           \
-  static void name(const td_moves *moves) {                   \
-    move_runs(*moves, sizeof(type), name##_element);          \
+#define COMBINER(name, type, expression)                                  \
+  TD_INLINE void name##_piece(void *to, const void *from, size_t bytes) { \
+    TD_AS_VECTORS                                                         \
+    for (size_t i = 0; i < bytes / sizeof(type); i++) {                   \
+      type a = ((type *)to)[i], b = ((const type *)from)[i];              \
+      ((type *)to)[i] = (type)(expression);                               \
+    }                                                                     \
+  }                                                                       \
+  static void name(const td_moves *moves) {                               \
+    combine_runs(*moves, sizeof(type), name##_piece);                     \
   }
 
 COMBINER(add_8, uint8_t, a + b)
@@ -127,6 +195,10 @@ COMBINER(min_f32, float, lesser_f32(a, b))
 COMBINER(max_f32, float, -lesser_f32(-a, -b))
 COMBINER(min_f64, double, lesser_f64(a, b))
 COMBINER(max_f64, double, -lesser_f64(-a, -b))
+
+void TD_PER_ISA(td_add_runs_f32)(const td_moves *moves) {
+  add_f32(moves);
+}
 
 const td_combining_kernel TD_PER_ISA(td_run_combiners)[] = {
     {TD_OP_ADD, TD_F32, add_f32},

@@ -1,4 +1,5 @@
-/* Sums of runs in f32, as in an embedding bag or a sparse product. A weight's product is rounded
+/* Sums of runs in f32, as in an embedding bag or a sparse product. A sum stays in registers while
+ * consecutive runs have one destination. A weight's product is rounded
  * before it is added, as it would be in a step of its own. */
 #include "engine/kernels/isa/indexing_exports.h"
 #include "engine/kernels/isa/simd.h"
@@ -36,10 +37,16 @@ TD_INLINE void sum_vectors(td_moves moves, size_t column, size_t vectors, size_t
 
 TD_INLINE void sum_column(td_moves moves, size_t column, bool is_weighted) {
   const float *from = (const float *)moves.from + column;
-  float *to = (float *)moves.to + column;
-  for (size_t i = 0; i < moves.count; i++) {
-    float term = from[moves.from_offsets[i]];
-    to[moves.to_offsets[i]] += is_weighted ? term * moves.weights[moves.weight_offsets[i]] : term;
+  for (size_t i = 0; i < moves.count;) {
+    int32_t destination = moves.to_offsets[i];
+    float *to = (float *)moves.to + destination + column;
+    float sum = *to;
+    do {
+      float term = from[moves.from_offsets[i]];
+      sum += is_weighted ? term * moves.weights[moves.weight_offsets[i]] : term;
+      i++;
+    } while (i < moves.count && moves.to_offsets[i] == destination);
+    *to = sum;
   }
 }
 
@@ -59,9 +66,20 @@ TD_INLINE void sum_runs(td_moves moves, bool is_weighted) {
       sum_column(moves, column, is_weighted);
 }
 
+/* Judges by the first few runs. Either way the additions are the same, and so are the bits. */
+static bool has_repeats(const td_moves *moves) {
+  enum { SAMPLE = 16 };
+  size_t count = moves->count < SAMPLE ? moves->count : SAMPLE, repeats = 0;
+  for (size_t i = 1; i < count; i++)
+    repeats += moves->to_offsets[i] == moves->to_offsets[i - 1];
+  return 3 * repeats > 2 * count;
+}
+
 void TD_PER_ISA(td_sum_runs)(const td_moves *moves) {
   if (moves->weights)
     sum_runs(*moves, true);
-  else
+  else if (has_repeats(moves))
     sum_runs(*moves, false);
+  else
+    TD_PER_ISA(td_add_runs_f32)(moves);
 }
