@@ -8,7 +8,7 @@
 enum {
   MANY_INDICES = 1024, /* with fewer, a step of the plan costs less to start than a routine */
   SHORTEST_SUBTOTAL = 8,
-  LONGEST_SUM = 256,   /* terms that may be added one after another without drifting */
+  LONGEST_SUM = 256, /* terms that may be added one after another without drifting */
 };
 
 /* Constants are computed once, and combiners have no tuned kernels. */
@@ -137,7 +137,8 @@ static td_node *build_reduction(td_rewriter *rewriter, const td_node *node, td_t
 }
 
 /* Cuts one long axis of a sum in two. The gather makes subtotals, and a reduction adds those. */
-static td_node *sum_in_subtotals(td_rewriter *rewriter, const td_node *node, td_transfer_spec *spec) {
+static td_node *sum_in_subtotals(td_rewriter *rewriter, const td_node *node,
+                                 td_transfer_spec *spec) {
   td_graph *graph = rewriter->graph;
   const td_node *reduce = node->operands[0];
   td_type cut = td_transfer_shape(&spec->transfer);
@@ -203,7 +204,8 @@ td_node *td_fuse_gather_into_product(td_rewriter *rewriter, td_node *node) {
   if (!weights || !add_weights(&spec, weights))
     return NULL;
   td_node *zero = td_build_float(graph, &(td_type){.dtype = node->type.dtype}, 0);
-  td_node *sums = build_reduction(rewriter, node, &spec, &(td_axes){1, {last - 1}}, TD_OP_ADD, zero);
+  td_node *sums =
+      build_reduction(rewriter, node, &spec, &(td_axes){1, {last - 1}}, TD_OP_ADD, zero);
   return sums ? td_build_reshape(graph, sums, &node->type) : NULL;
 }
 

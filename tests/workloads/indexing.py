@@ -35,7 +35,7 @@ def graph_attention(x: Array, scores: Array, senders: Array, receivers: Array) -
 
 
 def warp(image: Array, flow: Array) -> Array:
-    where = jnp.indices(image.shape) + 3 * flow
+    where = jnp.indices(image.shape) + flow
     return jax.scipy.ndimage.map_coordinates(image, list(where), order=1, mode="nearest")
 
 
@@ -78,7 +78,7 @@ WORKLOADS = {
             [normal(3000 * n, 48), normal(30_000 * n), *edges(3000 * n, 30_000 * n)],
         )
     ),
-    "image_warp": Workload(lambda n: (warp, [uniform(240 * n, 320), normal(2, 240 * n, 320)])),
+    "image_warp": Workload(lambda n: (warp, [uniform(240 * n, 320), 3 * normal(2, 240 * n, 320)])),
     "confusion_matrix": Workload(
         lambda n: (
             confusion,

@@ -36,7 +36,8 @@ static size_t tally_bytes(const td_node *node, size_t threads) {
   const td_type *bins = node->result_types;
   td_type updates = td_transfer_shape(transfer);
   size_t needed = td_max(FEWEST_UPDATES, UPDATES_PER_BIN * threads * td_type_elements(bins));
-  bool counts = transfer->combines && transfer->op == TD_OP_ADD && td_dtype_is(bins->dtype, TD_INTEGER);
+  bool counts =
+      transfer->combines && transfer->op == TD_OP_ADD && td_dtype_is(bins->dtype, TD_INTEGER);
   if (threads == 1 || !counts || td_type_bytes(bins) > LARGEST_TALLY ||
       td_type_elements(&updates) < needed)
     return 0;
@@ -94,7 +95,7 @@ static bool run_transfer(const td_routine_call *call, td_error *err) {
 
   _Alignas(TD_ALIGNMENT) int32_t patterns[TD_MAX_STREAMS * TD_BLOCK_RUNS];
   td_prepare_walk(&job.walk, transfer, call->kernels, td_type_elements(&call->outputs->type),
-threads);
+                  threads);
   td_prepare_patterns(&job.walk, patterns);
   job.tally_bytes = tally_bytes(call->node, threads);
   if (!job.tally_bytes)

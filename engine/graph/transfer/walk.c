@@ -109,8 +109,7 @@ size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kern
                     .target_elements = target_elements};
   list_axes(walk);
   take_run(walk);
-  walk->run_bytes =
-      td_max(walk->width * td_dtype_size((td_dtype)transfer->dtype), LEAST_RUN_BYTES);
+  walk->run_bytes = td_max(walk->width * td_dtype_size((td_dtype)transfer->dtype), LEAST_RUN_BYTES);
   cut_blocks(walk);
   cut_tasks(walk, count_blocks(walk), threads);
   return (size_t)walk->stream_count * walk->block_runs;

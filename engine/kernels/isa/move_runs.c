@@ -5,6 +5,7 @@
 #include "engine/kernels/isa/simd.h"
 
 enum { LINE = 64, LONG_COPY = 1024 }; /* bytes */
+enum { FEW_PIECES = 5 };
 
 /* Combines a piece of at most a line into another. */
 typedef void piece_fn(void *to, const void *from, size_t bytes);
@@ -71,10 +72,10 @@ TD_INLINE void combine_runs(td_moves moves, size_t size, piece_fn *combine) {
     move_pieces(moves, 3, size, size, combine);
   else if (bytes % LINE == 0)
     move_pieces(moves, bytes / LINE, LINE, size, combine);
-  else if (bytes == LINE / 2)
-    move_pieces(moves, 1, LINE / 2, size, combine);
-  else if (bytes == LINE / 4)
-    move_pieces(moves, 1, LINE / 4, size, combine);
+  else if (bytes % (LINE / 2) == 0 && bytes / (LINE / 2) <= FEW_PIECES)
+    move_pieces(moves, bytes / (LINE / 2), LINE / 2, size, combine);
+  else if (bytes % (LINE / 4) == 0 && bytes / (LINE / 4) <= FEW_PIECES)
+    move_pieces(moves, bytes / (LINE / 4), LINE / 4, size, combine);
   else
     move_mixed_pieces(moves, size, combine);
 }
@@ -140,25 +141,25 @@ void TD_PER_ISA(td_copy_runs_128)(const td_moves *moves) {
 
 /* ---- Combiners ------------------------------------------------------------------------------- */
 
-/* Each choice gives its second operand for a tie or a NaN, so one of the two is the NaN, if there
- * is any, or else they differ at most in the sign of a zero. Joining their bits keeps a NaN, and
- * makes -0 the lesser. */
-TD_INLINE float lesser_f32(float a, float b) {
-  union {
-    float number;
-    uint32_t bits;
-  } one = {a < b ? a : b}, other = {b < a ? b : a};
-  one.bits |= other.bits;
-  return one.number;
+/* MAX or MIN, from the same choice made both ways round. A choice gives its second operand for a
+ * tie or a NaN. So one of the two is the NaN, if there is any, and joining their bits keeps it.
+ * Otherwise they differ at most in the sign of a zero, which a maximum clears. */
+TD_INLINE float join_f32(float one, float other, bool is_max) {
+  uint32_t a, b;
+  memcpy(&a, &one, sizeof a);
+  memcpy(&b, &other, sizeof b);
+  a = (a | b) ^ ((a ^ b) & (uint32_t)is_max << 31);
+  memcpy(&one, &a, sizeof a);
+  return one;
 }
 
-TD_INLINE double lesser_f64(double a, double b) {
-  union {
-    double number;
-    uint64_t bits;
-  } one = {a < b ? a : b}, other = {b < a ? b : a};
-  one.bits |= other.bits;
-  return one.number;
+TD_INLINE double join_f64(double one, double other, bool is_max) {
+  uint64_t a, b;
+  memcpy(&a, &one, sizeof a);
+  memcpy(&b, &other, sizeof b);
+  a = (a | b) ^ ((a ^ b) & (uint64_t)is_max << 63);
+  memcpy(&one, &a, sizeof a);
+  return one;
 }
 
 /* Defines the kernel `name`, which replaces each element a by an expression of it and of b. */
@@ -191,10 +192,10 @@ COMBINER(min_i32, int32_t, a < b ? a : b)
 COMBINER(max_i32, int32_t, a > b ? a : b)
 COMBINER(min_i64, int64_t, a < b ? a : b)
 COMBINER(max_i64, int64_t, a > b ? a : b)
-COMBINER(min_f32, float, lesser_f32(a, b))
-COMBINER(max_f32, float, -lesser_f32(-a, -b))
-COMBINER(min_f64, double, lesser_f64(a, b))
-COMBINER(max_f64, double, -lesser_f64(-a, -b))
+COMBINER(min_f32, float, join_f32(a < b ? a : b, b < a ? b : a, false))
+COMBINER(max_f32, float, join_f32(a > b ? a : b, b > a ? b : a, true))
+COMBINER(min_f64, double, join_f64(a < b ? a : b, b < a ? b : a, false))
+COMBINER(max_f64, double, join_f64(a > b ? a : b, b > a ? b : a, true))
 
 void TD_PER_ISA(td_add_runs_f32)(const td_moves *moves) {
   add_f32(moves);
