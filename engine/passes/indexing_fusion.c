@@ -7,18 +7,23 @@
 
 enum {
   MANY_INDICES = 1024, /* with fewer, a step of the plan costs less to start than a routine */
+  LARGE_WINDOW = 16,   /* elements, beside which the arithmetic on an index costs little */
   SHORTEST_SUBTOTAL = 8,
   LONGEST_SUM = 256, /* terms that may be added one after another without drifting */
 };
 
+static size_t count_indices(const td_transfer *transfer) {
+  size_t count = 1;
+  for (int axis = 0; axis < transfer->rank; axis++)
+    count *= transfer->window_axes >> axis & 1 ? 1 : (size_t)transfer->dims[axis];
+  return count;
+}
+
 /* Constants are computed once, and combiners have no tuned kernels. */
 static bool is_worth_fusing(const td_rewriter *rewriter, const td_node *node,
                             const td_transfer *transfer) {
-  size_t indices = 1;
-  for (int axis = 0; axis < transfer->rank; axis++)
-    indices *= transfer->window_axes >> axis & 1 ? 1 : (size_t)transfer->dims[axis];
-  return !rewriter->on_reference && !td_is_constant(node) && indices >= MANY_INDICES &&
-         td_find_mover(rewriter->kernels, transfer);
+  return !rewriter->on_reference && !td_is_constant(node) &&
+         count_indices(transfer) >= MANY_INDICES && td_find_mover(rewriter->kernels, transfer);
 }
 
 /* ---- Gathers --------------------------------------------------------------------------------- */
@@ -53,8 +58,12 @@ static bool describe_gather(const td_rewriter *rewriter, td_node *node, td_trans
     return td_type_elements(&node->type) == td_type_elements(&node->operands[0]->type) &&
            describe_gather(rewriter, node->operands[0], spec) &&
            take_view(&spec->transfer, &node->type, node->view);
-  return node->kind == TD_NODE_GATHER ? td_describe_gather(node, spec)
-                                      : td_describe_built_gather(node, spec);
+  if (node->kind != TD_NODE_GATHER)
+    return td_describe_built_gather(node, spec);
+  if (!td_describe_gather(node, spec))
+    return false;
+  td_fold_index_arithmetic(rewriter->graph, spec);
+  return true;
 }
 
 /* JAX's mode="fill": in_bounds ? gathered : filler */
@@ -68,12 +77,19 @@ static bool describe_fill(td_rewriter *rewriter, td_node *node, td_transfer_spec
   return true;
 }
 
+td_node *td_fuse_fill(td_rewriter *rewriter, td_node *node) {
+  td_transfer_spec spec;
+  if (!describe_fill(rewriter, node, &spec) || !is_worth_fusing(rewriter, node, &spec.transfer))
+    return NULL;
+  return td_build_transfer(rewriter->graph, &spec);
+}
+
+/* Large windows are left to a GATHER, which the layout pass can see into. */
 td_node *td_fuse_gather(td_rewriter *rewriter, td_node *node) {
   td_transfer_spec spec;
-  bool gains = node->kind == TD_NODE_GATHER ? td_describe_gather(node, &spec) &&
-                                                  td_fold_index_arithmetic(rewriter->graph, &spec)
-                                            : describe_fill(rewriter, node, &spec);
-  if (!gains || !is_worth_fusing(rewriter, node, &spec.transfer))
+  if (!td_describe_gather(node, &spec) || !is_worth_fusing(rewriter, node, &spec.transfer) ||
+      td_type_elements(&node->type) >= LARGE_WINDOW * count_indices(&spec.transfer) ||
+      !td_fold_index_arithmetic(rewriter->graph, &spec))
     return NULL;
   return td_build_transfer(rewriter->graph, &spec);
 }

@@ -13,6 +13,7 @@ td_node *td_gather_as_views(td_rewriter *rewriter, td_node *node);
 
 /* indexing_fusion.c: transfers that take in the work around a gather or scatter. */
 td_node *td_fuse_gather(td_rewriter *rewriter, td_node *node);
+td_node *td_fuse_fill(td_rewriter *rewriter, td_node *node);
 td_node *td_fuse_gather_into_reduce(td_rewriter *rewriter, td_node *node);
 td_node *td_fuse_gather_into_product(td_rewriter *rewriter, td_node *node);
 td_node *td_fuse_scatter(td_rewriter *rewriter, td_node *node);
@@ -23,7 +24,7 @@ td_node *td_pick_then_scatter(td_rewriter *rewriter, td_node *node);
 /* ---- What they know about indices (indices.c) ------------------------------------------------ */
 
 /* Computes a constant expression, if that is quick. On success the caller frees the value. */
-bool td_evaluate_if_cheap(const td_node *node, td_tensor *value);
+bool td_evaluate_if_cheap(const td_graph *graph, const td_node *node, td_tensor *value);
 
 /* If a view of `rank` axes reads one of the components that a concatenation stacks, makes it a view
  * of that component. */

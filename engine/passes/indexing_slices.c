@@ -24,7 +24,7 @@ static td_node *component_of(td_graph *graph, td_node *indices, int64_t index) {
   td_unstack(&viewed, 0);
   start = td_build_view(graph, viewed.source, &scalar, &viewed.view);
   td_tensor known;
-  if (start && td_evaluate_if_cheap(start, &known)) {
+  if (start && td_evaluate_if_cheap(graph, start, &known)) {
     start = td_build_constant(graph, &known.type, known.data);
     td_tensor_free(&known);
   }
@@ -179,7 +179,8 @@ td_node *td_gather_as_views(td_rewriter *rewriter, td_node *node) {
     gather.counts[axis] = gather.spec.transfer.window_axes >> axis & 1 ? 1 : node->type.dims[axis];
     gather.axis = gather.counts[axis] > 1 ? axis : gather.axis;
   }
-  if (gather.axis < 0 || !td_evaluate_if_cheap(gather.spec.indices[0], &gather.indices))
+  if (gather.axis < 0 ||
+      !td_evaluate_if_cheap(rewriter->graph, gather.spec.indices[0], &gather.indices))
     return NULL;
   td_node *joined = join_views(rewriter->graph, &gather);
   td_tensor_free(&gather.indices);

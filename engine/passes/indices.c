@@ -12,7 +12,7 @@ static bool is_linear_work(td_node_kind kind) {
          kind == TD_NODE_VIEW || kind == TD_NODE_PAD || kind == TD_NODE_CONCATENATE;
 }
 
-bool td_evaluate_if_cheap(const td_node *node, td_tensor *value) {
+bool td_evaluate_if_cheap(const td_graph *graph, const td_node *node, td_tensor *value) {
   td_arena arena = {0};
   td_nodes nodes;
   td_error ignored; /* the rule just does not match, and a later fold reports any fault */
@@ -23,7 +23,7 @@ bool td_evaluate_if_cheap(const td_node *node, td_tensor *value) {
     is_cheap = is_linear_work(nodes.items[i]->kind) && elements <= CHEAP_ELEMENTS;
   }
   td_arena_free(&arena);
-  return is_cheap && td_evaluate_constant(node, value, NULL, &ignored);
+  return is_cheap && td_evaluate_constant(node, value, graph->store->deadline, &ignored);
 }
 
 void td_unstack(td_viewed *viewed, int rank) {

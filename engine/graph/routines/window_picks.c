@@ -22,7 +22,9 @@ typedef struct {
 } pick_job;
 
 typedef struct {
+  const td_routine_call *call;
   const pick_job *job;
+  size_t taps;                 /* that it has gone through */
   int64_t starts[TD_MAX_RANK]; /* of the line's first window, in x; negative in the padding */
   int64_t length;
   _Alignas(TD_ALIGNMENT) int32_t picked[LONGEST_LINE + TD_OFFER_SLACK];
@@ -50,12 +52,13 @@ static int64_t windows_below(const window_line *line, int64_t place, int64_t lim
   return (limit - place - 1) / stride + 1;
 }
 
-/* Goes through the taps of this axis and those after it, in row-major order. */
-static void offer_taps(window_line *line, int axis, int64_t offset, int64_t first, int64_t end) {
+/* Goes through the taps of this axis and those after it, in row-major order. Returns false if the
+ * time is up. */
+static bool offer_taps(window_line *line, int axis, int64_t offset, int64_t first, int64_t end) {
   const pick_job *job = line->job;
   if (axis == job->x->rank) {
     offer(line, offset, first, end);
-    return;
+    return true;
   }
   const td_window_axis *window = &job->window[axis];
   int64_t size = job->x->dims[axis], start = line->starts[axis];
@@ -68,9 +71,12 @@ static void offer_taps(window_line *line, int axis, int64_t offset, int64_t firs
       end = windows_below(line, place, size);
       skipped = first * window->stride;
     }
-    if (first < end)
-      offer_taps(line, axis + 1, offset + (place + skipped) * job->x_strides[axis], first, end);
+    int64_t next = offset + td_clamp(place + skipped, size) * job->x_strides[axis];
+    if (td_should_give_up(line->call, line->taps++) ||
+        (first < end && !offer_taps(line, axis + 1, next, first, end)))
+      return false;
   }
+  return true;
 }
 
 static size_t lines_along(const pick_job *job, int axis) {
@@ -82,8 +88,10 @@ static void pick_line(const td_routine_call *call, const void *context, size_t i
                       size_t thread_index) {
   (void)thread_index;
   const pick_job *job = context;
-  window_line line;
+  window_line line; /* only what a line uses is cleared */
+  line.call = call;
   line.job = job;
+  line.taps = 0;
   line.length = 0;
   int32_t *out = call->outputs->data;
   for (int axis = job->x->rank - 1; axis >= 0; axis--) {

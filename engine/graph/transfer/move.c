@@ -3,7 +3,7 @@
 
 #include "engine/graph/transfer/walk.h"
 
-enum { FILLER_BYTES = 256, FILL_BYTES = 4096 };
+enum { FILLER_BYTES = 256, FILL_BYTES = 4096, PREFETCHED_BYTES = 256 };
 
 td_move_fn *td_find_mover(const td_kernels *kernels, const td_transfer *transfer) {
   td_dtype dtype = (td_dtype)transfer->dtype;
@@ -71,6 +71,16 @@ static void move_in_parts(const td_transfer *transfer, td_move_fn *mover, const 
   }
 }
 
+/* Asks for the start of all the runs at once. A load that misses the cache holds up the
+ * instructions behind it, so the loads themselves would have only a few misses under way. */
+static void prefetch_runs(const void *base, const int32_t *offsets, const td_moves *moves,
+                          int64_t size) {
+  size_t bytes = td_min(moves->width * (size_t)size, PREFETCHED_BYTES);
+  for (size_t i = 0; i < moves->count; i++)
+    for (size_t line = 0; line < bytes; line += TD_ALIGNMENT)
+      __builtin_prefetch((const char *)base + offsets[i] * size + line);
+}
+
 void td_move_runs(const td_walk *walk, const td_runs *runs, const void *context) {
   const td_transfer_data *data = context;
   const td_transfer *transfer = walk->transfer;
@@ -86,6 +96,10 @@ void td_move_runs(const td_walk *walk, const td_runs *runs, const void *context)
                     .weight_offsets = runs->offsets[TD_WEIGHTS]};
   if (transfer->is_weighted)
     moves.weights = (const float *)data->weights + runs->bases[TD_WEIGHTS];
+  if (walk->is_far[TD_TO])
+    prefetch_runs(moves.to, moves.to_offsets, &moves, size);
+  if (walk->is_far[TD_FROM] && !runs->needs_filler)
+    prefetch_runs(moves.from, moves.from_offsets, &moves, size);
   if (runs->needs_filler)
     move_in_parts(transfer, data->mover, &moves);
   else

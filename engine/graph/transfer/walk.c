@@ -1,14 +1,15 @@
 #include "engine/graph/transfer/walk.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 enum {
   BLOCK_BYTES = 32 << 10,
   TASK_BYTES = 128 << 10,
-  ROUND_BYTES = 4 << 20,
+  ROUND_BYTES = 2 << 20,
   LEAST_RUN_BYTES = 8, /* what a run counts for, however short it is */
   OWNED_RUN_BYTES = 256,
   MOST_OWNERS = 4,
+  CACHE_BYTES = 2 << 20,
 };
 
 static const td_view *view_of_stream(const td_transfer *transfer, int stream) {
@@ -97,8 +98,22 @@ static void cut_tasks(td_walk *walk, size_t series, size_t threads) {
   walk->tasks = td_divide_up(walk->blocks, walk->blocks_per_task) * walk->owners;
 }
 
+void td_shorten_rounds(td_walk *walk, size_t factor) {
+  walk->blocks_per_round = td_divide_up(walk->blocks_per_round, factor);
+  walk->rounds = td_divide_up(walk->blocks_per_task, walk->blocks_per_round);
+}
+
 void td_ignore_order(td_walk *walk) {
   cut_tasks(walk, 1, 1);
+}
+
+static void find_far_sides(td_walk *walk) {
+  const td_transfer *transfer = walk->transfer;
+  for (int64_t i = 0; i < transfer->component_count; i++) {
+    const td_component *component = &transfer->components[i];
+    int64_t reach = llabs((int64_t)component->rule.highest * component->rule.stride);
+    walk->is_far[component->side] |= reach * td_dtypes[transfer->dtype].size > CACHE_BYTES;
+  }
 }
 
 size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels,
@@ -107,6 +122,7 @@ size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kern
                     .kernels = kernels->indexing,
                     .stream_count = TD_SIDE_COUNT + (int)transfer->component_count,
                     .target_elements = target_elements};
+  find_far_sides(walk);
   list_axes(walk);
   take_run(walk);
   walk->run_bytes = td_max(walk->width * td_dtype_size((td_dtype)transfer->dtype), LEAST_RUN_BYTES);

@@ -24,7 +24,8 @@ typedef struct {
   const td_transfer *transfer; /* borrowed */
   const td_indexing_kernels *kernels;
   size_t rounds, tasks;
-  size_t width; /* of a run */
+  size_t width;               /* of a run */
+  bool is_far[TD_SIDE_COUNT]; /* the side's indices range over more than a core's cache holds */
 
   /* The rest is private. A block takes all of the axes after `axes`, and part of the last one. */
   int rank, stream_count;
@@ -42,6 +43,9 @@ typedef struct {
 /* Prepares a walk but for its patterns, and returns how many offsets those take. */
 size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels,
                        size_t target_elements, size_t threads);
+
+/* Keeps tasks short for a visitor that is so many times as slow as a copy. */
+void td_shorten_rounds(td_walk *walk, size_t factor);
 
 /* Cuts a prepared walk into tasks that may write to the same elements, for a caller that gives each
  * thread a target of its own. */

@@ -3,6 +3,8 @@
 #include "engine/runtime/steps/combiner.h"
 #include "engine/runtime/steps/steps.h"
 
+enum { COPIES_PER_OP = 8 }; /* what a combiner's op costs if most updates have one destination */
+
 typedef struct {
   td_step step;
   td_transfer transfer;
@@ -145,6 +147,7 @@ static bool use_combiner(td_planner *planner, const td_node *node, transfer_step
   if (!step->combiner)
     return false;
   td_type windows = td_transfer_shape(&step->transfer);
+  td_shorten_rounds(&step->walk, COPIES_PER_OP * (step->combiner->ops.count + 1));
   step->step.kernel = "scatter+map";
   step->step.is_reference = step->combiner->is_reference;
   step->step.flops = (double)td_type_elements(&windows) * (double)step->combiner->ops.count;

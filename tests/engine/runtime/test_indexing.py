@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from tests.support.engines import NAMES, run_everywhere
+from tests.support.engines import NAMES, constant, run_everywhere
 
 ROWS = 37
 WIDTHS = [1, 2, 3, 4, 7, 8, 16, 31, 48, 100, 300]
@@ -115,6 +115,20 @@ def test_bags_are_summed_without_storing_their_rows(runner, rng, bags, terms):
         check(runner, body, [table, indices], 1 + table[indices].sum(1), "gather+reduce")
 
 
+def test_a_source_beyond_the_cache_is_gathered_from(runner, rng):
+    table, indices = numbers(rng, (9000, 70), "f4"), rng.integers(0, 9000, 500).astype("i4")
+    check(runner, gather_rows("y", "x1", 1, 70, "!y"), [table, indices], table[indices], "gather")
+
+
+@pytest.mark.parametrize(
+    "indices", [np.arange(99, -1, -1), np.arange(0, 100, 2), np.roll(np.arange(100), 7)]
+)
+def test_constant_indices_in_even_steps_are_views(runner, rng, indices):
+    table, indices = numbers(rng, (100, 50), "f4"), indices.astype("i4")
+    body = f"%i = {constant(indices)}\n{gather_rows('y', 'i', 1, 50, '!y')}"
+    check(runner, body, [table, indices], table[indices], "copy")
+
+
 # ---- Scatters
 
 
@@ -155,7 +169,9 @@ def test_extremes_keep_nans_and_order_zeros(runner, rng, op, join, dtype):
     def at(target, places, updates):
         held = target[places]
         zeros = np.where(join(np.signbit(held), np.signbit(updates)), -0.0, 0.0)
-        target[places] = np.where((held == 0) & (updates == 0), zeros, getattr(np, op)(held, updates))
+        target[places] = np.where(
+            (held == 0) & (updates == 0), zeros, getattr(np, op)(held, updates)
+        )
 
     for width in [1, 23]:
         target, updates = (rng.choice([*EDGES, 1, -1], (300, width)).astype(dtype) for _ in "ab")
@@ -215,7 +231,9 @@ def test_several_targets_take_a_general_combiner(runner, rng):
     """Each segment's largest score, and twice the label that came with it."""
     scores, labels = numbers(rng, 900, "f4"), numbers(rng, 900, "i4")
     indices = rng.integers(0, ROWS, 900).astype("i4")
-    expected = np.array([2 * labels[np.where(indices == i, scores, -9).argmax()] for i in range(37)])
+    expected = np.array(
+        [2 * labels[np.where(indices == i, scores, -9).argmax()] for i in range(37)]
+    )
     body = """
     %low = stablehlo.constant dense<-9.0> : tensor<37xf32>
     %none = stablehlo.constant dense<0> : !y
