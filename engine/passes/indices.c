@@ -28,7 +28,7 @@ bool td_evaluate_if_cheap(const td_graph *graph, const td_node *node, td_tensor 
 
 void td_unstack(td_viewed *viewed, int rank) {
   const td_node *stack = viewed->source;
-  if (stack->kind != TD_NODE_CONCATENATE)
+  if (stack->kind != TD_NODE_CONCATENATE || stack->operand_count < 2)
     return;
   int64_t count = (int64_t)stack->operand_count;
   bool reads_one = *stack->axis == stack->type.rank - 1;
@@ -113,7 +113,7 @@ static void pass_conversions(index_trace *trace) {
 /* x < 0 ? x + size : x */
 static void pass_wrap(index_trace *trace) {
   const td_node *node = trace->values.source;
-  int32_t size;
+  int32_t size = 0;
   if (!td_is_op(node, TD_OP_SELECT))
     return;
   td_node *x = node->operands[2];

@@ -56,7 +56,7 @@ static int64_t windows_below(const window_line *line, int64_t place, int64_t lim
  * time is up. */
 static bool offer_taps(window_line *line, int axis, int64_t offset, int64_t first, int64_t end) {
   const pick_job *job = line->job;
-  if (axis == job->x->rank) {
+  if (axis >= job->x->rank) {
     offer(line, offset, first, end);
     return true;
   }
@@ -93,6 +93,7 @@ static void pick_line(const td_routine_call *call, const void *context, size_t i
   line.job = job;
   line.taps = 0;
   line.length = 0;
+  memset(line.starts, 0, sizeof line.starts);
   int32_t *out = call->outputs->data;
   for (int axis = job->x->rank - 1; axis >= 0; axis--) {
     int64_t position = (int64_t)td_remainder(item, lines_along(job, axis));

@@ -85,7 +85,7 @@ static bool run_transfer(const td_routine_call *call, td_error *err) {
   const td_transfer *transfer = call->settings;
   const td_tensor *inputs = call->inputs;
   transfer_job job = {
-      .data = {td_find_mover(call->kernels, transfer), call->outputs->data, inputs[0].data}};
+      .data = {td_find_mover(call->kernels, transfer), call->outputs->data, inputs[0].data, NULL}};
   for (int64_t i = 0; i < transfer->component_count; i++)
     job.indices[i] = inputs[1 + i].data;
   if (transfer->is_weighted)

@@ -1,6 +1,7 @@
 #include "engine/graph/transfer/walk.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
   BLOCK_BYTES = 32 << 10,
@@ -277,7 +278,8 @@ void td_walk_task(const td_walk *walk, const void *const *indices, size_t round,
   size_t first = start + round * walk->blocks_per_round;
   size_t end =
       td_min(first + walk->blocks_per_round, td_min(start + walk->blocks_per_task, walk->blocks));
-  walker at; /* not cleared, which would take longer than a tiny transfer does */
+  walker at; /* clearing all of it would take longer than a tiny transfer does */
+  memset(at.bases, 0, sizeof at.bases);
   at.walk = walk;
   at.indices = indices;
   at.owned_start = (int64_t)td_quotient(walk->target_elements * owner, walk->owners);

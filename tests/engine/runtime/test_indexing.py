@@ -29,8 +29,8 @@ def numbers(rng, shape, dtype):
 def check(runner, body, inputs, expected, kernel):
     """The same bits as expected, except that any NaN will do for another."""
     for engine, got in run_everywhere(runner, body, inputs, expected, kernel).items():
-        known = expected == expected  # noqa: PLR0124
-        assert np.array_equal(got == got, known), engine  # noqa: PLR0124
+        known = ~np.isnan(expected)
+        assert np.array_equal(~np.isnan(got), known), engine
         assert got[known].tobytes() == expected[known].tobytes(), engine
 
 
@@ -69,9 +69,10 @@ def gather_rows(result, indices, rank, width, result_type):
     """
 
 
-def scatter_rows(operands, types, body, axes="inserted_window_dims = [0]"):
+def scatter_rows(operands, types, body, inserted=(0,)):
     return f"""%y = "stablehlo.scatter"({operands}) ({body}) {{
-      scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [1], {axes}{"," * bool(axes)}
+      scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [1],
+        inserted_window_dims = {list(inserted)},
         scatter_dims_to_operand_dims = [0], index_vector_dim = 1>}} : ({types}) -> !y
     """
 
@@ -207,7 +208,7 @@ def test_windows_that_overlap_are_applied_one_after_another(runner, rng, op):
         if 0 <= start < 100:
             window = expected[start : start + 21]
             getattr(np, op)(window, row, out=window)
-    body = scatter_rows("%x0, %x1, %x2", "!x0, !x1, !x2", combiner(op, "f4"), axes="")
+    body = scatter_rows("%x0, %x1, %x2", "!x0, !x1, !x2", combiner(op, "f4"), inserted=())
     check(runner, body, [target, indices, updates], expected, None)
 
 
