@@ -8,6 +8,7 @@ enum {
   TASK_BYTES = 128 << 10,
   ROUND_BYTES = 2 << 20,
   LEAST_RUN_BYTES = 8, /* what a run counts for, however short it is */
+  SHARED_BYTES = 4 << 20,
   OWNED_RUN_BYTES = 256,
   MOST_OWNERS = 4,
   CACHE_BYTES = 2 << 20,
@@ -92,8 +93,9 @@ static void cut_tasks(td_walk *walk, size_t series, size_t threads) {
   walk->blocks_per_round = td_min(walk->blocks_per_task, td_divide_up(ROUND_BYTES, block_bytes));
   walk->rounds = td_divide_up(walk->blocks_per_task, walk->blocks_per_round);
 
-  /* One long series of wide runs is worth sharing by destination. */
-  bool is_shared = series == walk->blocks && series * block_bytes >= TASK_BYTES &&
+  /* One long series of wide runs is worth sharing by destination, although each owner then reads
+   * all the indices. */
+  bool is_shared = series == walk->blocks && series * block_bytes >= SHARED_BYTES &&
                    walk->run_bytes >= OWNED_RUN_BYTES && !walk->transfer->windows_overlap;
   walk->owners = is_shared ? td_min(threads, MOST_OWNERS) : 1;
   walk->tasks = td_divide_up(walk->blocks, walk->blocks_per_task) * walk->owners;
