@@ -52,7 +52,7 @@ static void add_tallies(const td_routine_call *call, const transfer_job *job) {
   static const int32_t start = 0;
   for (size_t i = 0; i + 1 < td_pool_threads(call->pool); i++)
     job->data.mover(&(td_moves){.count = 1,
-                                .width = job->walk.target_elements,
+                                .width = td_type_elements(&call->outputs->type),
                                 .to = job->data.target,
                                 .from = (const char *)call->scratch + i * job->tally_bytes,
                                 .to_offsets = &start,
@@ -94,8 +94,7 @@ static bool run_transfer(const td_routine_call *call, td_error *err) {
     start_as(call->outputs, &inputs[place_of_target(transfer)]);
 
   _Alignas(TD_ALIGNMENT) int32_t patterns[TD_MAX_STREAMS * TD_BLOCK_RUNS];
-  td_prepare_walk(&job.walk, transfer, call->kernels, td_type_elements(&call->outputs->type),
-                  threads);
+  td_prepare_walk(&job.walk, transfer, call->kernels);
   td_prepare_patterns(&job.walk, patterns);
   job.tally_bytes = tally_bytes(call->node, threads);
   if (!job.tally_bytes)

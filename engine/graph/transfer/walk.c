@@ -8,9 +8,6 @@ enum {
   TASK_BYTES = 128 << 10,
   ROUND_BYTES = 2 << 20,
   LEAST_RUN_BYTES = 8, /* what a run counts for, however short it is */
-  SHARED_BYTES = 4 << 20,
-  OWNED_RUN_BYTES = 256,
-  MOST_OWNERS = 4,
   CACHE_BYTES = 2 << 20,
 };
 
@@ -87,18 +84,12 @@ static size_t count_blocks(td_walk *walk) {
   return series;
 }
 
-static void cut_tasks(td_walk *walk, size_t series, size_t threads) {
+static void cut_tasks(td_walk *walk, size_t series) {
   size_t block_bytes = walk->block_runs * walk->run_bytes;
   walk->blocks_per_task = td_divide_up(TASK_BYTES, series * block_bytes) * series;
   walk->blocks_per_round = td_min(walk->blocks_per_task, td_divide_up(ROUND_BYTES, block_bytes));
   walk->rounds = td_divide_up(walk->blocks_per_task, walk->blocks_per_round);
-
-  /* One long series of wide runs is worth sharing by destination, although each owner then reads
-   * all the indices. */
-  bool is_shared = series == walk->blocks && series * block_bytes >= SHARED_BYTES &&
-                   walk->run_bytes >= OWNED_RUN_BYTES && !walk->transfer->windows_overlap;
-  walk->owners = is_shared ? td_min(threads, MOST_OWNERS) : 1;
-  walk->tasks = td_divide_up(walk->blocks, walk->blocks_per_task) * walk->owners;
+  walk->tasks = td_divide_up(walk->blocks, walk->blocks_per_task);
 }
 
 void td_shorten_rounds(td_walk *walk, size_t factor) {
@@ -107,7 +98,7 @@ void td_shorten_rounds(td_walk *walk, size_t factor) {
 }
 
 void td_ignore_order(td_walk *walk) {
-  cut_tasks(walk, 1, 1);
+  cut_tasks(walk, 1);
 }
 
 static void find_far_sides(td_walk *walk) {
@@ -119,18 +110,16 @@ static void find_far_sides(td_walk *walk) {
   }
 }
 
-size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels,
-                       size_t target_elements, size_t threads) {
+size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels) {
   *walk = (td_walk){.transfer = transfer,
                     .kernels = kernels->indexing,
-                    .stream_count = TD_SIDE_COUNT + (int)transfer->component_count,
-                    .target_elements = target_elements};
+                    .stream_count = TD_SIDE_COUNT + (int)transfer->component_count};
   find_far_sides(walk);
   list_axes(walk);
   take_run(walk);
   walk->run_bytes = td_max(walk->width * td_dtype_size((td_dtype)transfer->dtype), LEAST_RUN_BYTES);
   cut_blocks(walk);
-  cut_tasks(walk, count_blocks(walk), threads);
+  cut_tasks(walk, count_blocks(walk));
   return (size_t)walk->stream_count * walk->block_runs;
 }
 
@@ -177,7 +166,6 @@ void td_prepare_patterns(td_walk *walk, int32_t *patterns) {
 typedef struct {
   const td_walk *walk;
   const void *const *indices;
-  int64_t owned_start, owned_end; /* in the target */
   int64_t bases[TD_MAX_STREAMS];
   td_runs runs;
   _Alignas(TD_ALIGNMENT) int32_t loaded[TD_BLOCK_RUNS];
@@ -241,19 +229,16 @@ static bool apply_component(walker *at, int index) {
   return at->walk->kernels->locate(&locating);
 }
 
-/* Keeps the runs that start in this task's part of the target, which TD_OUTSIDE never does. There
- * is no branch to mispredict. */
-static void skip_others(walker *at) {
+/* Drops the runs that lie outside the target, with no branch to mispredict. */
+static void skip_outside(walker *at) {
   td_runs all = at->runs;
-  int64_t first = at->owned_start - all.bases[TD_TO];
-  uint64_t owned = (uint64_t)(at->owned_end - at->owned_start);
   size_t kept = 0;
   for (size_t i = 0; i < all.count; i++) {
     int32_t to = all.offsets[TD_TO][i];
     at->offsets[TD_TO][kept] = to;
     at->offsets[TD_FROM][kept] = all.offsets[TD_FROM][i];
     at->offsets[TD_WEIGHTS][kept] = all.offsets[TD_WEIGHTS][i];
-    kept += (uint64_t)(to - first) < owned;
+    kept += to != TD_OUTSIDE;
   }
   at->runs.count = kept;
   for (int side = 0; side < TD_SIDE_COUNT; side++) {
@@ -269,14 +254,13 @@ static void find_runs(walker *at, size_t block) {
   for (int i = 0; i < transfer->component_count; i++)
     has_outside[transfer->components[i].side] |= apply_component(at, i);
   at->runs.needs_filler = has_outside[TD_FROM];
-  if (has_outside[TD_TO] || at->walk->owners > 1)
-    skip_others(at);
+  if (has_outside[TD_TO])
+    skip_outside(at);
 }
 
 void td_walk_task(const td_walk *walk, const void *const *indices, size_t round, size_t task,
                   td_visit_fn *visit, const void *context) {
-  size_t owner = td_remainder(task, walk->owners);
-  size_t start = td_quotient(task, walk->owners) * walk->blocks_per_task;
+  size_t start = task * walk->blocks_per_task;
   size_t first = start + round * walk->blocks_per_round;
   size_t end =
       td_min(first + walk->blocks_per_round, td_min(start + walk->blocks_per_task, walk->blocks));
@@ -284,8 +268,6 @@ void td_walk_task(const td_walk *walk, const void *const *indices, size_t round,
   memset(at.bases, 0, sizeof at.bases);
   at.walk = walk;
   at.indices = indices;
-  at.owned_start = (int64_t)td_quotient(walk->target_elements * owner, walk->owners);
-  at.owned_end = (int64_t)td_quotient(walk->target_elements * (owner + 1), walk->owners);
   for (size_t block = first; block < end; block++) {
     find_runs(&at, block);
     visit(walk, &at.runs, context);

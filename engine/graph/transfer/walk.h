@@ -33,16 +33,13 @@ typedef struct {
   size_t run_bytes;
   size_t block_runs, block_steps; /* in a full block; and its length along the last axis */
   size_t blocks, blocks_per_task, blocks_per_round;
-  size_t owners; /* tasks that walk over the same blocks, each for its own part of the target */
-  size_t target_elements;
   const int32_t *patterns; /* for each stream, the offsets in a block, from that of its first run */
   uint32_t even_streams;   /* a bit for each whose pattern rises or falls in equal steps */
   size_t consecutive[TD_MAX_STREAMS]; /* the length of the runs of offsets in each pattern */
 } td_walk;
 
 /* Prepares a walk but for its patterns, and returns how many offsets those take. */
-size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels,
-                       size_t target_elements, size_t threads);
+size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels);
 
 /* Keeps tasks short for a visitor that is so many times as slow as a copy. */
 void td_shorten_rounds(td_walk *walk, size_t factor);

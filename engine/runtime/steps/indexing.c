@@ -51,7 +51,7 @@ static void fill_targets(const transfer_step *step, const td_frame *frame) {
   for (size_t i = 0; step->fillers && i < step->target_count; i++) {
     const td_slot *target = &step->targets[i], *filler = &step->fillers[i];
     for (size_t request = 0; filler->buffer && request < frame->requests; request++)
-      td_fill_elements(td_slot_address(frame, target, request), step->walk.target_elements,
+      td_fill_elements(td_slot_address(frame, target, request), td_type_elements(&target->type),
                        td_slot_address(frame, filler, request), td_dtype_size(target->type.dtype));
   }
 }
@@ -76,9 +76,7 @@ static transfer_step *new_step(td_planner *planner, const td_node *node,
     return NULL;
   step->transfer = *transfer;
   step->target_count = node->result_count;
-  size_t offsets =
-      td_prepare_walk(&step->walk, &step->transfer, planner->target->kernels,
-                      td_type_elements(node->result_types), td_pool_threads(planner->target->pool));
+  size_t offsets = td_prepare_walk(&step->walk, &step->transfer, planner->target->kernels);
   int32_t *patterns = TD_NEW(planner->arena, int32_t, offsets, planner->err);
   if (!patterns)
     return NULL;

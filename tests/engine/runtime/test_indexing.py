@@ -180,7 +180,7 @@ def test_extremes_keep_nans_and_order_zeros(runner, rng, op, join, dtype):
 
 
 @pytest.mark.parametrize(("count", "width"), [(600_000, 1), (12_000, 100)])
-def test_a_long_scatter_keeps_its_order_over_rounds_and_threads(runner, rng, count, width):
+def test_a_long_scatter_keeps_its_order_over_rounds(runner, rng, count, width):
     target, updates = numbers(rng, (ROWS, width), "f4"), numbers(rng, (count, width), "f4")
     indices = hostile_indices(rng, count, "i4")
     indices[count // 2 :].sort()
