@@ -185,26 +185,3 @@ void td_run_copy(const td_copy *copy, td_pool *pool, void *to, const void *from)
       td_divide_up(BYTES_PER_TASK, td_min(job.band_rows, matrix->rows) * row_bytes);
   td_pool_for(pool, td_divide_up(copy->matrices * job.bands, job.bands_per_task), copy_bands, &job);
 }
-
-void td_run_combine(const td_copy *copy, const td_operation *operation, void *to,
-                    const void *from) {
-  const td_matrix_copy *matrix = &copy->matrix;
-  ptrdiff_t size = (ptrdiff_t)matrix->element_size;
-  /* Kernels need dense rows. Failing that, each column is a block of its own. */
-  bool dense = matrix->to_column == 1 && matrix->from_column == 1;
-  for (size_t index = 0; index < copy->matrices; index++)
-    for (ptrdiff_t column = 0; column < (dense ? 1 : (ptrdiff_t)matrix->columns); column++) {
-      char *target =
-          (char *)to + size * (column * matrix->to_column +
-                               td_offset_of(index, copy->outer_rank, copy->dims, copy->to));
-      const char *update = (const char *)from +
-                           size * (column * matrix->from_column +
-                                   td_offset_of(index, copy->outer_rank, copy->dims, copy->from));
-      td_operate(operation, &(td_block_call){.rows = matrix->rows,
-                                             .columns = dense ? matrix->columns : 1,
-                                             .out = target,
-                                             .out_stride = matrix->to_row * size,
-                                             .in = {{target, matrix->to_row * size, false},
-                                                    {update, matrix->from_row * size, false}}});
-    }
-}

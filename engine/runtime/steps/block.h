@@ -57,9 +57,6 @@ td_copy td_prepare_copy(const td_kernels *kernels, const td_type *type, const in
 /* pool may be NULL. */
 void td_run_copy(const td_copy *copy, td_pool *pool, void *to, const void *from);
 
-/* Like the copy, but leaves operation(to, from) in to. */
-void td_run_combine(const td_copy *copy, const td_operation *operation, void *to, const void *from);
-
 /* An index from a request. One too large for int64_t comes out as INT64_MAX. */
 static inline int64_t td_load_index(td_dtype dtype, const void *element) {
   if (dtype == TD_I32)

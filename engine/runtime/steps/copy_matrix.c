@@ -157,7 +157,6 @@ static td_shuffle_fn *choose_interleaver(const td_kernels *kernels, const td_mat
 
 void td_copy_matrix(const td_kernels *kernels, const td_matrix_copy *given, void *to,
                     const void *from) {
-  kernels = kernels ? kernels : td_usable_kernels(0);
   td_matrix_copy copy =
       given->columns == 1 || are_rows_elements(given) ? as_one_row(given) : *given;
   bool fills = copy.to_column == 1 && copy.to_row == (ptrdiff_t)copy.columns && copy.rows > 1;
