@@ -5,14 +5,16 @@
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 
-PACKAGES_engine := libcjson lapack blas
+PACKAGES_engine := libcjson
 PACKAGES_store := libuv
 PACKAGES_server := libmicrohttpd gnutls zlib
 PACKAGES_client := libcurl stb
 PACKAGES := $(PACKAGES_engine) $(PACKAGES_store) $(PACKAGES_server) $(PACKAGES_client)
 
+FORTRAN_RUNTIME := -l:libgfortran.so.5
+
 # Libraries are looked up late (=), because `make run` may have to install them first.
-LIBS_engine = $(shell pkg-config --libs $(PACKAGES_engine)) -lm
+LIBS_engine = $(shell pkg-config --libs $(PACKAGES_engine)) $(FORTRAN_RUNTIME) -lm
 LIBS_store = $(shell pkg-config --libs $(PACKAGES_store)) -lmbedcrypto $(LIBS_engine)
 LIBS_server = $(shell pkg-config --libs $(PACKAGES_server)) $(LIBS_store)
 LIBS_client = $(shell pkg-config --libs $(PACKAGES_client)) $(LIBS_store)
@@ -39,7 +41,11 @@ ISA_FLAGS_avx512 := -DTD_ISA=avx512 -DTD_ISA_AVX512 -mavx512f -mavx512dq -mavx51
 ISA_SOURCES := $(call sources,engine/kernels/isa)
 ISA_OBJECTS := $(foreach isa,$(ISAS),$(ISA_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))
 
-ENGINE_OBJECTS := $(call objects,$(filter-out $(ISA_SOURCES),$(call sources,engine))) $(ISA_OBJECTS)
+LAPACK_SOURCES := $(call sources,engine/graph/routines/lapack)
+LAPACK_OBJECT := $(BUILD)/obj/private_lapack.o
+
+ENGINE_SOURCES := $(filter-out $(ISA_SOURCES) $(LAPACK_SOURCES),$(call sources,engine))
+ENGINE_OBJECTS := $(call objects,$(ENGINE_SOURCES)) $(ISA_OBJECTS) $(LAPACK_OBJECT)
 STORE_OBJECTS := $(call objects,$(call sources,model_store))
 SERVER_OBJECTS := $(call objects,$(filter-out %/main.c,$(call sources,server)))
 CLIENT_OBJECTS := $(call objects,$(filter-out %/main.c,$(call sources,client)))
@@ -77,6 +83,17 @@ $(ARCHIVES):
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D) && echo "CC $<"
 	@$(COMPILE) -c $< -o $@
+
+# The parts of the reference LAPACK and BLAS that we call are linked into one object, where our own
+# BLAS routines take the place of theirs. All Fortran names are then made local. So the system's
+# choice of BLAS changes no answer, and a program that embeds the library keeps its own.
+NETLIB = $(shell pkg-config --variable=libdir lapack-netlib)
+LAPACK_ARCHIVES ?= $(NETLIB)/lapack/liblapack.a $(NETLIB)/blas/libblas.a
+OBJCOPY ?= objcopy
+$(LAPACK_OBJECT): $(call objects,$(LAPACK_SOURCES))
+	@echo "LINK $@"
+	@$(LD) -r $^ $(LAPACK_ARCHIVES) -o $@
+	@$(OBJCOPY) --wildcard --localize-symbol='[a-z]*_' --localize-symbol='__la_*' $@
 
 # gcc keeps a register tile in registers only at -O3.
 ISA_COMPACT := -O1 -DTD_COMPACT_KERNELS

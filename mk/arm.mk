@@ -11,7 +11,7 @@ test-arm: deps-arm
 	@$(MAKE) $(SUBMAKE_FLAGS) --output-sync CC=aarch64-linux-gnu-gcc BUILD=build/arm64 PACKAGES= emulated-tests
 
 # These tests read no files, so they need none of the libraries.
-$(BUILD)/libcompiler.a: $(filter-out $(addprefix $(BUILD)/obj/engine/,dialects/% formats/% mlir/% profile/%),$(ENGINE_OBJECTS))
+$(BUILD)/libcompiler.a: $(filter-out $(LAPACK_OBJECT) $(addprefix $(BUILD)/obj/engine/,dialects/% formats/% mlir/% profile/%),$(ENGINE_OBJECTS))
 	@rm -f $@ && $(AR) qcs $@ $^
 
 $(KERNEL_TESTS:=.bare): $(BUILD)/%.bare: $(BUILD)/obj/%.o $(BUILD)/libsupport.a $(BUILD)/libcompiler.a

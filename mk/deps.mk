@@ -2,8 +2,8 @@
 
 # `make deps-JOB` installs DEBIAN_JOB. A file in mk/ may add to these lists, or start another.
 DEBIAN_build += gcc libc6-dev pkg-config libcjson-dev libuv1-dev libmicrohttpd-dev libgnutls28-dev \
-                libmbedtls-dev liblapack-dev liblapacke-dev zlib1g-dev libcurl4-openssl-dev libstb-dev \
-                ca-certificates curl
+                libmbedtls-dev libblas-dev liblapack-dev liblapacke-dev zlib1g-dev \
+                libcurl4-openssl-dev libstb-dev ca-certificates curl
 DEBIAN_test += $(DEBIAN_build) libcmocka-dev python3-venv openssl
 DEBIAN_lint += $(DEBIAN_test) clang-format clang-tidy clang-tools
 DEBIAN_bench += $(DEBIAN_test)

@@ -49,7 +49,7 @@ $(BUILD)/tensord.pc: | all
 	  'libdir=$(patsubst $(PREFIX)/%,$${prefix}/%,$(LIBDIR))' '' 'Name: tensord' \
 	  'Description: Reads a tensor program in MLIR, compiles it for this CPU and runs it' \
 	  'Version: $(VERSION)' 'Requires: $(PACKAGES_engine)' 'Cflags: -I$${prefix}/include' \
-	  'Libs: -L$${libdir} -ltensord -lm -pthread'
+	  'Libs: -L$${libdir} -ltensord $(FORTRAN_RUNTIME) -lm -pthread'
 
 $(BUILD)/tensord.service: deploy/systemd/tensord.service | all
 	@rm -f $@ && sed 's|=/usr/bin/|=$(PREFIX)/bin/|' $< >$@

@@ -16,38 +16,55 @@ typedef enum { TD_FFT, TD_INVERSE_FFT, TD_REAL_FFT, TD_INVERSE_REAL_FFT } td_fft
  * along the last one. Inverses divide by the length. */
 td_node *td_build_fft(td_graph *graph, td_node *x, td_fft_kind kind, const td_axes *lengths);
 
+/* Roughly, for a routine that td_build_fft has made; 0 for any other node. */
+double td_fft_flops(const td_node *node);
+
 /* ---- Linear algebra -------------------------------------------------------------------------- */
 
-/* LAPACK's routines for f32, f64 and their complex types, with its names for the results. The
- * status is LAPACK's "info": an i32 for each matrix, 0 on success. */
+/* LAPACK's operations for f32, f64 and their complex types, with its names for the results. The
+ * status is LAPACK's "info": an i32 for each matrix, 0 on success. A real matrix's eigenvalues come
+ * in two parts, w and wi; for a complex matrix wi is 0. */
 typedef enum {
   TD_LAPACK_LU,                /* getrf: a -> a, pivots counted from 1, status */
   TD_LAPACK_QR,                /* geqrf: a -> a, tau */
-  TD_LAPACK_REFLECT,           /* orgqr, ungqr: a, tau -> q */
+  TD_LAPACK_PIVOTED_QR,        /* geqp3: a, pivots -> a, pivots, tau */
+  TD_LAPACK_REFLECT,           /* orgqr, ungqr: a, tau -> q, status */
+  TD_LAPACK_MULTIPLY_BY_Q,     /* ormqr, unmqr: a, tau, c -> a, c */
   TD_LAPACK_CHOLESKY,          /* potrf: a -> a, status */
   TD_LAPACK_EIGH,              /* syevd, heevd: a -> vectors, values, status */
+  TD_LAPACK_EIG,               /* geev: a -> a, w, wi, complex vl and vr, status */
+  TD_LAPACK_SCHUR,             /* gees: a -> t, w, wi, vs, sdim, status */
+  TD_LAPACK_HESSENBERG,        /* gehrd: a -> a, tau, status */
+  TD_LAPACK_TRIDIAGONALISE,    /* sytrd, hetrd: a -> a, d, e, tau, status */
   TD_LAPACK_SVD,               /* gesdd: a -> a, s, u, vt, status */
+  TD_LAPACK_SVD_BY_QR,         /* gesvd: the same */
   TD_LAPACK_TRIANGULAR_SOLVE,  /* trsm: a, b -> x */
   TD_LAPACK_TRIDIAGONAL_SOLVE, /* gtsv: dl, d, du (all of one length), b -> dl, d, du, x, status */
   TD_LAPACK_KIND_COUNT
 } td_lapack_kind;
 
-/* LAPACK's letters. Leave 0 those that a routine does not take. */
+/* LAPACK's letters and numbers. Leave 0 those that an operation does not take. */
 typedef struct {
-  char triangle;  /* CHOLESKY, EIGH, TRIANGULAR_SOLVE: Lower or Upper */
-  char job;       /* EIGH: Vectors or None; SVD: All, Some or None */
-  char side;      /* TRIANGULAR_SOLVE: Left or Right */
-  char transpose; /* TRIANGULAR_SOLVE: No, Transpose or Conjugate transpose */
-  char diagonal;  /* TRIANGULAR_SOLVE: Unit or Not */
+  char triangle;     /* CHOLESKY, EIGH, TRIDIAGONALISE, TRIANGULAR_SOLVE: Lower or Upper */
+  char job;          /* EIGH, EIG, SCHUR: Vectors or None; SVD: All, Some, or None and empty ones */
+  char left_job;     /* EIG: the same for the left vectors */
+  char side;         /* TRIANGULAR_SOLVE, MULTIPLY_BY_Q: Left or Right */
+  char transpose;    /* TRIANGULAR_SOLVE: No, Transpose or Conjugate; MULTIPLY_BY_Q: N or C */
+  char diagonal;     /* TRIANGULAR_SOLVE: Unit or Not */
+  char unused[2];    /* settings may have no padding */
+  int32_t low, high; /* HESSENBERG: the rows to reduce, counted from 1 */
 } td_lapack_options;
 
-enum { TD_LAPACK_MAX_RESULTS = 5 };
+enum { TD_LAPACK_MAX_OPERANDS = 4, TD_LAPACK_MAX_RESULTS = 6 };
 
 size_t td_lapack_operand_count(td_lapack_kind kind);
 
 /* Fills results, and returns how many there are: 0 on failure. */
 size_t td_build_lapack(td_graph *graph, td_lapack_kind kind, td_lapack_options options,
                        td_node *const *operands, td_node *results[TD_LAPACK_MAX_RESULTS]);
+
+/* Roughly, for a routine that td_build_lapack has made; 0 for any other node. */
+double td_lapack_flops(const td_node *node);
 
 /* These two take narrower floats too. The factor is 0 outside its triangle, and NaN inside it for a
  * matrix that is not positive definite. */

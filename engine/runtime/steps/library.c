@@ -3,8 +3,11 @@
 
 #include "engine/base/error.h"
 #include "engine/graph/evaluate.h"
+#include "engine/graph/routines/routines.h"
 #include "engine/passes/rewrite.h"
 #include "engine/runtime/steps/steps.h"
+
+enum { BRIEF_FLOPS = 10000 };
 
 typedef struct {
   td_step step;
@@ -13,6 +16,7 @@ typedef struct {
   const td_buffer *tensors; /* room to describe them all as td_tensor */
   const td_buffer *scratch;
   const td_kernels *kernels;
+  bool is_brief; /* known to be over too soon to be worth reading the clock */
 } library_step;
 
 static void describe(const td_frame *frame, size_t request, const td_slot *slots, size_t count,
@@ -26,18 +30,16 @@ static bool run_library_step(const td_step *base, const td_frame *frame, td_erro
   const td_node *node = step->node;
   td_tensor *inputs = (td_tensor *)td_address(frame, step->tensors, 0);
   td_tensor *outputs = inputs + node->operand_count;
+  const td_deadline *deadline = step->is_brief ? NULL : frame->deadline;
+  td_routine_call call = {
+      node,        node->attributes, inputs,       outputs, td_address(frame, step->scratch, 0),
+      frame->pool, deadline,         step->kernels};
   for (size_t request = 0; request < frame->requests; request++) {
     describe(frame, request, step->operands, node->operand_count, inputs);
     describe(frame, request, step->results, node->result_count, outputs);
-    bool ok =
-        base->is_reference
-            ? td_evaluate_node(node, inputs, outputs, frame->deadline, err)
-            : node->routine->run(&(td_routine_call){node, node->attributes, inputs, outputs,
-                                                    td_address(frame, step->scratch, 0),
-                                                    frame->pool, frame->deadline, step->kernels},
-                                 err);
-    /* Nothing here knows how long that took, so the deadline is checked every time. */
-    if (!ok || !td_check_deadline(frame, err))
+    bool ok = base->is_reference ? td_evaluate_node(node, inputs, outputs, deadline, err)
+                                 : node->routine->run(&call, err);
+    if (!ok || (!step->is_brief && !td_check_deadline(frame, err)))
       return false;
   }
   return true;
@@ -64,6 +66,8 @@ static bool plan_library_step(td_planner *planner, td_node *node, const char *ke
   if (!operands)
     return false;
   step->step = (td_step){run_library_step, kernel, node->origin, .is_reference = !node->routine};
+  step->step.flops = td_fft_flops(node) + td_lapack_flops(node);
+  step->is_brief = step->step.flops > 0 && step->step.flops < BRIEF_FLOPS;
   step->node = copy;
   planner->plan->has_library_steps = true;
   step->kernels = planner->target->kernels;

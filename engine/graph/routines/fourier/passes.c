@@ -1,0 +1,165 @@
+/* The routines that hand the lines of a tensor to the Fourier kernels. A line's result does not
+ * depend on its lane, so threads change no bit. */
+#include "engine/graph/routines/fourier/passes.h"
+
+#include <math.h>
+
+#include "engine/graph/routines/batch.h"
+#include "engine/graph/routines/routines.h"
+
+static td_dtype complex_type(td_dtype dtype) {
+  return td_dtype_part(dtype) == TD_F32 ? TD_C64 : TD_C128;
+}
+
+static const td_fourier_kernels *kernels_for(const td_routine_call *call) {
+  return call->kernels->library->fourier[td_dtype_part(call->outputs->type.dtype)];
+}
+
+static char *point_at(const td_tensor *tensor, size_t index) {
+  return (char *)tensor->data + index * td_dtype_size(complex_type(tensor->type.dtype));
+}
+
+/* ---- Transforms ------------------------------------------------------------------------------ */
+
+/* The last operand is the twiddles or the real roots, if the pass has either. */
+enum { DATA, ROOTS, ORDER, FACTORS };
+
+typedef struct {
+  td_fft_pass pass;
+  size_t stage_count;
+  uint8_t radices[TD_MAX_FFT_STAGES];
+} pass_settings;
+
+static size_t workspace_size(const td_fft_pass *pass) {
+  return ((size_t)pass->length + 1) * TD_FFT_BYTES_PER_POINT;
+}
+
+static size_t pass_scratch_size(const td_node *node, size_t threads) {
+  return threads * workspace_size(node->attributes);
+}
+
+/* With inner at 1, a block is some rows. */
+static void place_rows(const td_routine_call *call, size_t item, td_fft_block *block) {
+  const td_fft_pass *pass = call->settings;
+  size_t lanes = kernels_for(call)->lanes, first = item * lanes;
+  size_t given = block->length + (pass->is_real && pass->is_inverse);
+  size_t wanted = block->length + (pass->is_real && !pass->is_inverse);
+  block->lines = td_min(lanes, (size_t)pass->outer - first);
+  block->in = (td_fft_lines){point_at(call->inputs, first * given), given, 1};
+  block->out = (td_fft_lines){point_at(call->outputs, first * wanted), wanted, 1};
+  block->real_roots = pass->is_real ? call->inputs[FACTORS].data : NULL;
+}
+
+/* Otherwise it is some neighbouring columns of one matrix. */
+static void place_columns(const td_routine_call *call, size_t item, td_fft_block *block) {
+  const td_fft_pass *pass = call->settings;
+  size_t lanes = kernels_for(call)->lanes, inner = (size_t)pass->inner, length = block->length;
+  size_t blocks = td_divide_up(inner, lanes), first = td_remainder(item, blocks) * lanes;
+  size_t matrix = td_quotient(item, blocks) * length * inner;
+  block->lines = td_min(lanes, inner - first);
+  block->in = (td_fft_lines){point_at(call->inputs, matrix + first), 1, inner};
+  block->out = pass->transposes
+                   ? (td_fft_lines){point_at(call->outputs, matrix + first * length), length, 1}
+                   : (td_fft_lines){point_at(call->outputs, matrix + first), 1, inner};
+  block->twiddles = pass->has_twiddles ? point_at(&call->inputs[FACTORS], first) : NULL;
+}
+
+static void transform_block(const td_routine_call *call, const void *context, size_t item,
+                            size_t thread_index) {
+  const pass_settings *settings = context;
+  const td_fft_pass *pass = &settings->pass;
+  td_fft_block block = {.length = (size_t)pass->length,
+                        .is_inverse = pass->is_inverse,
+                        .scale = pass->scale,
+                        .radices = settings->radices,
+                        .stage_count = settings->stage_count,
+                        .roots = call->inputs[ROOTS].data,
+                        .order = call->inputs[ORDER].data,
+                        .workspace = (char *)call->scratch + thread_index * workspace_size(pass)};
+  (pass->inner == 1 ? place_rows : place_columns)(call, item, &block);
+  kernels_for(call)->transform(&block);
+}
+
+static bool run_pass(const td_routine_call *call, td_error *err) {
+  enum { COST_OF_POINT = 24 };
+  const td_fft_pass *pass = call->settings;
+  size_t lanes = kernels_for(call)->lanes, outer = (size_t)pass->outer;
+  size_t blocks = pass->inner == 1 ? td_divide_up(outer, lanes)
+                                   : outer * td_divide_up((size_t)pass->inner, lanes);
+  return td_for_each_item(call, blocks, COST_OF_POINT * (size_t)pass->length, transform_block,
+                          call->settings, err);
+}
+
+static const td_routine pass_routine = {"fft", run_pass, pass_scratch_size};
+
+td_node *td_build_fft_pass(td_graph *graph, td_node *x, td_fft_pass pass, const td_type *result) {
+  pass_settings settings = {.pass = pass};
+  td_choose_radices((size_t)pass.length, settings.radices, &settings.stage_count);
+  td_dtype dtype = complex_type(result->dtype);
+  td_node *operands[FACTORS + 1] = {[DATA] = x,
+                                    [ROOTS] =
+                                        td_build_roots(graph, dtype, pass.length, pass.length),
+                                    [ORDER] = td_build_point_order(graph, pass.length)};
+  if (pass.is_real)
+    operands[FACTORS] = td_build_roots(graph, dtype, pass.length, 2 * pass.length);
+  if (pass.has_twiddles)
+    operands[FACTORS] = td_build_twiddles(graph, dtype, pass.length, pass.inner);
+  td_routine_spec spec = {&pass_routine, &settings, sizeof settings, operands,
+                          .operand_count = FACTORS + (pass.is_real || pass.has_twiddles)};
+  return td_build_fourier_routine(graph, spec, result);
+}
+
+double td_fft_flops(const td_node *node) {
+  if (node->routine != &pass_routine)
+    return 0;
+  const td_fft_pass *pass = node->attributes;
+  double length = (double)pass->length;
+  return 5 * length * log2(length) * (double)pass->outer * (double)pass->inner;
+}
+
+/* ---- Untangling ------------------------------------------------------------------------------ */
+
+enum { POINTS_IN_PART = 8192 };
+
+static size_t line_length(const td_tensor *tensor) {
+  return (size_t)tensor->type.dims[tensor->type.rank - 1];
+}
+
+static size_t count_parts(size_t length) {
+  return td_max(length / POINTS_IN_PART, 1); /* the last takes the rest */
+}
+
+static void untangle_part(const td_routine_call *call, const void *context, size_t item,
+                          size_t thread_index) {
+  (void)context;
+  (void)thread_index;
+  size_t given = line_length(call->inputs), wanted = line_length(call->outputs);
+  size_t length = td_min(given, wanted), parts = count_parts(length);
+  size_t line = item / parts, part = item % parts;
+  kernels_for(call)->untangle(
+      &(td_untangling){.length = length,
+                       .first = part * POINTS_IN_PART,
+                       .end = part + 1 < parts ? (part + 1) * POINTS_IN_PART : length,
+                       .in = point_at(call->inputs, line * given),
+                       .real_roots = call->inputs[1].data,
+                       .out = point_at(call->outputs, line * wanted),
+                       .is_inverse = wanted < given});
+}
+
+static bool run_untangling(const td_routine_call *call, td_error *err) {
+  size_t lines = td_type_elements(&call->inputs->type) / line_length(call->inputs);
+  size_t length = line_length(&call->inputs[1]), parts = count_parts(length);
+  return td_for_each_item(call, lines * parts, 2 * length / parts, untangle_part, NULL, err);
+}
+
+td_node *td_build_untangling(td_graph *graph, td_node *x, bool is_inverse) {
+  static const td_routine routine = {"fft_untangle", run_untangling, NULL};
+  if (!x)
+    return NULL;
+  td_type type = x->type;
+  int64_t length = type.dims[type.rank - 1] - is_inverse;
+  type.dims[type.rank - 1] = length + !is_inverse;
+  td_node *operands[] = {x, td_build_roots(graph, type.dtype, length, 2 * length)};
+  td_routine_spec spec = {&routine, .operands = operands, .operand_count = 2};
+  return td_build_fourier_routine(graph, spec, &type);
+}

@@ -1,0 +1,178 @@
+/* The Fourier kernels, for the type that vectors.h describes. It defines the table named KERNELS.
+ *
+ * An inverse transform is the forward one between two conjugations, which happen as the points are
+ * read and written. */
+#ifndef TD_KERNELS_ISA_LIBRARY_FOURIER_H
+#define TD_KERNELS_ISA_LIBRARY_FOURIER_H
+
+#include "engine/kernels/isa/library/butterflies.h"
+
+#define EVEN(lane) (2 * (lane))
+#define ODD(lane) (2 * (lane) + 1)
+#define REVERSED(lane) (LANES - 1 - (lane))
+
+enum { HALF = LANES / 2 }; /* the numbers that a vector holds as they lie in memory */
+
+/* ---- Reading and writing --------------------------------------------------------------------- */
+
+/* Up to LANES neighbouring numbers, one for each lane. */
+TD_INLINE point read_numbers(const number *from, size_t count) {
+  vec low = load_some(from, 2 * td_min(count, HALF));
+  vec high = count > HALF ? load_some(from + HALF, 2 * (count - HALF)) : (vec){0};
+  return (point){SHUFFLE(low, high, EVEN), SHUFFLE(low, high, ODD)};
+}
+
+TD_INLINE void write_numbers(number *to, point x, size_t count) {
+  store_some(to, SHUFFLE(x.re, x.im, ZIP_LOW), 2 * td_min(count, HALF));
+  if (count > HALF)
+    store_some(to + HALF, SHUFFLE(x.re, x.im, ZIP_HIGH), 2 * (count - HALF));
+}
+
+TD_INLINE real imaginary_sign(bool is_inverse) {
+  return is_inverse ? -1 : 1;
+}
+
+/* Adding zero turns -0 into 0, so that the angle of a negative real number is pi. */
+TD_INLINE point scaled(point x, real scale, real sign) {
+  return (point){x.re * scale, MULTIPLY_ADD(x.im, splat(sign * scale), (vec){0})};
+}
+
+static void read_columns(td_fft_block block, size_t count) {
+  const number *in = block.in.data, *twiddles = block.twiddles;
+  point *points = block.workspace;
+  for (size_t i = 0; i < count; i++) {
+    point x = read_numbers(in + i * block.in.point_stride, block.lines);
+    x.im *= imaginary_sign(block.is_inverse);
+    if (twiddles)
+      x = times(x, read_numbers(twiddles + i * block.in.point_stride, block.lines));
+    points[block.order[i]] = x;
+  }
+}
+
+static void write_columns(td_fft_block block, size_t count, real scale) {
+  const point *points = block.workspace;
+  for (size_t i = 0; i < count; i++)
+    write_numbers((number *)block.out.data + i * block.out.point_stride,
+                  scaled(points[i], scale, imaginary_sign(block.is_inverse)), block.lines);
+}
+
+/* Lanes without a line of their own repeat the last. */
+static void read_rows(td_fft_block block, size_t count) {
+  point *points = block.workspace;
+  real sign = imaginary_sign(block.is_inverse);
+  for (size_t first = 0; first < count; first += HALF) {
+    size_t taken = td_min(HALF, count - first);
+    const number *in = (const number *)block.in.data + first;
+    vec square[LANES];
+    TD_UNROLL
+    for (size_t line = 0; line < LANES; line++)
+      square[line] =
+          load_some(in + td_min(line, block.lines - 1) * block.in.line_stride, 2 * taken);
+    transpose(square);
+    TD_UNROLL
+    for (size_t i = 0; i < HALF; i++)
+      if (i < taken)
+        points[block.order[first + i]] = (point){square[2 * i], square[2 * i + 1] * sign};
+  }
+}
+
+static void write_rows(td_fft_block block, size_t count, real scale) {
+  const point *points = block.workspace;
+  real sign = imaginary_sign(block.is_inverse);
+  for (size_t first = 0; first < count; first += HALF) {
+    size_t taken = td_min(HALF, count - first);
+    number *out = (number *)block.out.data + first;
+    vec square[LANES];
+    TD_UNROLL
+    for (size_t i = 0; i < HALF; i++) {
+      point x = scaled(points[first + td_min(i, taken - 1)], scale, sign);
+      square[2 * i] = x.re;
+      square[2 * i + 1] = x.im;
+    }
+    transpose(square);
+    TD_UNROLL
+    for (size_t line = 0; line < LANES; line++)
+      if (line < block.lines)
+        store_some(out + line * block.out.line_stride, square[line], 2 * taken);
+  }
+}
+
+/* ---- Real signals ---------------------------------------------------------------------------- */
+
+/* A signal's even and odd numbers were the real and imaginary parts of one transform. Its points k
+ * and length - k together give both of theirs, and so twice the spectrum at those two places. On
+ * conjugates, the same formula leads back. */
+TD_INLINE void untangle_pair(point *low, point *high, point root) {
+  point mirrored = {high->re, -high->im};
+  point even = plus(*low, mirrored), odd = times(times_minus_i(minus(*low, mirrored)), root);
+  *low = plus(even, odd);
+  *high = (point){even.re - odd.re, odd.im - even.im};
+}
+
+/* order is NULL if the points are in their natural order. */
+static void untangle_block(const td_fft_block *block, const uint32_t *order) {
+  point *points = block->workspace;
+  const number *roots = block->real_roots;
+  for (size_t k = 0, other = block->length; k <= other; k++, other--) {
+    point *low = &points[order ? order[k] : k], *high = &points[order ? order[other] : other];
+    point x = *low, y = *high;
+    untangle_pair(&x, &y, spread(roots[k]));
+    *high = y;
+    *low = x;
+  }
+}
+
+static void untangle_ends(const td_untangling *part) {
+  const number *in = part->in;
+  number *out = part->out;
+  if (part->is_inverse) {
+    out[0] = (number){in[0].re + in[part->length].re, in[0].re - in[part->length].re};
+  } else {
+    out[0] = (number){in[0].re + in[0].im, 0};
+    out[part->length] = (number){in[0].re - in[0].im, 0};
+  }
+}
+
+/* Here the lanes are neighbours in one line. The last vector overlaps the one before. */
+static void untangle(const td_untangling *part) {
+  const number *in = part->in, *roots = part->real_roots;
+  real sign = imaginary_sign(part->is_inverse), scale = part->is_inverse ? 1 : 0.5;
+  if (part->first == 0)
+    untangle_ends(part);
+  for (size_t next = td_max(part->first, 1); next < part->end; next += LANES) {
+    size_t k = td_min(next, part->end - LANES);
+    point low = read_numbers(in + k, LANES);
+    point high = read_numbers(in + (part->length - k - (LANES - 1)), LANES);
+    low.im *= sign;
+    high = (point){SHUFFLE(high.re, high.re, REVERSED), SHUFFLE(high.im, high.im, REVERSED) * sign};
+    untangle_pair(&low, &high, read_numbers(roots + k, LANES));
+    write_numbers((number *)part->out + k, scaled(low, scale, sign), LANES);
+  }
+}
+
+/* ---- A block --------------------------------------------------------------------------------- */
+
+static void transform(const td_fft_block *block) {
+  point *points = block->workspace;
+  size_t length = block->length;
+  bool reads_spectrum = block->real_roots && block->is_inverse;
+  bool writes_spectrum = block->real_roots && !block->is_inverse;
+
+  (block->in.point_stride == 1 ? read_rows : read_columns)(*block, length + reads_spectrum);
+  if (reads_spectrum) {
+    points[0].im = points[length].im = (vec){0}; /* a real signal has nothing there */
+    untangle_block(block, block->order);
+  }
+  run_stages(block, points, length, block->stage_count);
+  if (writes_spectrum) {
+    points[length] = points[0];
+    untangle_block(block, NULL);
+  }
+  real scale = (real)(writes_spectrum ? block->scale / 2 : block->scale);
+  (block->out.point_stride == 1 ? write_rows : write_columns)(*block, length + writes_spectrum,
+                                                              scale);
+}
+
+const td_fourier_kernels TD_PER_ISA(KERNELS) = {LANES, transform, untangle};
+
+#endif
