@@ -92,7 +92,7 @@ LAPACK_ARCHIVES ?= $(NETLIB)/lapack/liblapack.a $(NETLIB)/blas/libblas.a
 OBJCOPY ?= objcopy
 $(LAPACK_OBJECT): $(call objects,$(LAPACK_SOURCES))
 	@echo "LINK $@"
-	@$(LD) -r $^ $(LAPACK_ARCHIVES) -o $@
+	@$(LD) -r --allow-multiple-definition $^ $(LAPACK_ARCHIVES) -o $@
 	@$(OBJCOPY) --wildcard --localize-symbol='[a-z]*_' --localize-symbol='__la_*' $@
 
 # gcc keeps a register tile in registers only at -O3.

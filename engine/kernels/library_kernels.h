@@ -13,10 +13,22 @@
 enum {
   TD_LARGEST_RADIX = 127,
   TD_MAX_FFT_STAGES = 32,
+  TD_TWIDDLE_LINES = 16,        /* a multiple of any kernels' lanes */
   TD_FFT_BYTES_PER_POINT = 128, /* of workspace, on the widest instruction set */
 };
 
-/* Some lines of points. Strides are in points, and one of the two is 1. */
+/* What a forward transform reads, and an inverse one writes. */
+typedef enum {
+  TD_COMPLEX_SIGNAL,
+  TD_REAL_SIGNAL,   /* of an odd length, whose spectrum has length / 2 + 1 points */
+  TD_PAIRED_SIGNAL, /* 2 * length real numbers as points, whose spectrum has length + 1 */
+} td_fft_signal;
+
+static inline size_t td_spectrum_length(td_fft_signal signal, size_t length) {
+  return signal == TD_REAL_SIGNAL ? length / 2 + 1 : length + (signal == TD_PAIRED_SIGNAL);
+}
+
+/* Some lines of points, or of a TD_REAL_SIGNAL's numbers. Strides count those, and one is 1. */
 typedef struct {
   void *data;
   size_t line_stride, point_stride;
@@ -35,13 +47,12 @@ typedef struct {
   const void *roots;     /* all those of length */
   const uint32_t *order; /* where each point goes before the first stage; then length itself */
 
-  /* Optional. These multiply the points as they are read, and are laid out like them. The lines
-   * must then be neighbours. */
-  const void *twiddles;
+  /* Optional, for lines that are neighbours. As it is read, point i of each line is multiplied by
+   * twiddles[i], and by line_twiddles[i * TD_TWIDDLE_LINES + line]. */
+  const void *twiddles, *line_twiddles;
 
-  /* Optional: the roots of 2 * length. Each line is then a real signal of that many numbers, and
-   * its spectrum has length + 1 points. */
-  const void *real_roots;
+  td_fft_signal signal;   /* a real one must lie in rows */
+  const void *real_roots; /* for TD_PAIRED_SIGNAL: those of 2 * length */
 
   void *workspace; /* aligned, for length + 1 points */
 } td_fft_block;
@@ -121,6 +132,17 @@ typedef struct {
 
 enum { TD_LARGEST_TRIANGLE = 128 };
 
+enum { TD_MOST_INTERLEAVED = 16 };
+
+/* These work on `count` small matrices at once, which are interleaved: each element is an aligned
+ * run of `lanes` numbers. Pivots and statuses are not, but lie as those of a batch do. */
+typedef struct {
+  size_t lanes;
+  void (*cholesky)(const td_submatrix *a, size_t count, int32_t *statuses);
+  void (*lu)(const td_submatrix *a, size_t count, int32_t *pivots, int32_t *statuses);
+  void (*divide_by_triangle)(const td_submatrix *x, const td_triangular *t);
+} td_interleaved_kernels;
+
 /* No matrix may be empty. */
 typedef struct {
   size_t panel_rows; /* the kernels are fastest on multiples of this */
@@ -149,6 +171,8 @@ typedef struct {
    * triangle. For LU the columns are dense, and pivots count from 1. */
   int (*cholesky)(const td_submatrix *a);
   int (*lu)(const td_submatrix *a, int32_t *pivots);
+
+  td_interleaved_kernels interleaved; /* only for real types */
 } td_algebra_kernels;
 
 /* By element type; for Fourier transforms, by that of a point's parts. */

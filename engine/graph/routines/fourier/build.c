@@ -147,19 +147,56 @@ static td_node *transform_axis(td_graph *graph, td_node *x, int axis, direction 
                              : transform_by_chirp(graph, x, way);
 }
 
+/* If x is a transposition, gives its source with the sizes that its strides imply, and the axis
+ * there that each of x's comes from. Otherwise NULL. */
+static td_node *find_transposed(td_graph *graph, const td_node *x, int64_t *permutation) {
+  if (x->kind != TD_NODE_VIEW ||
+      td_type_elements(&x->type) != td_type_elements(&x->operands[0]->type))
+    return NULL;
+  const int64_t *strides = x->view->strides;
+  td_type shape = x->type;
+  for (int axis = 0; axis < shape.rank; axis++) {
+    permutation[axis] = 0;
+    for (int other = 0; other < shape.rank; other++)
+      permutation[axis] +=
+          strides[other] > strides[axis] || (strides[other] == strides[axis] && other < axis);
+    shape.dims[permutation[axis]] = x->type.dims[axis];
+  }
+  td_node *source = td_build_reshape(graph, x->operands[0], &shape);
+  return td_build_transpose(graph, source, permutation) == x ? source : NULL;
+}
+
+/* To transform another axis than the last, a program moves it there and back. A pass takes any axis
+ * where it lies, so the first move is put after it, where the two cancel. */
 static td_node *transform_complex(td_graph *graph, td_node *x, int axis, bool is_inverse) {
   if (!x)
     return NULL;
-  double scale = is_inverse ? 1 / (double)x->type.dims[axis] : 1;
-  return transform_axis(graph, x, axis, (direction){is_inverse, scale});
+  direction way = {is_inverse, is_inverse ? 1 / (double)x->type.dims[axis] : 1};
+  int64_t permutation[TD_MAX_RANK];
+  td_node *source = find_transposed(graph, x, permutation);
+  if (!source)
+    return transform_axis(graph, x, axis, way);
+  return td_build_transpose(graph, transform_axis(graph, source, (int)permutation[axis], way),
+                            permutation);
 }
 
 /* ---- Real signals, along the last axis ------------------------------------------------------- */
 
-/* A signal of even length is read as half as many complex numbers. Two lines could share one
- * transform too, at any length, but then a NaN in one would spoil the other. */
-static bool can_halve(int64_t length) {
-  return length % 2 == 0 && has_radices(length);
+/* A signal of even length is read as half as many points. Two lines could share one transform too,
+ * at any length, but then a NaN in one would spoil the other. */
+static td_fft_pass real_pass(const td_type *signal, direction way) {
+  int64_t length = last_size(signal);
+  bool is_even = length % 2 == 0;
+  return (td_fft_pass){count_lines(signal, signal->rank - 1),
+                       is_even ? length / 2 : length,
+                       1,
+                       way.scale,
+                       way.is_inverse,
+                       .signal = is_even ? TD_PAIRED_SIGNAL : TD_REAL_SIGNAL};
+}
+
+static bool can_fold_pairs(const td_fft_pass *pass) {
+  return pass->signal == TD_PAIRED_SIGNAL && has_radices(pass->length);
 }
 
 static int64_t half_spectrum(int64_t length) {
@@ -173,32 +210,30 @@ static td_type spectrum_type(const td_type *signal) {
 
 static td_node *transform_signal(td_graph *graph, td_node *x) {
   td_type spectrum = spectrum_type(&x->type);
-  int last = x->type.rank - 1;
-  int64_t length = last_size(&x->type), half = length / 2, lines = count_lines(&x->type, last);
-  if (!can_halve(length)) {
-    x = transform_complex(graph, td_build_convert(graph, x, spectrum.dtype), last, false);
-    return td_build_slice_axis(graph, x, last, 0, half + 1);
+  direction way = {false, 1};
+  td_fft_pass pass = real_pass(&x->type, way);
+  if (takes_one_pass(pass.length, pass.outer))
+    return td_build_fft_pass(graph, x, pass, &spectrum);
+  if (can_fold_pairs(&pass)) {
+    td_type tangled = with_last_size(spectrum, spectrum.dtype, pass.length);
+    x = transform_folded(graph, x, pass.outer, pass.length, way, &tangled);
+    return td_build_untangling(graph, x, false);
   }
-  if (takes_one_pass(half, lines))
-    return td_build_fft_pass(graph, x, (td_fft_pass){lines, half, 1, 1, .is_real = true},
-                             &spectrum);
-  td_type tangled = with_last_size(spectrum, spectrum.dtype, half);
-  x = transform_folded(graph, x, lines, half, (direction){false, 1}, &tangled);
-  return td_build_untangling(graph, x, false);
+  x = transform_axis(graph, td_build_convert(graph, x, spectrum.dtype), spectrum.rank - 1, way);
+  return td_build_slice_axis(graph, x, spectrum.rank - 1, 0, last_size(&spectrum));
 }
 
 static td_node *restore_signal(td_graph *graph, td_node *x, const td_type *signal) {
-  int last = signal->rank - 1;
-  int64_t length = last_size(signal), half = length / 2, lines = count_lines(signal, last);
+  int64_t length = last_size(signal);
   direction way = {true, 1 / (double)length};
-  if (!can_halve(length)) {
-    x = append_mirror(graph, x, conjugate(graph, x), length - half);
-    return td_build_unary(graph, TD_OP_REAL, transform_axis(graph, x, last, way));
-  }
-  if (takes_one_pass(half, lines))
-    return td_build_fft_pass(
-        graph, x, (td_fft_pass){lines, half, 1, way.scale, true, .is_real = true}, signal);
-  return transform_folded(graph, td_build_untangling(graph, x, true), lines, half, way, signal);
+  td_fft_pass pass = real_pass(signal, way);
+  if (takes_one_pass(pass.length, pass.outer))
+    return td_build_fft_pass(graph, x, pass, signal);
+  if (can_fold_pairs(&pass))
+    return transform_folded(graph, td_build_untangling(graph, x, true), pass.outer, pass.length,
+                            way, signal);
+  x = append_mirror(graph, x, conjugate(graph, x), length - length / 2);
+  return td_build_unary(graph, TD_OP_REAL, transform_axis(graph, x, signal->rank - 1, way));
 }
 
 /* ---- All axes -------------------------------------------------------------------------------- */

@@ -21,8 +21,8 @@ static char *point_at(const td_tensor *tensor, size_t index) {
 
 /* ---- Transforms ------------------------------------------------------------------------------ */
 
-/* The last operand is the twiddles or the real roots, if the pass has either. */
-enum { DATA, ROOTS, ORDER, FACTORS };
+/* A pass's operands. Only some have the last ones. */
+enum { DATA, ROOTS, ORDER, REAL_ROOTS, TWIDDLES = REAL_ROOTS, LINE_TWIDDLES, MOST_OPERANDS };
 
 typedef struct {
   td_fft_pass pass;
@@ -38,16 +38,21 @@ static size_t pass_scratch_size(const td_node *node, size_t threads) {
   return threads * workspace_size(node->attributes);
 }
 
+static td_fft_lines rows_from(const td_tensor *tensor, size_t first, size_t lines, size_t stride) {
+  return (td_fft_lines){
+      (char *)tensor->data + td_quotient(td_type_bytes(&tensor->type), lines) * first, stride, 1};
+}
+
 /* With inner at 1, a block is some rows. */
 static void place_rows(const td_routine_call *call, size_t item, td_fft_block *block) {
   const td_fft_pass *pass = call->settings;
-  size_t lanes = kernels_for(call)->lanes, first = item * lanes;
-  size_t given = block->length + (pass->is_real && pass->is_inverse);
-  size_t wanted = block->length + (pass->is_real && !pass->is_inverse);
-  block->lines = td_min(lanes, (size_t)pass->outer - first);
-  block->in = (td_fft_lines){point_at(call->inputs, first * given), given, 1};
-  block->out = (td_fft_lines){point_at(call->outputs, first * wanted), wanted, 1};
-  block->real_roots = pass->is_real ? call->inputs[FACTORS].data : NULL;
+  size_t lanes = kernels_for(call)->lanes, first = item * lanes, lines = (size_t)pass->outer;
+  size_t length = block->length, spectrum = td_spectrum_length(pass->signal, length);
+  block->lines = td_min(lanes, lines - first);
+  block->in = rows_from(call->inputs, first, lines, pass->is_inverse ? spectrum : length);
+  block->out = rows_from(call->outputs, first, lines, pass->is_inverse ? length : spectrum);
+  if (pass->signal == TD_PAIRED_SIGNAL)
+    block->real_roots = call->inputs[REAL_ROOTS].data;
 }
 
 /* Otherwise it is some neighbouring columns of one matrix. */
@@ -61,7 +66,10 @@ static void place_columns(const td_routine_call *call, size_t item, td_fft_block
   block->out = pass->transposes
                    ? (td_fft_lines){point_at(call->outputs, matrix + first * length), length, 1}
                    : (td_fft_lines){point_at(call->outputs, matrix + first), 1, inner};
-  block->twiddles = pass->has_twiddles ? point_at(&call->inputs[FACTORS], first) : NULL;
+  if (pass->has_twiddles) {
+    block->twiddles = point_at(&call->inputs[TWIDDLES], first / TD_TWIDDLE_LINES * length);
+    block->line_twiddles = point_at(&call->inputs[LINE_TWIDDLES], first % TD_TWIDDLE_LINES);
+  }
 }
 
 static void transform_block(const td_routine_call *call, const void *context, size_t item,
@@ -71,6 +79,7 @@ static void transform_block(const td_routine_call *call, const void *context, si
   td_fft_block block = {.length = (size_t)pass->length,
                         .is_inverse = pass->is_inverse,
                         .scale = pass->scale,
+                        .signal = pass->signal,
                         .radices = settings->radices,
                         .stage_count = settings->stage_count,
                         .roots = call->inputs[ROOTS].data,
@@ -96,16 +105,19 @@ td_node *td_build_fft_pass(td_graph *graph, td_node *x, td_fft_pass pass, const 
   pass_settings settings = {.pass = pass};
   td_choose_radices((size_t)pass.length, settings.radices, &settings.stage_count);
   td_dtype dtype = complex_type(result->dtype);
-  td_node *operands[FACTORS + 1] = {[DATA] = x,
-                                    [ROOTS] =
-                                        td_build_roots(graph, dtype, pass.length, pass.length),
-                                    [ORDER] = td_build_point_order(graph, pass.length)};
-  if (pass.is_real)
-    operands[FACTORS] = td_build_roots(graph, dtype, pass.length, 2 * pass.length);
-  if (pass.has_twiddles)
-    operands[FACTORS] = td_build_twiddles(graph, dtype, pass.length, pass.inner);
+  int64_t length = pass.length, period = length * pass.inner;
+  td_node *operands[MOST_OPERANDS] = {x, td_build_roots(graph, dtype, length, length),
+                                      td_build_point_order(graph, length)};
+  size_t count = ORDER + 1;
+  if (pass.signal == TD_PAIRED_SIGNAL)
+    operands[count++] = td_build_roots(graph, dtype, length, 2 * length);
+  if (pass.has_twiddles) { /* as two factors, since one table would be as large as the data */
+    int64_t groups = (int64_t)td_divide_up((size_t)pass.inner, TD_TWIDDLE_LINES);
+    operands[count++] = td_build_twiddles(graph, dtype, groups, length, TD_TWIDDLE_LINES, period);
+    operands[count++] = td_build_twiddles(graph, dtype, length, TD_TWIDDLE_LINES, 1, period);
+  }
   td_routine_spec spec = {&pass_routine, &settings, sizeof settings, operands,
-                          .operand_count = FACTORS + (pass.is_real || pass.has_twiddles)};
+                          .operand_count = count};
   return td_build_fourier_routine(graph, spec, result);
 }
 

@@ -15,8 +15,9 @@ td_node *td_build_point_order(td_graph *graph, int64_t length);
 
 /* These have a complex type. Each element is exp(-2 pi i k / period), for some k. */
 td_node *td_build_roots(td_graph *graph, td_dtype dtype, int64_t count, int64_t period);
-/* A matrix, with k = row * column and a period of rows * columns. */
-td_node *td_build_twiddles(td_graph *graph, td_dtype dtype, int64_t rows, int64_t columns);
+/* A matrix, with k = step * row * column. */
+td_node *td_build_twiddles(td_graph *graph, td_dtype dtype, int64_t rows, int64_t columns,
+                           int64_t step, int64_t period);
 /* With k = i * i at index i, and a period of 2 * length. */
 td_node *td_build_chirp(td_graph *graph, td_dtype dtype, int64_t length);
 
@@ -28,10 +29,10 @@ typedef struct {
   int64_t outer, length, inner;
   double scale; /* of the results */
   bool is_inverse;
-  bool is_real;      /* see td_fft_block's real_roots; inner must be 1 */
-  bool has_twiddles; /* first multiplies by those of [length, inner]; inner must not be 1 */
+  bool has_twiddles; /* first multiplies by the root of length * inner at row * column */
   bool transposes;   /* the results lie as [outer, inner, length] */
-  char unused[4];
+  char unused;
+  td_fft_signal signal; /* complex, unless inner is 1; the two options above need it not to be */
 } td_fft_pass;
 
 td_node *td_build_fft_pass(td_graph *graph, td_node *x, td_fft_pass pass, const td_type *result);

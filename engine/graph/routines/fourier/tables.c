@@ -55,7 +55,7 @@ td_node *td_build_point_order(td_graph *graph, int64_t length) {
 
 typedef struct {
   int64_t period;
-  int64_t is_chirp;
+  int64_t step; /* 0 for a chirp */
 } root_settings;
 
 /* Stores exp(-2 pi i k / period). The angle is reduced in integers to the nearest quarter turn, so
@@ -76,10 +76,11 @@ static void make_root(const td_routine_call *call, const void *context, size_t i
   const root_settings *settings = call->settings;
   const td_type *type = &call->outputs->type;
   size_t period = (size_t)settings->period, k = item;
-  if (settings->is_chirp)
+  if (!settings->step)
     k = (size_t)((unsigned __int128)item * item % period);
   else if (type->rank == 2)
-    k = item / (size_t)type->dims[1] * (item % (size_t)type->dims[1]);
+    k = item / (size_t)type->dims[1] * (item % (size_t)type->dims[1]) * (size_t)settings->step %
+        period;
   char *to = (char *)call->outputs->data + item * td_dtype_size(type->dtype);
   store_root(td_dtype_part(type->dtype), to, k, period);
 }
@@ -95,14 +96,14 @@ static td_node *build_table(td_graph *graph, td_type type, root_settings setting
 }
 
 td_node *td_build_roots(td_graph *graph, td_dtype dtype, int64_t count, int64_t period) {
-  return build_table(graph, (td_type){dtype, 1, {count}}, (root_settings){period, false});
+  return build_table(graph, (td_type){dtype, 1, {count}}, (root_settings){period, 1});
 }
 
-td_node *td_build_twiddles(td_graph *graph, td_dtype dtype, int64_t rows, int64_t columns) {
-  return build_table(graph, (td_type){dtype, 2, {rows, columns}},
-                     (root_settings){rows * columns, false});
+td_node *td_build_twiddles(td_graph *graph, td_dtype dtype, int64_t rows, int64_t columns,
+                           int64_t step, int64_t period) {
+  return build_table(graph, (td_type){dtype, 2, {rows, columns}}, (root_settings){period, step});
 }
 
 td_node *td_build_chirp(td_graph *graph, td_dtype dtype, int64_t length) {
-  return build_table(graph, (td_type){dtype, 1, {length}}, (root_settings){2 * length, true});
+  return build_table(graph, (td_type){dtype, 1, {length}}, (root_settings){2 * length, 0});
 }

@@ -44,6 +44,10 @@ void td_run_on_our_blas(td_solver *solve, td_matrix_problem *p, const td_matrix_
 
 /* ---- Arguments ------------------------------------------------------------------------------- */
 
+/* A small matrix takes many calls of a few operations each. Its descriptions are then best built
+ * where they are used, since copying a struct that has just been written stalls the CPU. */
+#define INLINE static inline __attribute__((always_inline))
+
 typedef const char *letter;
 typedef const int *integer;
 
@@ -55,7 +59,7 @@ static td_triangle triangle_of(letter option) {
   return capital(option) == 'L' ? TD_LOWER : TD_UPPER;
 }
 
-static double complex number(td_dtype dtype, const void *x) {
+INLINE double complex number(td_dtype dtype, const void *x) {
   if (dtype == TD_F32)
     return *(const float *)x;
   if (dtype == TD_F64)
@@ -63,7 +67,7 @@ static double complex number(td_dtype dtype, const void *x) {
   return dtype == TD_C64 ? *(const float complex *)x : *(const double complex *)x;
 }
 
-static td_submatrix matrix(td_dtype dtype, void *data, int rows, int columns, int stride) {
+INLINE td_submatrix matrix(td_dtype dtype, void *data, int rows, int columns, int stride) {
   ptrdiff_t size = td_dtypes[dtype].size;
   return (td_submatrix){data,
                         size,
@@ -74,7 +78,7 @@ static td_submatrix matrix(td_dtype dtype, void *data, int rows, int columns, in
 }
 
 /* The matrix that has this shape once the option is applied to it. */
-static td_submatrix operand(td_dtype dtype, letter transpose, void *data, int rows, int columns,
+INLINE td_submatrix operand(td_dtype dtype, letter transpose, void *data, int rows, int columns,
                             int stride) {
   char option = capital(transpose);
   td_submatrix stored = option == 'N' ? matrix(dtype, data, rows, columns, stride)
@@ -83,7 +87,7 @@ static td_submatrix operand(td_dtype dtype, letter transpose, void *data, int ro
 }
 
 /* One column. LAPACK's own steps are all positive. */
-static td_submatrix vector(td_dtype dtype, void *data, size_t count, int step) {
+INLINE td_submatrix vector(td_dtype dtype, void *data, size_t count, int step) {
   return td_transposed(matrix(dtype, data, 1, (int)count, step));
 }
 
@@ -91,7 +95,7 @@ static bool is_empty(td_submatrix a) {
   return !a.rows || !a.columns;
 }
 
-static void scale(const lapack_call *call, td_submatrix a, double complex factor) {
+INLINE void scale(const lapack_call *call, td_submatrix a, double complex factor) {
   if (factor != 1 && !is_empty(a))
     td_kernels_for(call->algebra, a)->scale(&a, factor);
 }
@@ -99,30 +103,30 @@ static void scale(const lapack_call *call, td_submatrix a, double complex factor
 /* ---- The routines, for any element type ------------------------------------------------------ */
 
 /* c = alpha * a * b + beta * c. beta may be NULL, for 1. */
-static void gemm(td_submatrix c, td_submatrix a, td_submatrix b, const void *alpha,
+INLINE void gemm(td_submatrix c, td_submatrix a, td_submatrix b, const void *alpha,
                  const void *beta) {
   lapack_call *call = current_call();
   if (beta)
     scale(call, c, number(c.dtype, beta));
-  td_update_matrix(call->algebra, (td_matrix_update){c, a, b, .factor = number(c.dtype, alpha)});
+  td_update_matrix(call->algebra, &(td_matrix_update){c, a, b, .factor = number(c.dtype, alpha)});
   finish(call);
 }
 
 /* Unlike gemm, it leaves y alone if a is empty. */
-static void gemv(td_submatrix a, void *x, int x_step, void *y, int y_step, const void *alpha,
+INLINE void gemv(td_submatrix a, void *x, int x_step, void *y, int y_step, const void *alpha,
                  const void *beta) {
   if (!is_empty(a))
     gemm(vector(a.dtype, y, a.rows, y_step), a, vector(a.dtype, x, a.columns, x_step), alpha, beta);
 }
 
 /* a += alpha * x * y' */
-static void ger(td_submatrix a, void *x, int x_step, void *y, int y_step, const void *alpha) {
+INLINE void ger(td_submatrix a, void *x, int x_step, void *y, int y_step, const void *alpha) {
   td_submatrix row = td_adjoint(vector(a.dtype, y, a.columns, y_step));
   gemm(a, vector(a.dtype, x, a.rows, x_step), row, alpha, NULL);
 }
 
 /* The reductions to tridiagonal form, which alone call this, have dense vectors. */
-static void hemv(letter triangle, td_submatrix a, void *x, void *y, const void *alpha,
+INLINE void hemv(letter triangle, td_submatrix a, void *x, void *y, const void *alpha,
                  const void *beta) {
   if (is_empty(a))
     return;
@@ -136,13 +140,13 @@ static void hemv(letter triangle, td_submatrix a, void *x, void *y, const void *
 }
 
 /* c += alpha * a * b', and the adjoint of that. The same callers have no other beta than 1. */
-static void her2k(letter triangle, td_submatrix c, td_submatrix a, td_submatrix b,
+INLINE void her2k(letter triangle, td_submatrix c, td_submatrix a, td_submatrix b,
                   const void *alpha) {
   lapack_call *call = current_call();
   double complex factor = number(c.dtype, alpha);
   td_triangle part = triangle_of(triangle);
-  td_update_matrix(call->algebra, (td_matrix_update){c, a, td_adjoint(b), factor, part, 0});
-  td_update_matrix(call->algebra, (td_matrix_update){c, b, td_adjoint(a), conj(factor), part, 0});
+  td_update_matrix(call->algebra, &(td_matrix_update){c, a, td_adjoint(b), factor, part, 0});
+  td_update_matrix(call->algebra, &(td_matrix_update){c, b, td_adjoint(a), conj(factor), part, 0});
   size_t part_size = (size_t)c.row_stride / 2;
   for (size_t i = 0; td_dtype_is(c.dtype, TD_COMPLEX) && i < c.rows; i++)
     memset(td_part_of(c, i, i, 1, 1).data + part_size, 0, part_size); /* only rounding is there */
@@ -165,7 +169,7 @@ static void trmm(letter side, letter triangle, letter transpose, letter diagonal
   finish(call);
 }
 
-static double nrm2(td_dtype dtype, int count, void *x, int step) {
+INLINE double nrm2(td_dtype dtype, int count, void *x, int step) {
   if (count < 1)
     return 0;
   td_submatrix column = vector(dtype, x, (size_t)count, step);
@@ -174,7 +178,7 @@ static double nrm2(td_dtype dtype, int count, void *x, int step) {
 
 /* LAPACK's own routine for a sequence of rotations. The QR iterations, which alone call it, turn
  * each row or column against its neighbour. */
-static void lasr(letter side, letter direction, td_submatrix a, const char *cosines,
+INLINE void lasr(letter side, letter direction, td_submatrix a, const char *cosines,
                  const char *sines) {
   a = capital(side) == 'L' ? td_transposed(a) : a;
   if (!a.rows || a.columns < 2)
@@ -195,10 +199,6 @@ static void lasr(letter side, letter direction, td_submatrix a, const char *cosi
 /* ---- Their Fortran names --------------------------------------------------------------------- */
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes" /* no C calls them */
-
-/* LAPACK reports a bad argument by calling this, and its own version ends the process. The builder
- * passes none, but LAPACK also finds some in its own intermediate values. It then sets a status. */
-void xerbla_(void) {}
 
 #define GEMM(name, T)                                                                       \
   void name(letter a_option, letter b_option, integer m, integer n, integer k, void *alpha, \

@@ -39,16 +39,17 @@ static double work_for_svd(double m, double n) {
 
 #define ROUTINE(name) \
   { name, td_run_matrix_method, td_matrix_scratch_size }
-#define OURS(name, solver) ROUTINE(name), solver, true
-#define LAPACKS(name) ROUTINE(name), td_solve_with_lapack, false
+#define OURS(name, solve, solve_many) ROUTINE(name), solve, solve_many, true
+#define LAPACKS(name) ROUTINE(name), td_solve_with_lapack, NULL, false
 
 /* clang-format off */
 static const td_matrix_method methods[TD_LAPACK_KIND_COUNT] = {
-    [TD_LAPACK_LU] = {OURS("lu", td_solve_lu),
+    [TD_LAPACK_LU] = {OURS("lu", td_solve_lu, td_solve_many_lu),
         {"xmn"}, {"xmn", "ik", "s"}, "0", .cost = 0.67, work_for_panel},
-    [TD_LAPACK_CHOLESKY] = {OURS("cholesky", td_solve_cholesky),
+    [TD_LAPACK_CHOLESKY] = {OURS("cholesky", td_solve_cholesky, td_solve_many_cholesky),
         {"xnn"}, {"xnn", "s"}, "0", .cost = 0.33, .triangles = "LU"},
-    [TD_LAPACK_TRIANGULAR_SOLVE] = {OURS("triangular_solve", td_solve_triangular),
+    [TD_LAPACK_TRIANGULAR_SOLVE] = {
+        OURS("triangular_solve", td_solve_triangular, td_solve_many_triangular),
         {"xaa", "xmn"}, {"xmn"}, "1", .main_operand = 1, .cost = 1,
         .triangles = "LU", .sides = "LR", .transposes = "NTC", .diagonals = "UN"},
 
@@ -222,6 +223,12 @@ static td_node *reorient(td_graph *graph, const problem *p, td_node *x) {
   return td_build_transpose(graph, x, permutation);
 }
 
+static bool is_worth_interleaving(const td_matrix_method *method, const td_matrix_settings *s) {
+  enum { FEWEST = 6, LARGEST = 32 };
+  return method->solve_many && !td_dtype_is(s->dtype, TD_COMPLEX) && s->count >= FEWEST &&
+         s->m <= LARGEST && s->n <= LARGEST;
+}
+
 static td_matrix_settings settings_for(const problem *p) {
   td_matrix_settings s = {.flops = count_flops(p),
                           .m = (int)p->sizes['m'],
@@ -233,6 +240,9 @@ static td_matrix_settings settings_for(const problem *p) {
                           .kind = p->kind,
                           .options = p->options};
   s.count = td_type_elements(p->matrix) / (size_t)(s.m * s.n);
+  s.is_interleaved = is_worth_interleaving(p->method, &s);
+  if (s.is_interleaved)
+    s.work_count = TD_MOST_INTERLEAVED * (s.m * s.n + (int)(p->sizes['a'] * p->sizes['a']));
   return s;
 }
 

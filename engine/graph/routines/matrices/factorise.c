@@ -13,17 +13,31 @@ static td_submatrix first_result(const td_matrix_problem *p, const td_matrix_set
   return by_rows(p->results[0], s->dtype, (size_t)s->m, (size_t)s->n);
 }
 
-void td_solve_triangular(td_matrix_problem *p, const td_matrix_settings *s) {
-  const td_lapack_options *options = &s->options;
-  td_submatrix x = first_result(p, s);
-  size_t size = options->side == 'L' ? x.rows : x.columns;
+/* ---- Triangular solves ----------------------------------------------------------------------- */
+
+/* x is to be divided by t, from the right. */
+typedef struct {
+  td_submatrix x;
+  td_triangular t;
+} division;
+
+static size_t triangle_size(const td_matrix_settings *s) {
+  return (size_t)(s->options.side == 'L' ? s->m : s->n);
+}
+
+static inline division as_division(td_submatrix a, td_submatrix b,
+                                   const td_lapack_options *options) {
   td_triangular t =
-      td_triangle_from_letters(by_rows(p->operands[0], s->dtype, size, size), options->triangle,
-                               options->transpose, options->diagonal);
+      td_triangle_from_letters(a, options->triangle, options->transpose, options->diagonal);
   if (options->side == 'L')
-    td_divide_by_triangle(&p->algebra, td_transposed(x), td_transposed_triangle(t));
-  else
-    td_divide_by_triangle(&p->algebra, x, t);
+    return (division){td_transposed(b), td_transposed_triangle(t)};
+  return (division){b, t};
+}
+
+void td_solve_triangular(td_matrix_problem *p, const td_matrix_settings *s) {
+  td_submatrix a = by_rows(p->operands[0], s->dtype, triangle_size(s), triangle_size(s));
+  division d = as_division(a, first_result(p, s), &s->options);
+  td_divide_by_triangle(&p->algebra, d.x, d.t);
 }
 
 /* ---- Cholesky -------------------------------------------------------------------------------- */
@@ -39,7 +53,7 @@ static int cholesky(td_algebra *algebra, td_submatrix a) {
   if (status || algebra->is_late)
     return status;
   td_divide_by_triangle(algebra, side, (td_triangular){td_adjoint(top), TD_UPPER, false});
-  td_update_matrix(algebra, (td_matrix_update){bottom, side, td_adjoint(side), -1, TD_LOWER, 0});
+  td_update_matrix(algebra, &(td_matrix_update){bottom, side, td_adjoint(side), -1, TD_LOWER, 0});
   status = cholesky(algebra, bottom);
   return status ? status + (int)cut : 0;
 }
@@ -89,8 +103,9 @@ static void eliminate(td_algebra *algebra, td_submatrix a, size_t first, size_t 
   td_triangular lower = {td_rows_of(left, 0, done), TD_LOWER, true};
   td_divide_by_triangle(algebra, td_transposed(upper), td_transposed_triangle(lower));
   size_t below = left.rows - done;
-  td_update_matrix(algebra, (td_matrix_update){td_rows_of(right, done, below),
-                                               td_rows_of(left, done, below), upper, .factor = -1});
+  td_update_matrix(algebra,
+                   &(td_matrix_update){td_rows_of(right, done, below),
+                                       td_rows_of(left, done, below), upper, .factor = -1});
 }
 
 static void lu_of_columns(td_matrix_problem *p, td_submatrix a, size_t first, size_t count) {
@@ -111,4 +126,65 @@ void td_solve_lu(td_matrix_problem *p, const td_matrix_settings *s) {
   lu_of_columns(p, a, 0, td_min(a.rows, a.columns));
   if (a.columns > a.rows)
     eliminate(&p->algebra, a, 0, a.rows, a.columns - a.rows);
+}
+
+/* ---- Many small matrices --------------------------------------------------------------------- */
+
+static const td_interleaved_kernels *interleaved_kernels(const td_matrix_problem *p,
+                                                         td_dtype dtype) {
+  return &p->algebra.kernels->algebra[dtype]->interleaved;
+}
+
+/* Interleaved matrices, seen as one with a row for each of them. */
+static td_submatrix as_lanes(td_submatrix a, size_t count) {
+  return (td_submatrix){a.data, td_dtypes[a.dtype].size, a.column_stride,
+                        count,  a.rows * a.columns,      .dtype = a.dtype};
+}
+
+/* Copies a, and the matrices that follow it, to work. */
+static td_submatrix interleave(const td_matrix_problem *p, char *work, td_submatrix a,
+                               size_t count) {
+  size_t lanes = interleaved_kernels(p, a.dtype)->lanes;
+  td_submatrix from = by_rows(a.data, a.dtype, count, a.rows * a.columns);
+  a.data = work;
+  a.row_stride *= (ptrdiff_t)lanes;
+  a.column_stride *= (ptrdiff_t)lanes;
+  if (count < lanes)
+    memset(work, 0, a.rows * (size_t)a.row_stride);
+  td_submatrix to = as_lanes(a, count);
+  td_kernels_for(&p->algebra, a)->copy(&to, &from);
+  return a;
+}
+
+static td_submatrix interleave_main(const td_matrix_problem *p, const td_matrix_settings *s,
+                                    size_t operand, size_t count) {
+  return interleave(p, p->work, by_rows(p->operands[operand], s->dtype, (size_t)s->m, (size_t)s->n),
+                    count);
+}
+
+static void give_first_results(const td_matrix_problem *p, td_submatrix a, size_t count) {
+  td_submatrix from = as_lanes(a, count), to = by_rows(p->results[0], a.dtype, count, from.columns);
+  td_kernels_for(&p->algebra, a)->copy(&to, &from);
+}
+
+void td_solve_many_triangular(td_matrix_problem *p, const td_matrix_settings *s, size_t count) {
+  td_submatrix b = interleave_main(p, s, 1, count);
+  td_submatrix a = by_rows(p->operands[0], s->dtype, triangle_size(s), triangle_size(s));
+  a = interleave(p, td_rows_of(b, b.rows, 0).data, a, count);
+  division d = as_division(a, b, &s->options);
+  interleaved_kernels(p, s->dtype)->divide_by_triangle(&d.x, &d.t);
+  give_first_results(p, b, count);
+}
+
+void td_solve_many_cholesky(td_matrix_problem *p, const td_matrix_settings *s, size_t count) {
+  td_submatrix a = interleave_main(p, s, 0, count),
+               lower = s->options.triangle == 'L' ? a : td_transposed(a);
+  interleaved_kernels(p, s->dtype)->cholesky(&lower, count, p->results[1]);
+  give_first_results(p, a, count);
+}
+
+void td_solve_many_lu(td_matrix_problem *p, const td_matrix_settings *s, size_t count) {
+  td_submatrix a = interleave_main(p, s, 0, count);
+  interleaved_kernels(p, s->dtype)->lu(&a, count, p->results[1], p->results[2]);
+  give_first_results(p, a, count);
 }

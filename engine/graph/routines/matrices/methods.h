@@ -17,7 +17,8 @@ typedef struct {
   td_dtype dtype;
   td_lapack_kind kind;
   td_lapack_options options;
-  char unused[4];
+  bool is_interleaved; /* see td_solver_of_many */
+  char unused[3];
 } td_matrix_settings;
 
 /* One matrix of the batch. Results start as zeros, or as copies of operands. */
@@ -31,6 +32,10 @@ typedef struct {
 
 typedef void td_solver(td_matrix_problem *p, const td_matrix_settings *s);
 
+/* Solves p and the matrices that follow it, up to the interleaved kernels' lanes, and writes all of
+ * their results itself. Its work has room for TD_MOST_INTERLEAVED of each operand. */
+typedef void td_solver_of_many(td_matrix_problem *p, const td_matrix_settings *s, size_t count);
+
 /* A signature has a word for each operand and result: its element type (x for the matrix's, r for
  * the real part of that, c for its complex type, i for i32, s for the status), then a letter for
  * each axis after the batch.
@@ -42,7 +47,8 @@ typedef void td_solver(td_matrix_problem *p, const td_matrix_settings *s);
 typedef struct {
   td_routine routine; /* first, so that a node's routine leads here */
   td_solver *solve;
-  bool is_ours; /* it keeps matrices by rows, where LAPACK keeps them by columns */
+  td_solver_of_many *solve_many; /* NULL if there is none */
+  bool is_ours;                  /* it keeps matrices by rows, where LAPACK keeps them by columns */
   const char *operands[TD_LAPACK_MAX_OPERANDS], *results[TD_LAPACK_MAX_RESULTS];
   const char *copies; /* for the first few results, the digit of the operand that each starts as */
   size_t main_operand;
@@ -56,6 +62,7 @@ size_t td_matrix_scratch_size(const td_node *node, size_t threads);
 
 /* In factorise.c. LU's work is a panel of this many columns. */
 td_solver td_solve_lu, td_solve_cholesky, td_solve_triangular;
+td_solver_of_many td_solve_many_lu, td_solve_many_cholesky, td_solve_many_triangular;
 enum { TD_UNBLOCKED_COLUMNS = 16 };
 
 /* In lapack/drivers.c, for all other kinds. */

@@ -107,7 +107,7 @@ static void update_block(const blocks *work, size_t row, size_t column, td_subma
   run_update(work->algebra, &update);
 }
 
-static double update_cost(const td_matrix_update *update) {
+static inline double update_cost(const td_matrix_update *update) {
   return cost_of(update->a, update->c.columns) + cost_of(update->c, 0);
 }
 
@@ -116,35 +116,35 @@ static bool is_wrong_way_round(td_submatrix c) {
   return c.columns > 1 && (c.rows == 1 || c.row_stride > c.column_stride);
 }
 
-void td_update_matrix(td_algebra *algebra, td_matrix_update u) {
-  if (!u.c.rows || !u.c.columns || !u.a.columns || algebra->is_late)
+static void update_in_tasks(td_algebra *algebra, const td_matrix_update *u) {
+  for (size_t k = 0; k < u->a.columns && !algebra->is_late; k += TASK_DEPTH) {
+    td_matrix_update part = *u;
+    part.a = td_columns_of(u->a, k, td_min(TASK_DEPTH, u->a.columns - k));
+    part.b = td_rows_of(u->b, k, part.a.columns);
+    run_blocks(algebra,
+               (blocks){update_block, &part, u->c, TASK_COLUMNS, .cost = update_cost(&part)});
+  }
+}
+
+void td_update_matrix(td_algebra *algebra, const td_matrix_update *u) {
+  if (!u->c.rows || !u->c.columns || !u->a.columns || algebra->is_late)
     return;
-  if (is_wrong_way_round(u.c))
-    u = (td_matrix_update){td_transposed(u.c), td_transposed(u.b), td_transposed(u.a),
-                           u.factor,           -u.triangle,        -u.diagonal};
-  double cost = update_cost(&u);
-  if (!is_worth_tasks(cost)) {
-    run_update(algebra, &u);
-    note_cost(algebra, cost);
+  if (is_wrong_way_round(u->c)) {
+    td_update_matrix(algebra, &(td_matrix_update){td_transposed(u->c), td_transposed(u->b),
+                                                  td_transposed(u->a), u->factor, -u->triangle,
+                                                  -u->diagonal});
     return;
   }
-  for (size_t k = 0; k < u.a.columns && !algebra->is_late; k += TASK_DEPTH) {
-    td_matrix_update part = u;
-    part.a = td_columns_of(u.a, k, td_min(TASK_DEPTH, u.a.columns - k));
-    part.b = td_rows_of(u.b, k, part.a.columns);
-    run_blocks(algebra,
-               (blocks){update_block, &part, u.c, TASK_COLUMNS, .cost = update_cost(&part)});
+  double cost = update_cost(u);
+  if (is_worth_tasks(cost)) {
+    update_in_tasks(algebra, u);
+  } else {
+    run_update(algebra, u);
+    note_cost(algebra, cost);
   }
 }
 
 /* ---- Triangles ------------------------------------------------------------------------------- */
-
-td_triangular td_triangle_from_letters(td_submatrix a, char triangle, char transpose,
-                                       char diagonal) {
-  bool is_lower = (triangle == 'L') == (transpose == 'N');
-  return (td_triangular){td_transposed_by_letter(a, transpose), is_lower ? TD_LOWER : TD_UPPER,
-                         diagonal == 'U'};
-}
 
 typedef struct {
   void (*kernel)(const td_submatrix *x, const td_triangular *t);
@@ -196,8 +196,8 @@ static halves split(td_submatrix x, td_triangular t) {
 }
 
 static void add_share(td_algebra *algebra, const halves *h, double factor) {
-  td_update_matrix(
-      algebra, (td_matrix_update){h->dependent.x, h->independent.x, h->coupling, .factor = factor});
+  td_update_matrix(algebra, &(td_matrix_update){h->dependent.x, h->independent.x, h->coupling,
+                                                .factor = factor});
 }
 
 void td_divide_by_triangle(td_algebra *algebra, td_submatrix x, td_triangular t) {

@@ -33,7 +33,7 @@ static inline const td_algebra_kernels *td_kernels_for(const td_algebra *algebra
  * multiplications. It may pause. */
 void td_note_work(td_algebra *algebra, td_submatrix a, size_t uses);
 
-void td_update_matrix(td_algebra *algebra, td_matrix_update update);
+void td_update_matrix(td_algebra *algebra, const td_matrix_update *update);
 
 /* x becomes x times the inverse of t, or x times t. For the other side, transpose both. */
 void td_divide_by_triangle(td_algebra *algebra, td_submatrix x, td_triangular t);
@@ -48,15 +48,19 @@ static inline td_triangular td_transposed_triangle(td_triangular t) {
   return (td_triangular){td_transposed(t.matrix), -t.triangle, t.has_unit_diagonal};
 }
 
-/* The triangle that LAPACK's letters for it, its transposition and its diagonal describe. */
-td_triangular td_triangle_from_letters(td_submatrix a, char triangle, char transpose,
-                                       char diagonal);
-
 /* a for the letter N, its transpose for T, and its adjoint for C. */
 static inline td_submatrix td_transposed_by_letter(td_submatrix a, char letter) {
   if (letter == 'N')
     return a;
   return letter == 'T' ? td_transposed(a) : td_adjoint(a);
+}
+
+/* The triangle that LAPACK's letters for it, its transposition and its diagonal describe. */
+static inline td_triangular td_triangle_from_letters(td_submatrix a, char triangle, char transpose,
+                                                     char diagonal) {
+  bool is_lower = (triangle == 'L') == (transpose == 'N');
+  return (td_triangular){td_transposed_by_letter(a, transpose), is_lower ? TD_LOWER : TD_UPPER,
+                         diagonal == 'U'};
 }
 
 #endif

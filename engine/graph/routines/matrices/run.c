@@ -54,15 +54,20 @@ size_t td_matrix_scratch_size(const td_node *node, size_t threads) {
   return (runs_in_turn(node) ? 1 : threads) * bytes_for_each_thread(node->attributes);
 }
 
-static void solve_matrix(const td_routine_call *call, td_matrix_problem *p, size_t index) {
+static void point_at(const td_routine_call *call, td_matrix_problem *p, size_t index) {
+  const td_matrix_settings *s = call->settings;
+  for (size_t i = 0; i < call->node->operand_count; i++)
+    p->operands[i] = (char *)call->inputs[i].data + index * s->operand_bytes[i];
+  for (size_t i = 0; i < call->node->result_count; i++)
+    p->results[i] = (char *)call->outputs[i].data + index * s->result_bytes[i];
+}
+
+static void solve_one(const td_routine_call *call, td_matrix_problem *p) {
   const td_matrix_settings *s = call->settings;
   const td_matrix_method *method = method_of(call->node);
   const char *copies = method->copies;
   size_t last = call->node->result_count - 1;
-  for (size_t i = 0; i < call->node->operand_count; i++)
-    p->operands[i] = (char *)call->inputs[i].data + index * s->operand_bytes[i];
   for (size_t i = 0; i <= last; i++) {
-    p->results[i] = (char *)call->outputs[i].data + index * s->result_bytes[i];
     if (*copies)
       memcpy(p->results[i], p->operands[*copies++ - '0'], s->result_bytes[i]);
     else if (s->result_bytes[i])
@@ -89,8 +94,15 @@ static void solve_group(const td_routine_call *call, const void *context, size_t
   p.work = work;
   p.real_work = work + work_bytes(s);
   p.integer_work = (int *)(work + work_bytes(s) + real_work_bytes(s));
-  for (size_t i = group * groups->size; i < td_min((group + 1) * groups->size, s->count); i++)
-    solve_matrix(call, &p, i);
+  size_t end = td_min((group + 1) * groups->size, s->count);
+  size_t step = s->is_interleaved ? p.algebra.kernels->algebra[s->dtype]->interleaved.lanes : 1;
+  for (size_t i = group * groups->size; i < end; i += step) {
+    point_at(call, &p, i);
+    if (s->is_interleaved)
+      method_of(call->node)->solve_many(&p, s, td_min(step, end - i));
+    else
+      solve_one(call, &p);
+  }
   td_end_algebra(&p.algebra);
 }
 
@@ -99,6 +111,8 @@ bool td_run_matrix_method(const td_routine_call *call, td_error *err) {
   bool is_in_turn = runs_in_turn(call->node);
   grouping groups = {td_quotient(COST_OF_GROUP, matrix_cost(call->node)) + 1,
                      is_in_turn ? call->pool : NULL};
+  if (s->is_interleaved)
+    groups.size = td_round_up(4 * groups.size, TD_MOST_INTERLEAVED);
   td_routine_call outer = *call;
   outer.pool = is_in_turn ? NULL : call->pool;
   return td_for_each_item(&outer, td_divide_up(s->count, groups.size), COST_OF_GROUP + 1,

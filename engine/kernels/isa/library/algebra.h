@@ -5,6 +5,9 @@
 
 #include "engine/kernels/isa/library/triangles.h"
 #include "engine/kernels/isa/library/vector_updates.h"
+#if PARTS == 1
+#include "engine/kernels/isa/library/interleaved.h"
+#endif
 
 /* An element of a, less the share of the columns before it. */
 TD_INLINE scalar remainder_at(const td_submatrix *a, size_t row, size_t column) {
@@ -86,6 +89,9 @@ const td_algebra_kernels TD_PER_ISA(KERNELS) = {
     .rotate = rotate,
     .cholesky = cholesky,
     .lu = lu,
+#if PARTS == 1
+    .interleaved = {LANES, interleaved_cholesky, interleaved_lu, interleaved_divide},
+#endif
 };
 
 #endif

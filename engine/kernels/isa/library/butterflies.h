@@ -148,6 +148,8 @@ static void run_stage(const td_fft_block *block, point *points, size_t count, si
     join(block, points, count, span, 4);
   else if (radix == 5)
     join(block, points, count, span, 5);
+  else if (radix == 7)
+    join(block, points, count, span, 7);
   else if (radix == 8)
     join(block, points, count, span, 8);
   else

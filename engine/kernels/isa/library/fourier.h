@@ -37,64 +37,105 @@ TD_INLINE point scaled(point x, real scale, real sign) {
   return (point){x.re * scale, MULTIPLY_ADD(x.im, splat(sign * scale), (vec){0})};
 }
 
+/* The next block's lines follow this one's. Too many short runs are under way for the CPU to see
+ * that coming, so each read or write fetches its counterpart there into the outer cache. */
+TD_INLINE void fetch_ahead(const void *place, size_t distance) {
+  __builtin_prefetch((const char *)place + distance, 0, 2);
+}
+
+TD_INLINE void fetch_next_columns(const number *place) {
+  fetch_ahead(place, 2 * sizeof(vec));
+  fetch_ahead(place, 3 * sizeof(vec));
+}
+
 static void read_columns(td_fft_block block, size_t count) {
-  const number *in = block.in.data, *twiddles = block.twiddles;
+  const number *twiddles = block.twiddles, *line_twiddles = block.line_twiddles;
   point *points = block.workspace;
   for (size_t i = 0; i < count; i++) {
-    point x = read_numbers(in + i * block.in.point_stride, block.lines);
+    const number *in = (const number *)block.in.data + i * block.in.point_stride;
+    fetch_next_columns(in);
+    point x = read_numbers(in, block.lines);
     x.im *= imaginary_sign(block.is_inverse);
     if (twiddles)
-      x = times(x, read_numbers(twiddles + i * block.in.point_stride, block.lines));
+      x = times(times(x, spread(twiddles[i])),
+                read_numbers(line_twiddles + i * TD_TWIDDLE_LINES, LANES));
     points[block.order[i]] = x;
   }
 }
 
 static void write_columns(td_fft_block block, size_t count, real scale) {
   const point *points = block.workspace;
-  for (size_t i = 0; i < count; i++)
-    write_numbers((number *)block.out.data + i * block.out.point_stride,
-                  scaled(points[i], scale, imaginary_sign(block.is_inverse)), block.lines);
-}
-
-/* Lanes without a line of their own repeat the last. */
-static void read_rows(td_fft_block block, size_t count) {
-  point *points = block.workspace;
-  real sign = imaginary_sign(block.is_inverse);
-  for (size_t first = 0; first < count; first += HALF) {
-    size_t taken = td_min(HALF, count - first);
-    const number *in = (const number *)block.in.data + first;
-    vec square[LANES];
-    TD_UNROLL
-    for (size_t line = 0; line < LANES; line++)
-      square[line] =
-          load_some(in + td_min(line, block.lines - 1) * block.in.line_stride, 2 * taken);
-    transpose(square);
-    TD_UNROLL
-    for (size_t i = 0; i < HALF; i++)
-      if (i < taken)
-        points[block.order[first + i]] = (point){square[2 * i], square[2 * i + 1] * sign};
+  for (size_t i = 0; i < count; i++) {
+    number *out = (number *)block.out.data + i * block.out.point_stride;
+    fetch_next_columns(out);
+    write_numbers(out, scaled(points[i], scale, imaginary_sign(block.is_inverse)), block.lines);
   }
 }
 
-static void write_rows(td_fft_block block, size_t count, real scale) {
-  const point *points = block.workspace;
+/* parts is 2 for rows of points, and 1 for rows of real numbers. Lanes without a line of their own
+ * repeat the last. */
+TD_INLINE void read_rows(td_fft_block block, size_t count, size_t parts) {
+  point *points = block.workspace;
   real sign = imaginary_sign(block.is_inverse);
-  for (size_t first = 0; first < count; first += HALF) {
-    size_t taken = td_min(HALF, count - first);
-    number *out = (number *)block.out.data + first;
+  size_t stride = parts * block.in.line_stride;
+  for (size_t first = 0; first < count; first += LANES / parts) {
+    size_t taken = td_min(LANES / parts, count - first);
+    const real *in = (const real *)block.in.data + parts * first;
     vec square[LANES];
     TD_UNROLL
-    for (size_t i = 0; i < HALF; i++) {
-      point x = scaled(points[first + td_min(i, taken - 1)], scale, sign);
-      square[2 * i] = x.re;
-      square[2 * i + 1] = x.im;
+    for (size_t line = 0; line < LANES; line++) {
+      fetch_ahead(in, stride * sizeof(vec));
+      square[line] = load_some(in, parts * taken);
+      in += line + 1 < block.lines ? stride : 0;
     }
     transpose(square);
     TD_UNROLL
-    for (size_t line = 0; line < LANES; line++)
-      if (line < block.lines)
-        store_some(out + line * block.out.line_stride, square[line], 2 * taken);
+    for (size_t i = 0; i < LANES / parts; i++)
+      if (i < taken)
+        points[block.order[first + i]] =
+            (point){square[parts * i], parts == 2 ? square[2 * i + 1] * sign : (vec){0}};
   }
+}
+
+TD_INLINE void write_rows(td_fft_block block, size_t count, real scale, size_t parts) {
+  const point *points = block.workspace;
+  real sign = imaginary_sign(block.is_inverse);
+  size_t stride = parts * block.out.line_stride;
+  for (size_t first = 0; first < count; first += LANES / parts) {
+    size_t taken = td_min(LANES / parts, count - first);
+    vec square[LANES];
+    TD_UNROLL
+    for (size_t i = 0; i < LANES; i++) {
+      point x = scaled(points[first + td_min(i / parts, taken - 1)], scale, sign);
+      square[i] = i % parts ? x.im : x.re;
+    }
+    transpose(square);
+    real *out = (real *)block.out.data + parts * first;
+    TD_UNROLL
+    for (size_t line = 0; line < LANES; line++)
+      if (line < block.lines) {
+        fetch_ahead(out + line * stride, stride * sizeof(vec));
+        store_some(out + line * stride, square[line], parts * taken);
+      }
+  }
+}
+
+static void read_block(const td_fft_block *block, size_t count) {
+  if (block->signal == TD_REAL_SIGNAL && !block->is_inverse)
+    read_rows(*block, count, 1);
+  else if (block->in.point_stride == 1)
+    read_rows(*block, count, 2);
+  else
+    read_columns(*block, count);
+}
+
+static void write_block(const td_fft_block *block, size_t count, real scale) {
+  if (block->signal == TD_REAL_SIGNAL && block->is_inverse)
+    write_rows(*block, count, scale, 1);
+  else if (block->out.point_stride == 1)
+    write_rows(*block, count, scale, 2);
+  else
+    write_columns(*block, count, scale);
 }
 
 /* ---- Real signals ---------------------------------------------------------------------------- */
@@ -152,25 +193,36 @@ static void untangle(const td_untangling *part) {
 
 /* ---- A block --------------------------------------------------------------------------------- */
 
+/* Turns half a spectrum into the points whose transform is the signal. A real signal's spectrum has
+ * no imaginary part at either end, so what stands there is ignored. */
+static void complete_spectrum(const td_fft_block *block) {
+  point *points = block->workspace;
+  points[0].im = (vec){0};
+  if (block->signal == TD_PAIRED_SIGNAL) {
+    points[block->length].im = (vec){0};
+    untangle_block(block, block->order);
+    return;
+  }
+  for (size_t k = 1; k <= block->length / 2; k++) {
+    point x = points[block->order[k]];
+    points[block->order[block->length - k]] = (point){x.re, -x.im};
+  }
+}
+
 static void transform(const td_fft_block *block) {
   point *points = block->workspace;
-  size_t length = block->length;
-  bool reads_spectrum = block->real_roots && block->is_inverse;
-  bool writes_spectrum = block->real_roots && !block->is_inverse;
-
-  (block->in.point_stride == 1 ? read_rows : read_columns)(*block, length + reads_spectrum);
-  if (reads_spectrum) {
-    points[0].im = points[length].im = (vec){0}; /* a real signal has nothing there */
-    untangle_block(block, block->order);
-  }
+  size_t length = block->length, spectrum = td_spectrum_length(block->signal, length);
+  real scale = (real)block->scale;
+  read_block(block, block->is_inverse ? spectrum : length);
+  if (block->is_inverse && block->signal != TD_COMPLEX_SIGNAL)
+    complete_spectrum(block);
   run_stages(block, points, length, block->stage_count);
-  if (writes_spectrum) {
+  if (!block->is_inverse && block->signal == TD_PAIRED_SIGNAL) {
     points[length] = points[0];
     untangle_block(block, NULL);
+    scale /= 2;
   }
-  real scale = (real)(writes_spectrum ? block->scale / 2 : block->scale);
-  (block->out.point_stride == 1 ? write_rows : write_columns)(*block, length + writes_spectrum,
-                                                              scale);
+  write_block(block, block->is_inverse ? length : spectrum, scale);
 }
 
 const td_fourier_kernels TD_PER_ISA(KERNELS) = {LANES, transform, untangle};
