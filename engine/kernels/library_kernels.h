@@ -148,7 +148,7 @@ typedef struct {
   size_t panel_rows; /* the kernels are fastest on multiples of this */
 
   void (*copy)(const td_submatrix *to, const td_submatrix *from);
-  /* A factor of 0 clears even a NaN. */
+  void (*clear)(const td_submatrix *a);
   void (*scale)(const td_submatrix *a, double _Complex factor);
   double (*norm)(const td_submatrix *column);
 

@@ -95,9 +95,19 @@ static bool is_empty(td_submatrix a) {
   return !a.rows || !a.columns;
 }
 
-INLINE void scale(const lapack_call *call, td_submatrix a, double complex factor) {
-  if (factor != 1 && !is_empty(a))
-    td_kernels_for(call->algebra, a)->scale(&a, factor);
+INLINE void scal(td_submatrix a, double complex factor) {
+  if (!is_empty(a))
+    td_kernels_for(current_call()->algebra, a)->scale(&a, factor);
+}
+
+/* As BLAS has it for a result: at a beta of 0, what it held is not even read. */
+INLINE void apply_beta(td_submatrix c, double complex beta) {
+  if (beta == 1)
+    return;
+  if (beta != 0)
+    scal(c, beta);
+  else if (!is_empty(c))
+    td_kernels_for(current_call()->algebra, c)->clear(&c);
 }
 
 /* ---- The routines, for any element type ------------------------------------------------------ */
@@ -107,7 +117,7 @@ INLINE void gemm(td_submatrix c, td_submatrix a, td_submatrix b, const void *alp
                  const void *beta) {
   lapack_call *call = current_call();
   if (beta)
-    scale(call, c, number(c.dtype, beta));
+    apply_beta(c, number(c.dtype, beta));
   td_update_matrix(call->algebra, &(td_matrix_update){c, a, b, .factor = number(c.dtype, alpha)});
   finish(call);
 }
@@ -133,7 +143,7 @@ INLINE void hemv(letter triangle, td_submatrix a, void *x, void *y, const void *
   lapack_call *call = current_call();
   td_matrix_update update = {vector(a.dtype, y, a.rows, 1), a, vector(a.dtype, x, a.rows, 1),
                              number(a.dtype, alpha), .triangle = triangle_of(triangle)};
-  scale(call, update.c, number(a.dtype, beta));
+  apply_beta(update.c, number(a.dtype, beta));
   td_kernels_for(call->algebra, a)->update_by_hermitian(&update);
   td_note_work(call->algebra, a, 0);
   finish(call);
@@ -161,7 +171,7 @@ static void trmm(letter side, letter triangle, letter transpose, letter diagonal
   td_triangular t =
       td_triangle_from_letters(matrix(b.dtype, a, size, size, a_stride), capital(triangle),
                                capital(transpose), capital(diagonal));
-  scale(call, b, number(b.dtype, alpha));
+  apply_beta(b, number(b.dtype, alpha));
   if (is_left)
     td_multiply_by_triangle(call->algebra, td_transposed(b), td_transposed_triangle(t));
   else
@@ -246,6 +256,11 @@ INLINE void lasr(letter side, letter direction, td_submatrix a, const char *cosi
     trmm(side, triangle, option, diagonal, a, *lda, matrix(T, b, *m, *n, *ldb), alpha);         \
   }
 
+#define SCAL(name, T)                                                  \
+  void name(integer n, void *alpha, void *x, integer incx) {           \
+    scal(td_transposed(matrix(T, x, 1, *n, *incx)), number(T, alpha)); \
+  }
+
 #define NRM2(name, T, real)                     \
   real name(integer n, void *x, integer incx) { \
     return (real)nrm2(T, *n, x, *incx);         \
@@ -268,6 +283,7 @@ IN_FOUR_TYPES(HEMV, ssymv_, dsymv_, chemv_, zhemv_)
 IN_FOUR_TYPES(HER2, ssyr2_, dsyr2_, cher2_, zher2_)
 IN_FOUR_TYPES(HER2K, ssyr2k_, dsyr2k_, cher2k_, zher2k_)
 IN_FOUR_TYPES(TRMM, strmm_, dtrmm_, ctrmm_, ztrmm_)
+IN_FOUR_TYPES(SCAL, sscal_, dscal_, cscal_, zscal_)
 IN_FOUR_TYPES(LASR, slasr_, dlasr_, clasr_, zlasr_)
 NRM2(snrm2_, TD_F32, float)
 NRM2(dnrm2_, TD_F64, double)

@@ -72,11 +72,11 @@ static void tridiagonal_solve(td_matrix_problem *p, const td_matrix_settings *s)
 /* ---- Iterative methods ----------------------------------------------------------------------- */
 
 static bool are_finite(td_dtype part, const void *numbers, size_t first, size_t end) {
-  bool all = true;
   for (size_t i = first; i < end; i++)
-    all &= part == TD_F32 ? isfinite(((const float *)numbers)[i]) != 0
-                          : isfinite(((const double *)numbers)[i]) != 0;
-  return all;
+    if (part == TD_F32 ? !isfinite(((const float *)numbers)[i])
+                       : !isfinite(((const double *)numbers)[i]))
+      return false;
+  return true;
 }
 
 /* These routines promise nothing, not even to end, once they meet an infinity or a NaN. Such a

@@ -6,10 +6,6 @@
 
 #include "engine/graph/routines/matrices/methods.h"
 
-/* Some of LAPACK's loops call no BLAS routine, so a deadline cannot interrupt them. The work on one
- * matrix is bounded instead. */
-enum { LOG2_MAX_FLOPS = 38 };
-
 /* ---- Workspace, in elements: at least what LAPACK's documentation asks for ------------------- */
 
 static double work_for_panel(double m, double n) {
@@ -185,9 +181,6 @@ static bool check_limits(td_graph *graph, const problem *p) {
   if (fmax(fmax(m * n, m + n), fmax(reflectors, count_work(p))) > INT32_MAX)
     return td_build_fail(graph, TD_LIMIT, "%s is too large for LAPACK's 32-bit sizes",
                          td_type_text(p->matrix).text);
-  if (!p->method->is_ours && count_flops(p) > ldexp(1, LOG2_MAX_FLOPS))
-    return td_build_fail(graph, TD_LIMIT, "%s of %s is over the limit of 2^%d operations a matrix",
-                         p->method->routine.name, td_type_text(p->matrix).text, LOG2_MAX_FLOPS);
   return true;
 }
 

@@ -79,6 +79,7 @@ static int lu(const td_submatrix *matrix, int32_t *pivots) {
 const td_algebra_kernels TD_PER_ISA(KERNELS) = {
     .panel_rows = PANEL_ROWS,
     .copy = copy,
+    .clear = clear,
     .scale = scale,
     .norm = norm,
     .update = update,

@@ -48,15 +48,28 @@ static void copy(const td_submatrix *target, const td_submatrix *source) {
         *at(&to, row, column) = *at(&from, row, column);
 }
 
+static void clear(const td_submatrix *matrix) {
+  td_submatrix a = *matrix;
+  for (size_t column = 0; column < a.columns; column++) {
+    if (has_dense_columns(&a))
+      memset(at(&a, 0, column), 0, a.rows * ELEMENT_BYTES);
+    else
+      for (size_t row = 0; row < a.rows; row++)
+        *at(&a, row, column) = 0;
+  }
+}
+
 static void scale(const td_submatrix *matrix, double complex wide_factor) {
   td_submatrix a = *matrix;
   scalar factor = (scalar)wide_factor;
   for (size_t column = 0; column < a.columns; column++) {
-    if (has_dense_columns(&a) && factor == 0)
-      memset(at(&a, 0, column), 0, a.rows * ELEMENT_BYTES);
-    else
-      for (size_t row = 0; row < a.rows; row++)
-        *at(&a, row, column) = factor == 0 ? 0 : times(*at(&a, row, column), factor);
+    size_t row = 0;
+    for (; has_dense_columns(&a) && row + WIDTH <= a.rows; row += WIDTH) {
+      scalar *x = at(&a, row, column);
+      store(x, multiple(load(x), factor));
+    }
+    for (; row < a.rows; row++)
+      *at(&a, row, column) = times(*at(&a, row, column), factor);
   }
 }
 

@@ -37,23 +37,11 @@ TD_INLINE point scaled(point x, real scale, real sign) {
   return (point){x.re * scale, MULTIPLY_ADD(x.im, splat(sign * scale), (vec){0})};
 }
 
-/* The next block's lines follow this one's. Too many short runs are under way for the CPU to see
- * that coming, so each read or write fetches its counterpart there into the outer cache. */
-TD_INLINE void fetch_ahead(const void *place, size_t distance) {
-  __builtin_prefetch((const char *)place + distance, 0, 2);
-}
-
-TD_INLINE void fetch_next_columns(const number *place) {
-  fetch_ahead(place, 2 * sizeof(vec));
-  fetch_ahead(place, 3 * sizeof(vec));
-}
-
 static void read_columns(td_fft_block block, size_t count) {
   const number *twiddles = block.twiddles, *line_twiddles = block.line_twiddles;
   point *points = block.workspace;
   for (size_t i = 0; i < count; i++) {
     const number *in = (const number *)block.in.data + i * block.in.point_stride;
-    fetch_next_columns(in);
     point x = read_numbers(in, block.lines);
     x.im *= imaginary_sign(block.is_inverse);
     if (twiddles)
@@ -67,7 +55,6 @@ static void write_columns(td_fft_block block, size_t count, real scale) {
   const point *points = block.workspace;
   for (size_t i = 0; i < count; i++) {
     number *out = (number *)block.out.data + i * block.out.point_stride;
-    fetch_next_columns(out);
     write_numbers(out, scaled(points[i], scale, imaginary_sign(block.is_inverse)), block.lines);
   }
 }
@@ -84,7 +71,6 @@ TD_INLINE void read_rows(td_fft_block block, size_t count, size_t parts) {
     vec square[LANES];
     TD_UNROLL
     for (size_t line = 0; line < LANES; line++) {
-      fetch_ahead(in, stride * sizeof(vec));
       square[line] = load_some(in, parts * taken);
       in += line + 1 < block.lines ? stride : 0;
     }
@@ -113,10 +99,8 @@ TD_INLINE void write_rows(td_fft_block block, size_t count, real scale, size_t p
     real *out = (real *)block.out.data + parts * first;
     TD_UNROLL
     for (size_t line = 0; line < LANES; line++)
-      if (line < block.lines) {
-        fetch_ahead(out + line * stride, stride * sizeof(vec));
+      if (line < block.lines)
         store_some(out + line * stride, square[line], parts * taken);
-      }
   }
 }
 

@@ -119,10 +119,12 @@ TD_INLINE void add_multiple(scalar *y, const scalar *x, scalar factor, size_t co
       y[i] += times(x[i], factor);
     return;
   }
-  for (size_t i = 0; i < count; i += WIDTH) {
-    size_t some = td_min(WIDTH, count - i);
-    store_some(y + i, plus_multiple(load_some(y + i, some), load_some(x + i, some), factor), some);
-  }
+  size_t i = 0;
+  for (; i + WIDTH <= count; i += WIDTH)
+    store(y + i, plus_multiple(load(y + i), load(x + i), factor));
+  size_t rest = count % WIDTH;
+  if (rest)
+    store_some(y + i, plus_multiple(load_some(y + i, rest), load_some(x + i, rest), factor), rest);
 }
 
 #endif

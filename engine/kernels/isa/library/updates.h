@@ -176,7 +176,20 @@ static void update_panel(const td_matrix_update *u, size_t row, size_t k) {
   }
 }
 
+/* With a depth of 1, nothing is used often enough to be worth packing. */
+static void update_by_column(const td_matrix_update *u) {
+  for (size_t column = 0; column < u->c.columns; column++) {
+    range rows = rows_inside(u->triangle, (ptrdiff_t)column - u->diagonal, u->c.rows);
+    add_multiple(at(&u->c, rows.first, column), at(&u->a, rows.first, 0),
+                 times(element(&u->b, 0, column), (scalar)u->factor), rows.end - rows.first);
+  }
+}
+
 static void update(const td_matrix_update *u) {
+  if (u->a.columns == 1 && has_dense_columns(&u->a) && !(IS_COMPLEX && u->a.is_conjugated)) {
+    update_by_column(u);
+    return;
+  }
   if (is_tiny(u)) {
     update_tiny(u);
     return;
