@@ -1,5 +1,7 @@
 """JAX functions that rest on library routines, exported as users would, against JAX itself."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -36,7 +38,46 @@ def svd(a, full_matrices):
     return s, u[..., :k] * s[..., None, :] @ vt[..., :k, :], adjoint(u) @ u, vt @ adjoint(vt)
 
 
+def square(a):
+    k = min(a.shape[-2:])
+    return a[..., :k, :k]
+
+
+def eig(a):
+    """The values come in no order, so they are summed."""
+    a = square(a)
+    values, left, right = lax.linalg.eig(a)
+    residuals = (
+        a @ right - right * values[..., None, :],
+        adjoint(a) @ left - left * values.conj()[..., None, :],
+    )
+    return (values**2).mean(-1), residuals, jnp.linalg.norm(right, axis=-2)
+
+
+def schur(a):
+    form, vectors = lax.linalg.schur(square(a))
+    return jnp.tril(form, -2), vectors @ form @ adjoint(vectors)
+
+
+def of_nan(a):
+    a = square(a).at[..., -1, 1].set(jnp.nan)
+    factor = jnp.linalg.cholesky(a + 100 * jnp.eye(a.shape[-1], dtype=a.dtype))
+    return jax.tree.map(jnp.isnan, (lax.linalg.eig(a), lax.linalg.schur(a), factor))
+
+
+def by_qr_iteration(a):
+    u, s, vt = lax.linalg.svd(a, full_matrices=False, algorithm=lax.linalg.SvdAlgorithm.QR)
+    return s, u * s[..., None, :] @ vt
+
+
 LINEAR_ALGEBRA = {
+    "eig": eig,
+    "schur": schur,
+    "general matrices with a NaN": of_nan,
+    "reductions": lambda a: (
+        lax.linalg.hessenberg(square(a)),
+        lax.linalg.tridiagonal(gram(square(a)) / 30),
+    ),
     "lu": lax.linalg.lu,
     "qr": jnp.linalg.qr,
     "complete qr": lambda a: jnp.linalg.qr(a, mode="complete"),
@@ -46,7 +87,7 @@ LINEAR_ALGEBRA = {
     "eigh of NaN": lambda a: jnp.linalg.eigvalsh(gram(a) * jnp.nan),
     "svd": lambda a: svd(a, True),
     "thin svd": lambda a: svd(a, False),
-    "singular values": jnp.linalg.svdvals,
+    "singular values": lambda a: (jnp.linalg.svdvals(a), jnp.linalg.svd(a, False, False)),
     "svd of NaN": lambda a: jnp.linalg.svdvals(a * jnp.nan),
     "solve": lambda a: jnp.linalg.solve(gram(a), adjoint(a)),
     "determinant": lambda a: jnp.linalg.slogdet(gram(a)),
@@ -80,6 +121,14 @@ OTHERS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _unpromised_calls(monkeypatch):
+    """JAX promises nothing for these targets, and exports them only when it is told not to mind."""
+    targets = [f"lapack_{letter}{name}_ffi" for letter in "sz" for name in ("geqp3", "gesvd")]
+    checks = list(map(export.DisabledSafetyCheck.custom_call, targets))
+    monkeypatch.setattr(export, "export", functools.partial(export.export, disabled_checks=checks))
+
+
 def self_checking(function, x, shape):
     tolerance = 1000 * np.finfo(x.dtype).eps
     return exported.self_checking(function, [x], [shape], lambda _: (tolerance, tolerance))
@@ -99,6 +148,21 @@ def test_linear_algebra(tmp_path, name):
         self_checking(LINEAR_ALGEBRA[name], noise(*case), shape)
         for case, shape in zip(cases, shapes, strict=True)
     ]
+    assert_hold(tmp_path, modules)
+
+
+FUNCTIONS = {
+    "square root": lambda a: jax.scipy.linalg.sqrtm(gram(a)),
+    "exponential": lambda a: jax.scipy.linalg.expm(square(a)),
+    "roots": lambda a: jnp.sort(abs(jnp.roots(a[:, 0], strip_zeros=False))),
+    "pivoted qr": lambda a: jax.scipy.linalg.qr(a, pivoting=True),
+    "svd by QR iteration": by_qr_iteration,
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_functions_of_one_matrix(tmp_path, name):
+    modules = [self_checking(FUNCTIONS[name], noise((6, 4), t), (6, 4)) for t in ("f4", "c16")]
     assert_hold(tmp_path, modules)
 
 

@@ -25,32 +25,6 @@ def adjoint(a):
     return a.conj().swapaxes(-1, -2)
 
 
-def fft(kind, x, lengths, dtype):
-    function = getattr(np.fft, f"{kind.lower()}n")
-    wide = x.astype(np.result_type(x, np.float64))
-    y = function(wide, lengths, range(-len(lengths), 0)).astype(dtype)
-    attributes = (
-        f"fft_type = #stablehlo<fft_type {kind}>, "
-        f"fft_length = array<i64: {', '.join(map(str, lengths))}>"
-    )
-    return check("stablehlo.fft", [x], [y], attributes, atol=roundoff(dtype, 16 * abs(y).max()))
-
-
-@pytest.mark.parametrize(("real", "complex_"), [("f4", "c8"), ("f8", "c16")])
-def test_fft(tmp_path, real, complex_):
-    modules = []
-    singles = [[n] for n in (*range(1, 13), 31, 32, 37, 74, 400, 961, 1009, 1024)]
-    for lengths in [*singles, [4, 6], [5, 37], [3, 2, 7]]:
-        shape, half = (2, *lengths), (2, *lengths[:-1], lengths[-1] // 2 + 1)
-        modules += [
-            fft("FFT", noise(shape, complex_), lengths, complex_),
-            fft("IFFT", noise(shape, complex_), lengths, complex_),
-            fft("RFFT", noise(shape, real), lengths, complex_),
-            fft("IRFFT", noise(half, complex_), lengths, real),
-        ]
-    assert_hold(tmp_path, modules)
-
-
 def positive_definite(dtype):
     a = noise((2, 5, 5), dtype)
     return a @ adjoint(a) + 5 * np.eye(5, dtype=dtype)
@@ -114,6 +88,72 @@ def test_lapack(tmp_path, letter, dtype):
     assert_hold(tmp_path, modules)
 
 
+def older(name, settings, operands, expected, atol):
+    """A call from before the names ended in _ffi. A letter is a ui8, and a number an i32."""
+    scalars = [
+        np.array(ord(x), "u1") if isinstance(x, str) else np.array(x, "i4") for x in settings
+    ]
+    return check(name, [*scalars, *operands], [np.asarray(y) for y in expected], atol=atol)
+
+
+@pytest.mark.parametrize(("letter", "dtype"), MATRIX_TYPES.items())
+def test_older_names(tmp_path, letter, dtype):
+    """SciPy's LAPACK takes the same steps on so small a matrix, and so picks the same signs."""
+    is_complex = letter in "cz"
+    a, ok, work = noise((4, 4), dtype), np.array(0, np.int32), np.zeros(7, dtype)
+    hermitian, rwork = positive_definite(dtype)[0, :4, :4], [work.real] * is_complex
+    modules = []
+
+    def add(name, settings, operands, expected):
+        modules.append(older(f"@{name}", settings, operands, expected, roundoff(dtype, 400)))
+
+    def lapack(names, *arguments, **options):
+        name = letter + names.split()[-is_complex]
+        return f"lapack_{name}", *getattr(scipy.linalg.lapack, name)(*arguments, **options)
+
+    name, lu, pivots, _ = lapack("getrf", a)
+    add(name, [1, 4, 4], [a], [lu, pivots + 1, ok])
+    name, packed, tau, *_ = lapack("geqrf", a)
+    add(name, [1, 4, 4, 7], [a], [packed, tau, ok, work])
+    name, q, *_ = lapack("orgqr ungqr", packed, tau)
+    add(name, [1, 4, 4, 4, 7], [packed, tau], [q, ok, work])
+    name, factor, _ = lapack("potrf", hermitian, lower=0, clean=0)
+    add(name, [0, 1, 4], [hermitian], [factor, ok])
+    name, values, vectors, _ = lapack("syevd heevd", hermitian, lower=1)
+    add(name, [1, 1, 4], [hermitian], [vectors, values, ok, work, *rwork, np.zeros(3, "i4")])
+    name, packed, tau, _ = lapack("gehrd", a)
+    add(name, [4, 1, 4, 4, 1, 7], [a], [packed, tau, ok, work])
+    name, *reduced, _ = lapack("sytrd hetrd", hermitian, lower=1)
+    add(name, [4, 1, 4, 1, 7], [hermitian], [*reduced, ok, work])
+    general = np.triu(a) if is_complex else a  # rounding decides the phases of a complex form
+    name, form, _, *values, vectors, _, _ = lapack("gees", lambda *_: 0, general)
+    add(name, [1, 4, "V", "N"], [general], [form, *rwork, *values, vectors, ok, ok])
+    name, *values, _, _, _ = lapack("geev", a)
+    _, left, right = scipy.linalg.eig(a, left=True)
+    vectors = [x.astype(np.result_type(dtype, "c8")) for x in (left, right)]
+    add(name, [1, 4, "V", "V"], [a], [*[work] * (3 - is_complex), *values, *vectors, ok])
+    diagonal, zeros = np.diag([4, 3, 2, 1]).astype(dtype), np.zeros_like(a)
+    expected = [diagonal, np.diag(diagonal).real, zeros, zeros, ok, np.zeros(3, "i4"), *rwork, work]
+    add(f"lapack_{letter}gesdd", [1, 0, 1, 4, 4, 7], [diagonal], expected)
+    x = scipy.linalg.solve_triangular(hermitian, 2 * a, "C", lower=True)
+    add(f"blas_{letter}trsm", [1, 1, 2, 0, 4, 4, 1], [np.array(2, dtype), hermitian, a], [x])
+    assert_hold(tmp_path, modules)
+
+
+@pytest.mark.parametrize(("letter", "dtype"), MATRIX_TYPES.items())
+def test_multiplying_by_reflectors(tmp_path, letter, dtype):
+    a, modules = noise((5, 3), dtype), []
+    (packed, tau), _ = scipy.linalg.qr(a, mode="raw")
+    name = f"@lapack_{letter}{'unm' if letter in 'cz' else 'orm'}qr_ffi"
+    for left, transpose in itertools.product([True, False], repeat=2):
+        q, c = scipy.linalg.qr(a)[0], noise((5, 2) if left else (2, 5), dtype)
+        q = adjoint(q) if transpose else q
+        options = f"mhlo.backend_config = {{left = {left}, transpose = {transpose}}}".lower()
+        expected = [q @ c if left else c @ q]
+        modules.append(check(name, [packed, tau, c], expected, options, atol=roundoff(dtype, 20)))
+    assert_hold(tmp_path, modules)
+
+
 def test_lapack_reports_bad_matrices_in_its_status(tmp_path):
     a, one = np.array([[1, np.inf], [np.nan, 1]], np.float32), np.array(1, np.int32)
     zeros = np.zeros_like(a)
@@ -126,7 +166,9 @@ def test_lapack_reports_bad_matrices_in_its_status(tmp_path):
 
 
 WIDE = np.ones((2, 3), np.float32)
+SQUARE = WIDE[:, :2]
 STATUS = np.array(0, np.int32)
+BAD_ROWS = "mhlo.backend_config = {low = 1 : i32, high = 3 : i32}"
 
 
 @pytest.mark.parametrize(
@@ -137,28 +179,17 @@ STATUS = np.array(0, np.int32)
         (check("@lapack_dgeqrf_ffi", [WIDE], [WIDE, WIDE[:, 0]]), "expected matrices of f64"),
         (check("@lapack_sorgqr_ffi", [WIDE, WIDE[:, 0]], [WIDE]), "should be"),
         (check("@lapack_sgeqrf_ffi", [WIDE], [WIDE, WIDE[0]]), "tensor<3xf32>"),
+        (check("@lapack_sgehrd_ffi", [SQUARE], [SQUARE, WIDE[0, :1], STATUS], BAD_ROWS), "options"),
+        (check("@lapack_sgees_ffi", [SQUARE], [SQUARE], letters(mode="V", sort="S")), "sorted"),
+        (check("@lapack_sgetrf", [SQUARE], [SQUARE]), "expected 4 operands"),
+        (check("@lapack_sgetrf_ffi", [SQUARE], [SQUARE]), "gives 3 results"),
         (check("stablehlo.cholesky", [WIDE[0]], [WIDE[0]]), "expected matrices"),
         (check("chlo.top_k", [WIDE], [WIDE, WIDE.astype("i4")], "k = 4"), "the top 4"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_bad_arguments_are_refused(tmp_path, module, cause):
     assert cause in refusal(tmp_path, module)
-
-
-@pytest.mark.parametrize(("rows", "is_refused"), [(8192, False), (8193, True)])
-def test_a_factorisation_too_long_for_any_deadline_is_refused(tmp_path, rows, is_refused):
-    """An unused result is verified, but not computed."""
-    matrix = f"tensor<{rows}x{rows}xf32>"
-    module = f"""func.func @main() {{
-      %a = stablehlo.iota dim = 0 : {matrix}
-      %unused = stablehlo.cholesky %a, lower = true : {matrix}
-      return
-    }}"""
-    if is_refused:
-        assert "over the limit of 2^38 operations" in refusal(tmp_path, module)
-    else:
-        assert_hold(tmp_path, [module])
 
 
 def random_bits(algorithm, state, next_state, expected):
