@@ -85,8 +85,8 @@ $(BUILD)/obj/%.o: %.c
 	@$(COMPILE) -c $< -o $@
 
 # The parts of the reference LAPACK and BLAS that we call are linked into one object, where our own
-# BLAS routines take the place of theirs. All Fortran names are then made local. So the system's
-# choice of BLAS changes no answer, and a program that embeds the library keeps its own.
+# routines come first and so take the place of theirs. All Fortran names are then made local. So the
+# system's choice of BLAS changes no answer, and a program that embeds the library keeps its own.
 NETLIB = $(shell pkg-config --variable=libdir lapack-netlib)
 LAPACK_ARCHIVES ?= $(NETLIB)/lapack/liblapack.a $(NETLIB)/blas/libblas.a
 OBJCOPY ?= objcopy

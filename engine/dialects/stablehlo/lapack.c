@@ -95,7 +95,7 @@ static bool read_setting(td_site *site, char meaning, td_node *operand,
     options->side = value ? 'L' : 'R';
     return true;
   case 'T':
-    options->transpose = "?NTC?"[td_clamp(value, 3) + (value >= 0)];
+    options->transpose = value >= 0 && value < 3 ? "NTC"[value] : '?';
     return true;
   case 'D':
     options->diagonal = value ? 'U' : 'N';

@@ -10,6 +10,7 @@
 
 enum {
   FEW_LINES = 8,           /* fewer leave most lanes idle */
+  FEWEST_COLUMNS = 4,      /* fewer are worth transposing into rows */
   SHORTEST_FOLDED = 128,   /* below this, a second pass costs more than idle lanes */
   LONGEST_UNFOLDED = 2048, /* beyond this, a block of lines outgrows the cache */
 };
@@ -136,7 +137,7 @@ static td_node *transform_axis(td_graph *graph, td_node *x, int axis, direction 
     inner *= x->type.dims[i];
   if (length == 1)
     return x;
-  if (takes_one_pass(length, lines) && (inner == 1 || inner >= FEW_LINES)) {
+  if (takes_one_pass(length, lines) && (inner == 1 || inner >= FEWEST_COLUMNS)) {
     td_fft_pass pass = {lines / inner, length, inner, way.scale, .is_inverse = way.is_inverse};
     return td_build_fft_pass(graph, x, pass, &x->type);
   }

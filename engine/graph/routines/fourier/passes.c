@@ -38,65 +38,76 @@ static size_t pass_scratch_size(const td_node *node, size_t threads) {
   return threads * workspace_size(node->attributes);
 }
 
-static td_fft_lines rows_from(const td_tensor *tensor, size_t first, size_t lines, size_t stride) {
-  return (td_fft_lines){
-      (char *)tensor->data + td_quotient(td_type_bytes(&tensor->type), lines) * first, stride, 1};
-}
+/* What all the blocks of a run share. Blocks of short lines are over too soon to work it out again.
+ */
+typedef struct {
+  const td_fourier_kernels *kernels;
+  td_fft_block first;
+  size_t lines, blocks;                 /* in one matrix; rows all count as one */
+  size_t in_line_bytes, out_line_bytes; /* from one line to the next */
+  size_t matrix_bytes;
+} pass_run;
 
-/* With inner at 1, a block is some rows. */
-static void place_rows(const td_routine_call *call, size_t item, td_fft_block *block) {
+static void describe_rows(const td_routine_call *call, pass_run *run) {
   const td_fft_pass *pass = call->settings;
-  size_t lanes = kernels_for(call)->lanes, first = item * lanes, lines = (size_t)pass->outer;
-  size_t length = block->length, spectrum = td_spectrum_length(pass->signal, length);
-  block->lines = td_min(lanes, lines - first);
-  block->in = rows_from(call->inputs, first, lines, pass->is_inverse ? spectrum : length);
-  block->out = rows_from(call->outputs, first, lines, pass->is_inverse ? length : spectrum);
+  size_t length = run->first.length, spectrum = td_spectrum_length(pass->signal, length);
+  run->lines = (size_t)pass->outer;
+  run->first.in = (td_fft_lines){call->inputs->data, pass->is_inverse ? spectrum : length, 1};
+  run->first.out = (td_fft_lines){call->outputs->data, pass->is_inverse ? length : spectrum, 1};
+  run->in_line_bytes = td_quotient(td_type_bytes(&call->inputs->type), run->lines);
+  run->out_line_bytes = td_quotient(td_type_bytes(&call->outputs->type), run->lines);
   if (pass->signal == TD_PAIRED_SIGNAL)
-    block->real_roots = call->inputs[REAL_ROOTS].data;
+    run->first.real_roots = call->inputs[REAL_ROOTS].data;
 }
 
-/* Otherwise it is some neighbouring columns of one matrix. */
-static void place_columns(const td_routine_call *call, size_t item, td_fft_block *block) {
+static void describe_columns(const td_routine_call *call, pass_run *run) {
   const td_fft_pass *pass = call->settings;
-  size_t lanes = kernels_for(call)->lanes, inner = (size_t)pass->inner, length = block->length;
-  size_t blocks = td_divide_up(inner, lanes), first = td_remainder(item, blocks) * lanes;
-  size_t matrix = td_quotient(item, blocks) * length * inner;
-  block->lines = td_min(lanes, inner - first);
-  block->in = (td_fft_lines){point_at(call->inputs, matrix + first), 1, inner};
-  block->out = pass->transposes
-                   ? (td_fft_lines){point_at(call->outputs, matrix + first * length), length, 1}
-                   : (td_fft_lines){point_at(call->outputs, matrix + first), 1, inner};
-  if (pass->has_twiddles) {
-    block->twiddles = point_at(&call->inputs[TWIDDLES], first / TD_TWIDDLE_LINES * length);
-    block->line_twiddles = point_at(&call->inputs[LINE_TWIDDLES], first % TD_TWIDDLE_LINES);
-  }
+  size_t length = run->first.length;
+  run->lines = (size_t)pass->inner;
+  run->first.in = (td_fft_lines){call->inputs->data, 1, run->lines};
+  run->first.out = pass->transposes ? (td_fft_lines){call->outputs->data, length, 1}
+                                    : (td_fft_lines){call->outputs->data, 1, run->lines};
+  size_t point_bytes = td_dtype_size(complex_type(call->outputs->type.dtype));
+  run->in_line_bytes = point_bytes;
+  run->out_line_bytes = run->first.out.line_stride * point_bytes;
+  run->matrix_bytes = length * run->lines * point_bytes;
 }
 
 static void transform_block(const td_routine_call *call, const void *context, size_t item,
                             size_t thread_index) {
-  const pass_settings *settings = context;
-  const td_fft_pass *pass = &settings->pass;
-  td_fft_block block = {.length = (size_t)pass->length,
-                        .is_inverse = pass->is_inverse,
-                        .scale = pass->scale,
-                        .signal = pass->signal,
-                        .radices = settings->radices,
-                        .stage_count = settings->stage_count,
-                        .roots = call->inputs[ROOTS].data,
-                        .order = call->inputs[ORDER].data,
-                        .workspace = (char *)call->scratch + thread_index * workspace_size(pass)};
-  (pass->inner == 1 ? place_rows : place_columns)(call, item, &block);
-  kernels_for(call)->transform(&block);
+  const pass_run *run = context;
+  const td_fft_pass *pass = call->settings;
+  size_t matrix = td_quotient(item, run->blocks);
+  size_t line = (item - matrix * run->blocks) * run->kernels->lanes;
+  td_fft_block block = run->first;
+  block.lines = td_min(run->kernels->lanes, run->lines - line);
+  block.in.data = (char *)block.in.data + matrix * run->matrix_bytes + line * run->in_line_bytes;
+  block.out.data = (char *)block.out.data + matrix * run->matrix_bytes + line * run->out_line_bytes;
+  block.workspace = (char *)call->scratch + thread_index * workspace_size(pass);
+  if (pass->has_twiddles) {
+    block.twiddles = point_at(&call->inputs[TWIDDLES], line / TD_TWIDDLE_LINES * block.length);
+    block.line_twiddles = point_at(&call->inputs[LINE_TWIDDLES], line % TD_TWIDDLE_LINES);
+  }
+  run->kernels->transform(&block);
 }
 
 static bool run_pass(const td_routine_call *call, td_error *err) {
   enum { COST_OF_POINT = 24 };
-  const td_fft_pass *pass = call->settings;
-  size_t lanes = kernels_for(call)->lanes, outer = (size_t)pass->outer;
-  size_t blocks = pass->inner == 1 ? td_divide_up(outer, lanes)
-                                   : outer * td_divide_up((size_t)pass->inner, lanes);
-  return td_for_each_item(call, blocks, COST_OF_POINT * (size_t)pass->length, transform_block,
-                          call->settings, err);
+  const pass_settings *settings = call->settings;
+  const td_fft_pass *pass = &settings->pass;
+  pass_run run = {kernels_for(call), .first = {.length = (size_t)pass->length,
+                                               .is_inverse = pass->is_inverse,
+                                               .scale = pass->scale,
+                                               .signal = pass->signal,
+                                               .radices = settings->radices,
+                                               .stage_count = settings->stage_count,
+                                               .roots = call->inputs[ROOTS].data,
+                                               .order = call->inputs[ORDER].data}};
+  (pass->inner == 1 ? describe_rows : describe_columns)(call, &run);
+  run.blocks = td_divide_up(run.lines, run.kernels->lanes);
+  size_t matrices = pass->inner == 1 ? 1 : (size_t)pass->outer;
+  return td_for_each_item(call, matrices * run.blocks, COST_OF_POINT * run.first.length,
+                          transform_block, &run, err);
 }
 
 static const td_routine pass_routine = {"fft", run_pass, pass_scratch_size};

@@ -36,7 +36,7 @@ static double work_for_svd(double m, double n) {
 #define ROUTINE(name) \
   { name, td_run_matrix_method, td_matrix_scratch_size }
 #define OURS(name, solve, solve_many) ROUTINE(name), solve, solve_many, true
-#define LAPACKS(name) ROUTINE(name), td_solve_with_lapack, NULL, false
+#define NETLIB(name) ROUTINE(name), td_solve_with_lapack, NULL, false
 
 /* clang-format off */
 static const td_matrix_method methods[TD_LAPACK_KIND_COUNT] = {
@@ -49,33 +49,33 @@ static const td_matrix_method methods[TD_LAPACK_KIND_COUNT] = {
         {"xaa", "xmn"}, {"xmn"}, "1", .main_operand = 1, .cost = 1,
         .triangles = "LU", .sides = "LR", .transposes = "NTC", .diagonals = "UN"},
 
-    [TD_LAPACK_QR] = {LAPACKS("qr"),
+    [TD_LAPACK_QR] = {NETLIB("qr"),
         {"xmn"}, {"xmn", "xk"}, "0", .cost = 2, work_for_qr},
-    [TD_LAPACK_PIVOTED_QR] = {LAPACKS("pivoted_qr"),
+    [TD_LAPACK_PIVOTED_QR] = {NETLIB("pivoted_qr"),
         {"xmn", "in"}, {"xmn", "in", "xk"}, "01", .cost = 2, work_for_qr},
-    [TD_LAPACK_REFLECT] = {LAPACKS("reflect"),
+    [TD_LAPACK_REFLECT] = {NETLIB("reflect"),
         {"xmk", "xt"}, {"xmn", "s"}, "0", .cost = 2, work_for_qr},
-    [TD_LAPACK_MULTIPLY_BY_Q] = {LAPACKS("multiply_by_q"),
+    [TD_LAPACK_MULTIPLY_BY_Q] = {NETLIB("multiply_by_q"),
         {"xaw", "xt", "xmn"}, {"xaw", "xmn"}, "02", .main_operand = 2, .cost = 4, work_for_blocks,
         .sides = "LR", .transposes = "NC"},
-    [TD_LAPACK_HESSENBERG] = {LAPACKS("hessenberg"),
+    [TD_LAPACK_HESSENBERG] = {NETLIB("hessenberg"),
         {"xnn"}, {"xnn", "xl", "s"}, "0", .cost = 3.3, work_for_blocks},
-    [TD_LAPACK_TRIDIAGONALISE] = {LAPACKS("tridiagonalise"),
+    [TD_LAPACK_TRIDIAGONALISE] = {NETLIB("tridiagonalise"),
         {"xnn"}, {"xnn", "rn", "rl", "xl", "s"}, "0", .cost = 1.3, work_for_blocks,
         .triangles = "LU"},
-    [TD_LAPACK_EIGH] = {LAPACKS("eigh"),
+    [TD_LAPACK_EIGH] = {NETLIB("eigh"),
         {"xnn"}, {"xnn", "rn", "s"}, "0", .cost = 4, work_for_eigh, "LU", "VN"},
-    [TD_LAPACK_EIG] = {LAPACKS("eig"),
+    [TD_LAPACK_EIG] = {NETLIB("eig"),
         {"xnn"}, {"xnn", "xn", "xn", "cnn", "cnn", "s"}, "0", .cost = 25, work_for_blocks,
         .jobs = "VN", .left_jobs = "VN"},
-    [TD_LAPACK_SCHUR] = {LAPACKS("schur"),
+    [TD_LAPACK_SCHUR] = {NETLIB("schur"),
         {"xnn"}, {"xnn", "xn", "xn", "xnn", "i", "s"}, "0", .cost = 25, work_for_blocks,
         .jobs = "VN"},
-    [TD_LAPACK_SVD] = {LAPACKS("svd"),
+    [TD_LAPACK_SVD] = {NETLIB("svd"),
         {"xmn"}, {"xmn", "rk", "xmu", "xvn", "s"}, "0", .cost = 8, work_for_svd, .jobs = "ASN"},
-    [TD_LAPACK_SVD_BY_QR] = {LAPACKS("svd_by_qr"),
+    [TD_LAPACK_SVD_BY_QR] = {NETLIB("svd_by_qr"),
         {"xmn"}, {"xmn", "rk", "xmu", "xvn", "s"}, "0", .cost = 20, work_for_svd, .jobs = "ASN"},
-    [TD_LAPACK_TRIDIAGONAL_SOLVE] = {LAPACKS("tridiagonal_solve"),
+    [TD_LAPACK_TRIDIAGONAL_SOLVE] = {NETLIB("tridiagonal_solve"),
         {"xm", "xm", "xm", "xmn"}, {"xm", "xm", "xm", "xmn", "s"}, "0123", .main_operand = 3,
         .cost = 8},
 };

@@ -177,8 +177,8 @@ void td_solve_many_triangular(td_matrix_problem *p, const td_matrix_settings *s,
 }
 
 void td_solve_many_cholesky(td_matrix_problem *p, const td_matrix_settings *s, size_t count) {
-  td_submatrix a = interleave_main(p, s, 0, count),
-               lower = s->options.triangle == 'L' ? a : td_transposed(a);
+  td_submatrix a = interleave_main(p, s, 0, count);
+  td_submatrix lower = s->options.triangle == 'L' ? a : td_transposed(a);
   interleaved_kernels(p, s->dtype)->cholesky(&lower, count, p->results[1]);
   give_first_results(p, a, count);
 }

@@ -163,7 +163,7 @@ static void apply_small_triangle(td_algebra *algebra, td_submatrix x, small_tria
     return;
   double cost = cost_of(x, x.columns);
   if (is_worth_tasks(cost)) {
-    run_blocks(algebra, (blocks){apply_to_block, &small, x, x.columns, .cost = cost});
+    run_blocks(algebra, (blocks){apply_to_block, &small, x, TD_LARGEST_TRIANGLE, .cost = cost});
   } else {
     small.kernel(&x, small.t);
     note_cost(algebra, cost);

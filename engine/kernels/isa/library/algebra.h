@@ -24,7 +24,7 @@ static int cholesky(const td_submatrix *matrix) {
     real square = real_part(remainder_at(&a, j, j));
     if (square <= 0)
       return (int)j + 1;
-    real root = (real)sqrt(square);
+    real root = square_root(square);
     *at(&a, j, j) = root;
     for (size_t i = j + 1; i < a.rows; i++)
       *at(&a, i, j) = remainder_at(&a, i, j) / root;
@@ -34,8 +34,8 @@ static int cholesky(const td_submatrix *matrix) {
 
 /* By LAPACK's measure, which needs no root. */
 TD_INLINE real magnitude(scalar x) {
-  real size = (real)fabs(real_part(x));
-  return IS_COMPLEX ? size + (real)fabs(imaginary_part(x)) : size;
+  real size = (real)fabs((double)real_part(x));
+  return IS_COMPLEX ? size + (real)fabs((double)imaginary_part(x)) : size;
 }
 
 static size_t find_largest(const scalar *x, size_t count) {
@@ -50,9 +50,9 @@ static size_t find_largest(const scalar *x, size_t count) {
 }
 
 static void divide_all(scalar *x, size_t count, scalar divisor) {
-  scalar reciprocal = IS_COMPLEX ? 1 / divisor : 0;
+  scalar factor = IS_COMPLEX ? reciprocal(divisor) : 0;
   for (size_t i = 0; i < count; i++)
-    x[i] = IS_COMPLEX ? times(x[i], reciprocal) : x[i] / divisor;
+    x[i] = IS_COMPLEX ? times(x[i], factor) : x[i] / divisor;
 }
 
 static int lu(const td_submatrix *matrix, int32_t *pivots) {

@@ -82,7 +82,7 @@ static double sum_squares(const td_submatrix *x, double factor) {
   double sum = 0;
   for (size_t i = 0; i < x->rows; i++) {
     double re = real_part(*at(x, i, 0)) * factor, im = imaginary_part(*at(x, i, 0)) * factor;
-    sum += IS_COMPLEX ? re * re + im * im : re * re;
+    sum += re * re + im * im;
   }
   return sum;
 }

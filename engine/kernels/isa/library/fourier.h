@@ -37,7 +37,7 @@ TD_INLINE point scaled(point x, real scale, real sign) {
   return (point){x.re * scale, MULTIPLY_ADD(x.im, splat(sign * scale), (vec){0})};
 }
 
-static void read_columns(td_fft_block block, size_t count) {
+TD_INLINE void read_columns(td_fft_block block, size_t count) {
   const number *twiddles = block.twiddles, *line_twiddles = block.line_twiddles;
   point *points = block.workspace;
   for (size_t i = 0; i < count; i++) {
@@ -51,7 +51,7 @@ static void read_columns(td_fft_block block, size_t count) {
   }
 }
 
-static void write_columns(td_fft_block block, size_t count, real scale) {
+TD_INLINE void write_columns(td_fft_block block, size_t count, real scale) {
   const point *points = block.workspace;
   for (size_t i = 0; i < count; i++) {
     number *out = (number *)block.out.data + i * block.out.point_stride;

@@ -40,7 +40,7 @@ static void interleaved_cholesky(const td_submatrix *matrices, size_t count, int
     vec root = minus_dot(*lanes_at(&a, j, j), &a, j, &transposed, j, j);
     failures = with_failure(failures, root <= 0, j);
     for (size_t lane = 0; lane < LANES; lane++)
-      root[lane] = (real)sqrt(root[lane]);
+      root[lane] = square_root(root[lane]);
     *lanes_at(&a, j, j) = root;
     for (size_t i = j + 1; i < a.rows; i++)
       *lanes_at(&a, i, j) = minus_dot(*lanes_at(&a, i, j), &a, i, &transposed, j, j) / root;

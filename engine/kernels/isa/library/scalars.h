@@ -35,6 +35,10 @@ TD_INLINE real imaginary_part(scalar x) {
   return REAL_BITS == 32 ? cimagf(x) : (real)cimag(x);
 }
 
+TD_INLINE real square_root(real x) {
+  return REAL_BITS == 32 ? sqrtf((float)x) : (real)sqrt((double)x);
+}
+
 TD_INLINE scalar conjugate_if(bool condition, scalar x) {
   return from_parts(real_part(x), condition ? -imaginary_part(x) : imaginary_part(x));
 }
@@ -45,6 +49,19 @@ TD_INLINE scalar times(scalar a, scalar b) {
     return real_part(a) * real_part(b);
   return from_parts(real_part(a) * real_part(b) - imaginary_part(a) * imaginary_part(b),
                     real_part(a) * imaginary_part(b) + imaginary_part(a) * real_part(b));
+}
+
+/* The slow, careful division is left for numbers whose square is out of range. */
+TD_INLINE scalar reciprocal(scalar x) {
+  double re = real_part(x), im = imaginary_part(x), square = re * re + im * im;
+  if (!isnormal(square))
+    return 1 / x;
+  return from_parts((real)(re / square), (real)(-im / square));
+}
+
+/* A real quotient is rounded only once, so that an exact one stays exact. */
+TD_INLINE scalar divided(scalar x, scalar divisor) {
+  return IS_COMPLEX ? times(x, reciprocal(divisor)) : x / divisor;
 }
 
 /* ---- Vectors --------------------------------------------------------------------------------- */
@@ -82,7 +99,7 @@ TD_INLINE vec multiple(vec x, scalar factor) {
 }
 
 TD_INLINE vec quotient(vec x, scalar divisor) {
-  return IS_COMPLEX ? multiple(x, 1 / divisor) : x / real_part(divisor);
+  return IS_COMPLEX ? multiple(x, reciprocal(divisor)) : x / real_part(divisor);
 }
 
 /* The sum of a vector's elements, by halves. */

@@ -81,7 +81,7 @@ static void divide_tiny(td_submatrix x, td_triangular u) {
       scalar rest = *at(&x, row, j);
       for (size_t k = 0; k < j; k++)
         rest -= times(*at(&x, row, k), element(&u.matrix, k, j));
-      *at(&x, row, j) = u.has_unit_diagonal ? rest : rest / element(&u.matrix, j, j);
+      *at(&x, row, j) = u.has_unit_diagonal ? rest : divided(rest, element(&u.matrix, j, j));
     }
 }
 

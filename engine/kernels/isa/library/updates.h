@@ -41,7 +41,7 @@ typedef struct {
 } tile;
 
 /* A tile with too few columns repeats its last. A complex a is multiplied by the real parts of b,
- * and then i times a by the imaginary parts. */
+ * and then i times a by the imaginary parts. For a conjugated a, the sums are conjugated too. */
 TD_INLINE void sum_tile(const tile *t, size_t vectors, vec sums[TILE_COLUMNS][TD_PANEL_VECTORS]) {
   ptrdiff_t offsets[TILE_COLUMNS];
   TD_UNROLL
@@ -79,7 +79,7 @@ TD_INLINE void update_vectors(const tile *t, size_t vectors) {
   sum_tile(t, vectors, sums);
   td_submatrix c = t->c;
   scalar factor = t->factor;
-  vec signs = t->a.is_conjugated ? conjugates(splat(1)) : splat(1);
+  bool conjugates_sums = IS_COMPLEX && t->a.is_conjugated;
   TD_UNROLL
   for (size_t column = 0; column < TILE_COLUMNS; column++) {
     TD_UNROLL
@@ -88,7 +88,7 @@ TD_INLINE void update_vectors(const tile *t, size_t vectors) {
         continue;
       size_t some = v + 1 < vectors ? WIDTH : c.rows - v * WIDTH;
       scalar *out = at(&c, 0, column) + v * WIDTH;
-      vec sum = IS_COMPLEX ? sums[column][v] * signs : sums[column][v];
+      vec sum = conjugates_sums ? conjugates(sums[column][v]) : sums[column][v];
       store_some(out, plus_multiple(load_some(out, some), sum, factor), some);
     }
   }
