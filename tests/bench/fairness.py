@@ -145,7 +145,7 @@ def main() -> None:
             "quick": products_taking(QUICK_MS, QUICK_SIZE),
             "counter": serving.COUNTER,
             "product": on_square(6000, "stablehlo.dot %a, %a : (SQUARE, SQUARE) -> SQUARE"),
-            "cholesky": on_square(2500, "stablehlo.cholesky %a, lower = true : SQUARE"),
+            "cholesky": on_square(7000, "stablehlo.cholesky %a, lower = true : SQUARE"),
         }
         for name, program in (models | dict.fromkeys(["slow", *MANY], slow)).items():
             serving.add_model(repository, name, program)
@@ -155,7 +155,7 @@ def main() -> None:
             report_quick(server, "4 clients of slow and 2 endless loops", ["slow"] * 4, 2)
             report_quick(server, f"{len(MANY)} slow models", MANY, 0)
             report_quick(server, "2 clients of one large product", ["product"] * 2, 0)
-            report_quick(server, "2 clients of one LAPACK call", ["cholesky"] * 2, 0)
+            report_quick(server, "2 clients of one large factorisation", ["cholesky"] * 2, 0)
             for name, body in (("counter", ENDLESS), ("product", ONE)):
                 report_cancelling(server, name, body)
         if baseline:

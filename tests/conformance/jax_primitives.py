@@ -25,8 +25,8 @@ from tests.conformance.exported import self_checking
 from tests.support.checks import INTEGERS
 
 LEFT_OUT = {
-    "eig": "LAPACK's geev is refused",
-    "eigh": "vectors are unique only up to their signs; see test_jax_library.py",
+    "eig": "vectors are unique only up to their signs; see test_jax_library.py",
+    "eigh": "likewise",
     "svd": "likewise",
 }
 MOST_ELEMENTS = 100_000
