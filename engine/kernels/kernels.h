@@ -37,13 +37,13 @@ typedef struct {
   td_block_fn *run;
 } td_block_kernel;
 
-/* Several f32 ops in one pass, with the same bits as one after another. Each op takes the result of
+/* Several ops on one type in one pass, with the same bits as one after another. Each op takes the result of
  * the one before as its first operand, and any second one from the next input. A list ends in a
  * NULL run. */
 typedef struct {
   td_scalar_op ops[4];
   size_t op_count;
-  td_dtype to;
+  td_dtype from, to;
   td_block_fn *run;
 } td_compound_kernel;
 
@@ -120,7 +120,8 @@ typedef struct {
 typedef struct {
   const char *isa;
 
-  const td_block_kernel *float_ops, *plain_ops;
+  const td_block_kernel *float_ops, *f64_ops, *functions, *complex_ops;
+  const td_block_kernel *integer_ops, *divisions, *conversions;
   const td_compound_kernel *compounds; /* the first that fits is the best */
   /* These combine each row of in[0] with in[1]'s one element, into one element of out. */
   const td_block_kernel *row_reductions;
@@ -156,7 +157,11 @@ const td_kernels *td_choose_kernels(const char *isa, td_error *err);
 /* The index-th best set that this CPU can run, or NULL past the last. */
 const td_kernels *td_usable_kernels(size_t index);
 
-/* Each is NULL if there is no tuned kernel for that op and type. */
+/* The type whose kernel for op gives the same bits, and stands in for dtype's in the lists. */
+td_dtype td_kernel_type(td_scalar_op op, td_dtype dtype);
+
+/* Each is NULL if there is no tuned kernel for that op and type. The expand pass restates nearly all
+ * such ops in terms of others. */
 td_block_fn *td_find_elementwise(const td_kernels *kernels, td_scalar_op op, td_dtype from,
                                  td_dtype to);
 td_block_fn *td_find_row_reduction(const td_kernels *kernels, td_scalar_op op, td_dtype dtype);

@@ -3,6 +3,7 @@
 
 #include "engine/graph/evaluate.h"
 #include "engine/graph/view.h"
+#include "engine/passes/raise_integers.h"
 #include "engine/passes/rewrite.h"
 
 /* Folds an op on splats at once, so that later rules see numbers rather than expressions. */
@@ -70,6 +71,45 @@ static td_node *fold_select(td_rewriter *rewriter, td_node *node) {
   return node->operands[*condition ? 1 : 2];
 }
 
+/* No unsigned number is negative, and nothing makes false true. JAX's % asks both. */
+static td_node *fold_to_false(td_rewriter *rewriter, td_node *node) {
+  if (node->type.dtype != TD_BOOL)
+    return NULL;
+  td_node *const *sides = node->operands;
+  bool is_false = node->op == TD_OP_AND
+                      ? is_splat_of(sides[0], 0) || is_splat_of(sides[1], 0)
+                      : node->op == TD_OP_LT && td_dtype_is(sides[0]->type.dtype, TD_UNSIGNED) &&
+                            is_splat_of(sides[1], 0);
+  return is_false ? td_build_like(rewriter->graph, node, 0) : NULL;
+}
+
+static td_node *take_part(td_rewriter *rewriter, td_node *node) {
+  (void)rewriter;
+  if ((node->op != TD_OP_REAL && node->op != TD_OP_IMAG) ||
+      !td_is_op(node->operands[0], TD_OP_COMPLEX))
+    return NULL;
+  return node->operands[0]->operands[node->op == TD_OP_IMAG];
+}
+
+/* Rounding down, a division by a power of two is a shift, and its remainder is a mask. */
+static td_node *divide_by_shifting(td_rewriter *rewriter, td_node *node) {
+  td_dtype dtype = node->type.dtype;
+  bool is_unsigned = td_dtype_is(dtype, TD_UNSIGNED);
+  bool divides = node->op == (is_unsigned ? TD_OP_DIVIDE : TD_OP_FLOOR_DIVIDE);
+  bool leaves = node->op == (is_unsigned ? TD_OP_REMAINDER : TD_OP_FLOOR_REMAINDER);
+  const void *element = divides || leaves ? td_splat_element(node->operands[1]) : NULL;
+  int64_t divisor = element ? td_load_integer(dtype, element) : 0;
+  if (divisor <= 0 || (divisor & (divisor - 1)))
+    return NULL;
+  td_graph *graph = rewriter->graph;
+  if (leaves)
+    return td_build_binary(graph, TD_OP_AND, node->operands[0],
+                           td_build_integer(graph, &node->type, divisor - 1));
+  return td_build_with_number(graph,
+                              is_unsigned ? TD_OP_SHIFT_RIGHT_LOGICAL : TD_OP_SHIFT_RIGHT_SIGNED,
+                              node->operands[0], __builtin_ctzll((uint64_t)divisor));
+}
+
 /* torch-mlir writes ReLU as x <= 0 ? 0 : x. Such a choice is a maximum or a minimum, unless the
  * two could differ in the sign of a zero. */
 static td_node *select_to_min_max(td_rewriter *rewriter, td_node *node) {
@@ -95,7 +135,7 @@ static td_node *select_to_min_max(td_rewriter *rewriter, td_node *node) {
 static td_node *use_cheaper_form(td_rewriter *rewriter, td_node *node) {
   td_node *x = node->operands[0];
   double constant;
-  if (node->operand_count != 2 || node->type.dtype != TD_F32 ||
+  if (node->operand_count != 2 || td_is_narrow_float(node->type.dtype) ||
       !td_splat_value(node->operands[1], &constant))
     return NULL;
   if (node->op == TD_OP_POWER && constant == 2)
@@ -204,13 +244,18 @@ const td_rule td_simplify_rules[] = {
     {TD_NODE_ELEMENTWISE, fold_splat},
     {TD_NODE_ELEMENTWISE, drop_neutral},
     {TD_NODE_ELEMENTWISE, fold_select},
+    {TD_NODE_ELEMENTWISE, fold_to_false},
+    {TD_NODE_ELEMENTWISE, take_part},
+    {TD_NODE_ELEMENTWISE, td_raise_floor_division},
     {TD_NODE_ELEMENTWISE, td_raise_function},
     {TD_NODE_ELEMENTWISE, td_raise_activation},
     {TD_NODE_ELEMENTWISE, use_cheaper_form},
     {TD_NODE_ELEMENTWISE, broadcast_last},
+    {TD_NODE_ELEMENTWISE, divide_by_shifting},
     {TD_NODE_ELEMENTWISE, select_to_min_max},
     {TD_NODE_ELEMENTWISE, convert_directly},
     {TD_NODE_RESULT, test_maximum_instead},
+    {TD_NODE_RESULT, td_raise_threefry},
     {TD_NODE_DYNAMIC_SLICE, slice_at_known_start},
     {0},
 };

@@ -1,56 +1,36 @@
 /* Computes in a wider float type: where kernels have only that, and where a long run of roundings
  * in the program's own type would drift. */
+#include "engine/passes/widen.h"
+
 #include "engine/graph/intern.h"
-#include "engine/passes/rewrite.h"
 
 enum {
   FEW_TERMS = 16,        /* whose roundings do not add up to much */
   TARGET_PER_UPDATE = 4, /* elements, above which converting a target costs more than its scatter */
 };
 
-/* Converts beneath a view, so that what is broadcast or transposed stays so. */
-static td_node *widen(td_graph *graph, td_node *x, td_dtype dtype) {
+td_node *td_widen(td_rewriter *rewriter, td_node *x, td_dtype dtype) {
   if (x->kind != TD_NODE_VIEW ||
       td_type_elements(&x->operands[0]->type) > td_type_elements(&x->type))
-    return td_build_convert(graph, x, dtype);
-  return td_build_view(graph, td_build_convert(graph, x->operands[0], dtype), &x->type, x->view);
+    return td_convert_by_kernels(rewriter, x, dtype);
+  return td_build_view(rewriter->graph, td_convert_by_kernels(rewriter, x->operands[0], dtype),
+                       &x->type, x->view);
 }
 
 td_node *td_widen_product(td_rewriter *rewriter, td_node *node) {
   td_graph *graph = rewriter->graph;
   if (!td_is_narrow_float(node->type.dtype))
     return NULL;
-  td_node *lhs = widen(graph, node->operands[0], TD_F32);
-  td_node *rhs = widen(graph, node->operands[1], TD_F32);
+  td_node *lhs = td_widen(rewriter, node->operands[0], TD_F32);
+  td_node *rhs = td_widen(rewriter, node->operands[1], TD_F32);
   td_node *wide = node->kind == TD_NODE_CONTRACT
                       ? td_build_contract(graph, lhs, rhs)
                       : td_build_convolve(graph, lhs, rhs, node->convolution);
   return td_build_convert(graph, wide, node->type.dtype);
 }
 
-static bool depends_on_format(td_scalar_op op) {
+bool td_depends_on_format(td_scalar_op op) {
   return op == TD_OP_BITCAST || op == TD_OP_NEXT_AFTER || op == TD_OP_REDUCE_PRECISION;
-}
-
-/* Whether node is the one op of a plain combiner. That is left as it is, so that td_widen_reduction
- * can still recognise it. */
-static bool combines_parameters(const td_node *node) {
-  return node->type.rank == 0 && node->operand_count == 2 && node->graph && node->graph->parent &&
-         node->operands[0]->kind == TD_NODE_PARAMETER &&
-         node->operands[1]->kind == TD_NODE_PARAMETER;
-}
-
-/* f32 has over twice the digits of these types, so arithmetic rounds as if it were done in them. */
-td_node *td_widen_elementwise(td_rewriter *rewriter, td_node *node) {
-  td_dtype dtype = node->operands[0]->type.dtype;
-  if ((dtype != TD_BF16 && dtype != TD_F16) || node->op == TD_OP_CONVERT ||
-      depends_on_format(node->op) || combines_parameters(node))
-    return NULL;
-  td_node *operands[3];
-  for (size_t i = 0; i < node->operand_count; i++)
-    operands[i] = widen(rewriter->graph, node->operands[i], TD_F32);
-  td_node *wide = td_build_elementwise(rewriter->graph, node->op, operands, TD_F32);
-  return td_build_convert(rewriter->graph, wide, node->type.dtype);
 }
 
 /* ---- Combiners ------------------------------------------------------------------------------- */
@@ -99,7 +79,7 @@ static bool gains_from_widening(const td_graph *body, const td_nodes *nodes) {
     const td_node *node = nodes->items[i];
     if (node->kind != TD_NODE_ELEMENTWISE)
       continue;
-    if (depends_on_format(node->op) || measures_rounding(node) || narrows_on_purpose(body, node))
+    if (td_depends_on_format(node->op) || measures_rounding(node) || narrows_on_purpose(body, node))
       return false;
     gains |= rounds(node);
   }
@@ -191,7 +171,7 @@ td_node *td_widen_reduction(td_rewriter *rewriter, td_node *node) {
   if (!sources)
     return NULL;
   for (size_t i = 0; i < 2 * count; i++)
-    sources[i] = widen(graph, old->operands[i], combiner->parameters.items[i]->type.dtype);
+    sources[i] = td_widen(rewriter, old->operands[i], combiner->parameters.items[i]->type.dtype);
   td_node *wide;
   if (old->kind == TD_NODE_REDUCE)
     wide = td_build_reduce(graph, sources, sources + count, count, old->axes, combiner);
@@ -199,8 +179,8 @@ td_node *td_widen_reduction(td_rewriter *rewriter, td_node *node) {
     wide = td_build_window(graph, sources, sources + count, count, old->window, combiner);
   else
     wide = td_build_scan(graph, sources, sources + count, count, *old->scan, combiner);
-  return td_build_convert(graph, td_build_result(graph, wide, (size_t)*node->index),
-                          node->type.dtype);
+  return td_convert_by_kernels(rewriter, td_build_result(graph, wide, (size_t)*node->index),
+                               node->type.dtype);
 }
 
 /* Segment sums and histograms. A few updates of a large target are left to be made in place. */
@@ -213,8 +193,8 @@ td_node *td_widen_scatter(td_rewriter *rewriter, td_node *node) {
       td_type_elements(&old->operands[1]->type) <= FEW_TERMS ||
       td_type_elements(&old->operands[2]->type) < td_type_elements(&node->type) / TARGET_PER_UPDATE)
     return NULL;
-  td_node *target = widen(graph, old->operands[0], TD_F32);
-  td_node *updates = widen(graph, old->operands[2], TD_F32);
+  td_node *target = td_widen(rewriter, old->operands[0], TD_F32);
+  td_node *updates = td_widen(rewriter, old->operands[2], TD_F32);
   td_node *wide = td_build_scatter(graph, &target, old->operands[1], &updates, 1, old->indexing,
                                    td_build_combiner(graph, op, TD_F32));
   return td_build_convert(graph, td_build_result(graph, wide, 0), node->type.dtype);

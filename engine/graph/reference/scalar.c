@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "engine/base/complex_math.h"
+#include "engine/base/threefry.h"
 #include "engine/graph/evaluate.h"
 #include "engine/graph/reference/special.h"
 
@@ -72,6 +74,24 @@ static uint64_t integer_remainder(integers in) {
   return in.x - integer_divide(in) * in.y;
 }
 
+/* Whether a truncated quotient leaves a remainder whose sign is not the divisor's. */
+static bool was_rounded_up(integers in) {
+  int64_t rest = (int64_t)integer_remainder(in), divisor = (int64_t)in.y;
+  return (rest < 0 && divisor >= 0) || (rest > 0 && divisor <= 0);
+}
+
+static uint64_t floor_divide(integers in) {
+  return integer_divide(in) - was_rounded_up(in);
+}
+
+static uint64_t floor_remainder(integers in) {
+  return in.x - floor_divide(in) * in.y;
+}
+
+static uint64_t threefry(integers in) {
+  return td_threefry(in.x, in.y);
+}
+
 static uint64_t integer_power(integers in) {
   if (is_negative(in, in.y) && integer_abs(in) != 1)
     return 0;
@@ -122,7 +142,7 @@ static double real_rsqrt(double x) {
 }
 
 static double real_logistic(double x) {
-  return 1 / (1 + exp(-x));
+  return x < 0 ? exp(x) / (1 + exp(x)) : 1 / (1 + exp(-x));
 }
 
 static double real_gelu(double x) {
@@ -156,16 +176,8 @@ static double real_divide(double x, double y) {
 
 /* ---- Complex numbers ------------------------------------------------------------------------- */
 
-static double complex complex_abs(double complex z) {
-  return cabs(z);
-}
-
 static double complex complex_negate(double complex z) {
   return -z;
-}
-
-static double complex complex_sign(double complex z) {
-  return z == 0 ? z : z / cabs(z);
 }
 
 static double complex complex_real(double complex z) {
@@ -176,29 +188,8 @@ static double complex complex_imag(double complex z) {
   return cimag(z);
 }
 
-static double complex complex_rsqrt(double complex z) {
-  return (double complex)(1 / csqrtl(z));
-}
-
 static double complex complex_cbrt(double complex z) {
   return cbrt(cabs(z)) * cexp(__builtin_complex(0.0, carg(z) / 3));
-}
-
-/* These two avoid adding 1 to something small. */
-static double complex complex_expm1(double complex z) {
-  long double x = creal(z), y = cimag(z), half_sine = sinl(y / 2);
-  return __builtin_complex((double)(expm1l(x) * cosl(y) - 2 * half_sine * half_sine),
-                           (double)(y == 0 ? y : expl(x) * sinl(y)));
-}
-
-static double complex complex_log1p(double complex z) {
-  long double x = creal(z), y = cimag(z);
-  long double size = cabs(z) < 0.5 ? log1pl(x * (2 + x) + y * y) / 2 : logl(hypotl(1 + x, y));
-  return __builtin_complex((double)size, (double)atan2l(y, 1 + x));
-}
-
-static double complex complex_logistic(double complex z) {
-  return 1 / (1 + cexp(-z));
 }
 
 static double complex complex_add(double complex z, double complex w) {
@@ -207,14 +198,6 @@ static double complex complex_add(double complex z, double complex w) {
 
 static double complex complex_subtract(double complex z, double complex w) {
   return z - w;
-}
-
-static double complex complex_divide(double complex z, double complex w) {
-  return z / w;
-}
-
-static double complex complex_power(double complex z, double complex w) {
-  return w == 0 ? 1 : (double complex)cpowl(z, w);
 }
 
 static double complex complex_atan2(double complex y, double complex x) {
@@ -455,9 +438,9 @@ typedef struct {
 static const implementation implementations[TD_SCALAR_OP_COUNT] = {
     [TD_OP_CONVERT] = {.general = convert},
     [TD_OP_BITCAST] = {.general = bitcast},
-    [TD_OP_ABS] = UNARY(integer_abs, fabs, complex_abs),
+    [TD_OP_ABS] = UNARY(integer_abs, fabs, td_complex_abs),
     [TD_OP_NEGATE] = UNARY(integer_negate, real_negate, complex_negate),
-    [TD_OP_SIGN] = UNARY(integer_sign, real_sign, complex_sign),
+    [TD_OP_SIGN] = UNARY(integer_sign, real_sign, td_complex_sign),
     [TD_OP_NOT] = {.integer = integer_not},
     [TD_OP_POPCOUNT] = {.integer = integer_popcount},
     [TD_OP_LEADING_ZEROS] = {.integer = integer_leading_zeros},
@@ -469,15 +452,15 @@ static const implementation implementations[TD_SCALAR_OP_COUNT] = {
     [TD_OP_REAL] = {.complex1 = complex_real},
     [TD_OP_IMAG] = {.complex1 = complex_imag},
     [TD_OP_SQRT] = UNARY(NULL, sqrt, csqrt),
-    [TD_OP_RSQRT] = UNARY(NULL, real_rsqrt, complex_rsqrt),
+    [TD_OP_RSQRT] = UNARY(NULL, real_rsqrt, td_complex_rsqrt),
     [TD_OP_CBRT] = UNARY(NULL, cbrt, complex_cbrt),
     [TD_OP_EXP] = UNARY(NULL, exp, cexp),
-    [TD_OP_EXPM1] = UNARY(NULL, expm1, complex_expm1),
+    [TD_OP_EXPM1] = UNARY(NULL, expm1, td_complex_expm1),
     [TD_OP_LOG] = UNARY(NULL, log, clog),
-    [TD_OP_LOG1P] = UNARY(NULL, log1p, complex_log1p),
+    [TD_OP_LOG1P] = UNARY(NULL, log1p, td_complex_log1p),
     [TD_OP_LOG2] = {.real1 = log2},
     [TD_OP_LOG10] = {.real1 = log10},
-    [TD_OP_LOGISTIC] = UNARY(NULL, real_logistic, complex_logistic),
+    [TD_OP_LOGISTIC] = UNARY(NULL, real_logistic, td_complex_logistic),
     [TD_OP_SIN] = UNARY(NULL, sin, csin),
     [TD_OP_COS] = UNARY(NULL, cos, ccos),
     [TD_OP_TAN] = UNARY(NULL, tan, ctan),
@@ -503,9 +486,11 @@ static const implementation implementations[TD_SCALAR_OP_COUNT] = {
     [TD_OP_MULTIPLY] = {.integer = integer_multiply,
                         .real2 = real_multiply,
                         .general = complex_multiply},
-    [TD_OP_DIVIDE] = BINARY(integer_divide, real_divide, complex_divide),
+    [TD_OP_DIVIDE] = BINARY(integer_divide, real_divide, td_complex_divide),
     [TD_OP_REMAINDER] = BINARY(integer_remainder, fmod, NULL),
-    [TD_OP_POWER] = BINARY(integer_power, pow, complex_power),
+    [TD_OP_FLOOR_DIVIDE] = {.integer = floor_divide},
+    [TD_OP_FLOOR_REMAINDER] = {.integer = floor_remainder},
+    [TD_OP_POWER] = BINARY(integer_power, pow, td_complex_power),
     [TD_OP_MAX] = {.general = extremum},
     [TD_OP_MIN] = {.general = extremum},
     [TD_OP_AND] = {.integer = integer_and},
@@ -514,6 +499,7 @@ static const implementation implementations[TD_SCALAR_OP_COUNT] = {
     [TD_OP_SHIFT_LEFT] = {.integer = shift_left},
     [TD_OP_SHIFT_RIGHT_SIGNED] = {.integer = shift_right_signed},
     [TD_OP_SHIFT_RIGHT_LOGICAL] = {.integer = shift_right_logical},
+    [TD_OP_THREEFRY] = {.integer = threefry},
     [TD_OP_ATAN2] = BINARY(NULL, atan2, complex_atan2),
     [TD_OP_COMPLEX] = {.general = make_complex},
     [TD_OP_NEXT_AFTER] = {.general = next_after},

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "engine/base/threefry.h"
 #include "engine/graph/routines/batch.h"
 #include "engine/graph/routines/routines.h"
 
@@ -10,23 +11,9 @@ typedef struct {
   uint32_t words[4];
 } random_block;
 
-/* Threefry-2x32 with 20 rounds. */
 static random_block three_fry(uint64_t key, uint64_t counter) {
-  static const int rotations[8] = {13, 15, 26, 6, 17, 29, 16, 24};
-  uint32_t keys[3] = {(uint32_t)key, (uint32_t)(key >> 32)};
-  keys[2] = keys[0] ^ keys[1] ^ 0x1bd11bda;
-  uint32_t x = (uint32_t)counter + keys[0], y = (uint32_t)(counter >> 32) + keys[1];
-#pragma GCC unroll 20
-  for (uint32_t round = 0; round < 20; round++) {
-    x += y;
-    y = (y << rotations[round % 8] | y >> (32 - rotations[round % 8])) ^ x;
-    if (round % 4 == 3) {
-      uint32_t injection = round / 4 + 1;
-      x += keys[injection % 3];
-      y += keys[(injection + 1) % 3] + injection;
-    }
-  }
-  return (random_block){{x, y}};
+  uint64_t bits = td_threefry(key, counter);
+  return (random_block){{(uint32_t)bits, (uint32_t)(bits >> 32)}};
 }
 
 /* Philox-4x32 with 10 rounds. */

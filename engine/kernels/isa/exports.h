@@ -15,8 +15,13 @@ extern const struct td_reduction_kernels TD_PER_ISA(td_reduction_kernels);
 extern const struct td_library_kernels TD_PER_ISA(td_library_kernels);
 
 extern const td_block_kernel TD_PER_ISA(td_float_ops)[];
+extern const td_block_kernel TD_PER_ISA(td_f64_ops)[];
+extern const td_block_kernel TD_PER_ISA(td_functions)[];
+extern const td_block_kernel TD_PER_ISA(td_complex_ops)[];
+extern const td_block_kernel TD_PER_ISA(td_integer_ops)[];
+extern const td_block_kernel TD_PER_ISA(td_divisions)[];
+extern const td_block_kernel TD_PER_ISA(td_conversions)[];
 extern const td_compound_kernel TD_PER_ISA(td_compounds)[];
-extern const td_block_kernel TD_PER_ISA(td_plain_ops)[];
 extern const td_block_kernel TD_PER_ISA(td_row_reductions)[];
 void TD_PER_ISA(td_scan_f32)(const td_running_sums *sums);
 void TD_PER_ISA(td_scan_f64)(const td_running_sums *sums);

@@ -1,7 +1,9 @@
 /* Functions of vectors of floats. All handle NaN, infinities, signed zeros and subnormals as the C
- * library does. The polynomials are minimax fits of the relative error over the stated ranges. */
+ * library does. The polynomials are minimax or Chebyshev fits over the stated ranges. */
 #ifndef TD_KERNELS_ISA_VECTOR_MATH_H
 #define TD_KERNELS_ISA_VECTOR_MATH_H
+
+#include <math.h>
 
 #include "engine/base/common.h"
 #include "engine/kernels/isa/simd.h"
@@ -34,6 +36,12 @@ TD_INLINE td_vec td_with_sign_of(td_vec magnitude, td_vec x) {
   return (td_vec)((td_bits)magnitude | ((td_bits)x & TD_SIGN_BIT));
 }
 
+/* Truncates towards zero and saturates. NaN gives 0. */
+TD_INLINE td_mask td_saturate(td_vec x, float lowest, float highest) {
+  x = td_at_most(td_splat(highest), td_at_least(td_splat(lowest), x));
+  return __builtin_convertvector((td_vec)((td_mask)x & (x <= highest)), td_mask);
+}
+
 TD_INLINE td_vec td_horner(td_vec x, const float *coefficients, size_t count) {
   td_vec sum = td_splat(coefficients[0]);
   TD_UNROLL
@@ -60,6 +68,44 @@ TD_INLINE td_vec td_exp_corrected(td_vec x, td_vec correction) {
 
 TD_INLINE td_vec td_exp(td_vec x) {
   return td_exp_corrected(x, td_splat(0));
+}
+
+/* 2^n (e^r - 1) + 2^n - 1, computed at half that size lest 2^n overflow. */
+TD_INLINE td_vec td_expm1(td_vec x) {
+  td_vec bounded = td_at_most(td_splat(89), td_at_least(td_splat(-20), x));
+  td_vec shifted = td_fma(bounded, td_splat(1.44269504F), td_splat(TD_SHIFTER + 126));
+  td_vec n = shifted - (TD_SHIFTER + 126), half = (td_vec)((td_bits)shifted << 23);
+  td_vec r = td_fma(n, td_splat(2.12194440e-4F), td_fma(n, td_splat(-0.693359375F), bounded));
+  td_vec small = td_fma(TD_POLYNOMIAL(r, 0.000198910172F, 0.00139336737F, 0.0083333109F,
+                                      0.0416664647F, 0.166666667F, 0.500000001F),
+                        r * r, r);
+  return td_with_sign_of(td_select(n == 0, small, 2.0F * td_fma(half, small, half - 0.5F)), x);
+}
+
+/* log(x 2^shift) + correction, for a normal x and a correction below its last place. With
+ * x = 2^k (1 + f), the polynomial is for 1 + f from the root of a half to that of 2. */
+TD_INLINE td_vec td_log_of_normal(td_vec x, td_vec shift, td_vec correction) {
+  td_bits exponent = ((td_bits)x - 0x3f3504f3) & 0xff800000;
+  td_vec f = (td_vec)((td_bits)x - exponent) - 1.0F;
+  td_vec k = __builtin_convertvector((td_mask)exponent >> 23, td_vec) + shift;
+  td_vec small =
+      td_fma(TD_POLYNOMIAL(f, -0.0767161149F, 0.127220765F, -0.131279666F, 0.142049536F,
+                           -0.166266184F, 0.2000123F, -0.250007818F, 0.333333301F, -0.499999976F),
+             f * f, td_fma(k, td_splat(-2.12194440e-4F), correction));
+  td_vec ordinary = td_fma(k, td_splat(0.693359375F), f + small);
+  td_vec at_edge = td_select(x == 0, td_splat(-INFINITY), td_select(x < 0, td_splat(NAN), x));
+  return td_select((td_bits)x - 1 < 0x7f7fffff, ordinary, at_edge);
+}
+
+TD_INLINE td_vec td_log(td_vec x) {
+  td_mask is_tiny = x < 0x1p-126F;
+  return td_log_of_normal(td_select(is_tiny, x * 0x1p24F, x),
+                          td_select(is_tiny, td_splat(-24), td_splat(0)), td_splat(0));
+}
+
+TD_INLINE td_vec td_log1p(td_vec x) {
+  td_vec sum = 1.0F + x;
+  return td_with_sign_of(td_log_of_normal(sum, td_splat(0), (x - (sum - 1.0F)) / sum), x);
 }
 
 TD_INLINE td_vec td_logistic(td_vec x) {

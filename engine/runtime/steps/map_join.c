@@ -6,9 +6,10 @@ typedef struct {
   size_t *uses; /* of each instruction, and 0 for one that has been joined to its user */
 } joiner;
 
-static bool applies(const td_map_instruction *instruction, td_scalar_op op) {
+static bool applies(const td_map_instruction *instruction, td_scalar_op op, td_dtype dtype) {
   return instruction->action == TD_MAP_APPLY && !instruction->per_row &&
-         instruction->operation.op == op && instruction->operation.from == TD_F32;
+         instruction->operation.op == op &&
+         td_kernel_type(op, instruction->operation.from) == dtype;
 }
 
 /* Whether the compound's first `count` ops lead to instruction `last`. If so, appends their inputs
@@ -17,7 +18,7 @@ static bool match(const joiner *j, const td_compound_kernel *compound, size_t co
                   td_map_instruction *joined, size_t *links) {
   const td_map_instruction *link = &j->program[last];
   td_scalar_op op = compound->ops[count - 1];
-  if (!applies(link, op))
+  if (!applies(link, op, compound->from))
     return false;
   links[count - 1] = last;
   size_t sides = op == TD_OP_ADD ? 2 : 1; /* the chain may arrive on either side of a sum */
@@ -38,7 +39,7 @@ static bool join_at(const joiner *j, const td_compound_kernel *compound, size_t 
   td_map_instruction joined = j->program[last];
   size_t links[TD_COUNT_OF(compound->ops)];
   joined.input_count = 0;
-  if (joined.operation.to != compound->to ||
+  if (td_kernel_type(joined.operation.op, joined.operation.to) != compound->to ||
       !match(j, compound, compound->op_count, last, &joined, links))
     return false;
   joined.operation.kernel = compound->run;

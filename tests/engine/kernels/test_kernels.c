@@ -11,122 +11,83 @@
 #include "engine/base/common.h"
 #include "engine/graph/evaluate.h"
 #include "engine/kernels/kernels.h"
+#include "tests/support/elements.h"
 #include "tests/support/seeded.h"
 
-enum { ROWS = 3, MAX_COLUMNS = 70, ROW_BYTES = 8 * (MAX_COLUMNS + 1), UNTOUCHED = 0xa5 };
+enum { ROWS = 2, MAX_COLUMNS = 135, ROW_BYTES = 16 * (MAX_COLUMNS + 1), UNTOUCHED = 0xa5 };
 
 typedef struct {
-  _Alignas(8) unsigned char rows[ROWS][ROW_BYTES];
+  _Alignas(16) unsigned char rows[ROWS][ROW_BYTES];
 } plane;
 
-/* The most that a kernel may be from the exact answer, in units in the last place. */
-static double allowed_ulps(td_scalar_op op) {
-  static const double ulps[TD_SCALAR_OP_COUNT] = {
-      [TD_OP_RSQRT] = 2, [TD_OP_EXP] = 2,  [TD_OP_LOGISTIC] = 3, [TD_OP_TANH] = 2,
-      [TD_OP_ERF] = 2,   [TD_OP_ERFC] = 6, [TD_OP_LOG] = 1,      [TD_OP_LOG1P] = 1,
-      [TD_OP_SIN] = 1,   [TD_OP_COS] = 1,  [TD_OP_EXPM1] = 1,    [TD_OP_POWER] = 1};
-  return ulps[op];
+static const void *element_at(const td_block_call *call, size_t input, td_dtype dtype, size_t row,
+                              size_t column) {
+  const plane *values = call->in[input].data;
+  return &values->rows[row][call->in[input].splat ? 0 : column * td_dtype_size(dtype)];
 }
 
-static bool agrees(td_dtype dtype, const void *got, const void *expected, double ulps) {
-  if (memcmp(got, expected, td_dtype_size(dtype)) == 0)
-    return true;
-  if (!td_dtype_is(dtype, TD_FLOAT))
-    return false;
-  if (isnan(td_load_float(dtype, got)) || isnan(td_load_float(dtype, expected)))
-    return isnan(td_load_float(dtype, got)) && isnan(td_load_float(dtype, expected));
-  /* Neighbouring floats of one sign have neighbouring encodings. */
-  uint64_t a = (uint64_t)td_load_integer(dtype, got);
-  uint64_t b = (uint64_t)td_load_integer(dtype, expected);
-  return (double)(a > b ? a - b : b - a) <= ulps;
-}
-
-/* A third each of special values, everyday ones and any bits at all. */
-static void fill(plane *values, td_dtype dtype, uint64_t *seed) {
-  static const double special[] = {0,         -0.0, 1,     -1,   0.5,  2.5,    INFINITY,
-                                   -INFINITY, NAN,  1e-42, 88.7, -103, 0x1p31, 3e38};
-  for (size_t i = 0; i < sizeof *values / td_dtype_size(dtype); i++) {
-    void *element = (char *)values + i * td_dtype_size(dtype);
-    int64_t kind = random_between(seed, 0, 2);
-    if (kind == 0 || dtype == TD_BOOL)
-      td_store_integer(dtype, element, (int64_t)(next_random(seed) << 32 ^ next_random(seed)));
-    else if (!td_dtype_is(dtype, TD_FLOAT))
-      td_store_integer(dtype, element, random_between(seed, -3, kind == 1 ? 3 : 66));
-    else
-      td_store_float(dtype, element,
-                     kind == 1 ? special[next_random(seed) % TD_COUNT_OF(special)]
-                               : (double)random_between(seed, -1100000, 1100000) / 1e5);
+/* Runs the kernel on random inputs, some of them splats, and checks that it stops at the end. */
+static td_block_call run_on_edges(td_block_kernel kernel, size_t arity, size_t columns,
+                                  uint64_t *seed) {
+  static plane inputs[3], out;
+  td_block_call call = {ROWS, columns, memset(&out, UNTOUCHED, sizeof out), ROW_BYTES, {{0}}};
+  for (size_t i = 0; i < 3; i++) {
+    for (size_t row = 0; i < arity && row < ROWS; row++)
+      fill_with_edges(inputs[i].rows[row], operand_type(kernel, i), columns, seed);
+    call.in[i] = (td_block_input){&inputs[i], ROW_BYTES, random_between(seed, 0, 3) == 0};
   }
+  kernel.run(&call);
+  for (size_t row = 0; row < ROWS; row++)
+    assert_int_equal(out.rows[row][columns * td_dtype_size(kernel.to)], UNTOUCHED);
+  return call;
+}
+
+/* An element's bits must not depend on its place, nor on its neighbours. */
+static void check_alone(td_block_kernel kernel, const void *const *operands, const void *got) {
+  _Alignas(16) char alone[16];
+  kernel.run(&(td_block_call){
+      1, 1, alone, 0, {{operands[0], 0, false}, {operands[1], 0, false}, {operands[2], 0, false}}});
+  assert_true(agrees(kernel.to, alone, got, 0));
 }
 
 static void check_elementwise(const td_kernels *kernels, td_block_kernel kernel, size_t columns,
                               uint64_t *seed) {
-  plane inputs[3];
-  plane out;
-  td_dtype dtypes[3] = {kernel.op == TD_OP_SELECT ? TD_BOOL : kernel.from, kernel.from,
-                        kernel.from};
-  td_block_call call = {.rows = ROWS,
-                        .columns = columns,
-                        .out = memset(&out, UNTOUCHED, sizeof out),
-                        .out_stride = ROW_BYTES};
-  for (size_t i = 0; i < 3; i++) {
-    fill(&inputs[i], dtypes[i], seed);
-    call.in[i] = (td_block_input){&inputs[i], ROW_BYTES, random_between(seed, 0, 3) == 0};
-  }
-  kernel.run(&call);
-  size_t size = td_dtype_size(kernel.to);
-  for (size_t row = 0; row < ROWS; row++) {
-    assert_int_equal(out.rows[row][columns * size], UNTOUCHED);
+  td_block_call call = run_on_edges(kernel, td_scalar_ops[kernel.op].arity, columns, seed);
+  for (size_t row = 0; row < ROWS; row++)
     for (size_t column = 0; column < columns; column++) {
       const void *operands[3];
       for (size_t i = 0; i < 3; i++)
-        operands[i] =
-            &inputs[i].rows[row][call.in[i].splat ? 0 : column * td_dtype_size(dtypes[i])];
-      uint64_t expected;
-      td_evaluate_scalar(kernel.op, kernel.from, kernel.to, operands, &expected);
-      if (!agrees(kernel.to, &out.rows[row][column * size], &expected, allowed_ulps(kernel.op)))
-        fail_msg("%s from %s to %s on %s: %#llx gave %#llx, not %#llx",
-                 td_scalar_ops[kernel.op].name, td_dtype_name(kernel.from),
-                 td_dtype_name(kernel.to), kernels->isa,
-                 (long long)td_load_integer(dtypes[0], operands[0]),
-                 (long long)td_load_integer(kernel.to, &out.rows[row][column * size]),
-                 (long long)td_load_integer(kernel.to, &expected));
+        operands[i] = element_at(&call, i, operand_type(kernel, i), row, column);
+      const void *got = &((plane *)call.out)->rows[row][column * td_dtype_size(kernel.to)];
+      check_element(kernel, operands, got, kernels->isa);
+      check_alone(kernel, operands, got);
     }
-  }
 }
 
 /* The result of the compound's ops one after another, on the reference evaluator. */
-static uint64_t evaluate_compound(const td_compound_kernel *compound, const float *inputs) {
+static uint64_t evaluate_compound(const td_compound_kernel *compound, const td_block_call *call,
+                                  size_t column) {
   uint64_t value = 0;
-  memcpy(&value, inputs++, sizeof(float));
-  for (size_t i = 0; i < compound->op_count; i++) {
+  memcpy(&value, element_at(call, 0, compound->from, 0, column), td_dtype_size(compound->from));
+  for (size_t i = 0, input = 1; i < compound->op_count; i++) {
     td_scalar_op op = compound->ops[i];
     uint64_t before = value;
-    td_evaluate_scalar(op, TD_F32, op == TD_OP_CONVERT ? compound->to : TD_F32,
-                       (const void *[]){&before, inputs}, &value);
-    inputs += td_scalar_ops[op].arity - 1;
+    bool is_binary = td_scalar_ops[op].arity == 2;
+    const void *next = is_binary ? element_at(call, input++, compound->from, 0, column) : NULL;
+    td_evaluate_scalar(op, compound->from, op == TD_OP_CONVERT ? compound->to : compound->from,
+                       (const void *[]){&before, next}, &value);
   }
   return value;
 }
 
 static void check_compound(const td_compound_kernel *compound, size_t columns, uint64_t *seed) {
-  plane inputs[3];
-  plane out;
-  td_block_call call = {.rows = 1, .columns = columns, .out = memset(&out, UNTOUCHED, sizeof out)};
-  for (size_t i = 0; i < 3; i++) {
-    fill(&inputs[i], TD_F32, seed);
-    call.in[i] = (td_block_input){&inputs[i], 0, random_between(seed, 0, 2) == 0};
-  }
-  compound->run(&call);
-  size_t size = td_dtype_size(compound->to);
-  assert_int_equal(out.rows[0][columns * size], UNTOUCHED);
+  td_scalar_op last = compound->ops[compound->op_count - 1];
+  td_block_kernel kernel = {last, compound->from, compound->to, compound->run};
+  td_block_call call = run_on_edges(kernel, 3, columns, seed);
   for (size_t column = 0; column < columns; column++) {
-    float operands[4] = {0};
-    for (size_t i = 0; i < 3; i++)
-      memcpy(&operands[i], &inputs[i].rows[0][call.in[i].splat ? 0 : 4 * column], sizeof(float));
-    uint64_t expected = evaluate_compound(compound, operands);
-    assert_true(agrees(compound->to, &out.rows[0][column * size], &expected,
-                       allowed_ulps(compound->ops[compound->op_count - 1])));
+    uint64_t expected = evaluate_compound(compound, &call, column);
+    assert_true(agrees(compound->to, (char *)call.out + column * td_dtype_size(compound->to),
+                       &expected, allowed_ulps(last, compound->from)));
   }
 }
 
@@ -139,28 +100,105 @@ static void compound_kernels_match_their_ops_in_turn(void **state) {
         check_compound(each, columns, &seed);
 }
 
-static bool is_well_typed(td_scalar_op op, td_dtype from, td_dtype to) {
-  td_result_rule rule = td_scalar_ops[op].result;
-  return td_dtype_is(from, td_scalar_ops[op].classes) &&
-         (rule == TD_GIVES_CHOSEN || to == (rule == TD_GIVES_BOOL ? TD_BOOL : from));
-}
-
 /* By lookup rather than by list, so that it covers the types that stand in for others. */
 static void elementwise_kernels_match_the_reference(void **state) {
   (void)state;
+  static const size_t lengths[] = {1, 2, 3, 7, 8, 16, 21, 33, 64, 70, MAX_COLUMNS};
   uint64_t seed = 1;
-  size_t found = 0;
   for (size_t set = 0; td_usable_kernels(set); set++)
     for (td_scalar_op op = 0; op < TD_SCALAR_OP_COUNT; op++)
-      for (size_t pair = 0; pair < (size_t)TD_C64 * TD_C64; pair++) {
-        td_block_kernel kernel = {op, pair / TD_C64, pair % TD_C64, NULL};
-        if (is_well_typed(op, kernel.from, kernel.to) && op != TD_OP_GELU && op != TD_OP_SILU)
+      for (size_t pair = 0; pair < (size_t)TD_DTYPE_COUNT * TD_DTYPE_COUNT; pair++) {
+        td_block_kernel kernel = {op, pair / TD_DTYPE_COUNT, pair % TD_DTYPE_COUNT, NULL};
+        if (is_well_typed(kernel))
           kernel.run = td_find_elementwise(td_usable_kernels(set), op, kernel.from, kernel.to);
-        for (size_t columns = 1; kernel.run && columns <= MAX_COLUMNS; columns += 3)
-          check_elementwise(td_usable_kernels(set), kernel, columns, &seed);
-        found += kernel.run != NULL;
+        for (size_t i = 0; kernel.run && i < TD_COUNT_OF(lengths); i++)
+          check_elementwise(td_usable_kernels(set), kernel, lengths[i], &seed);
       }
-  assert_true(found > 100);
+}
+
+/* Multiples of the divisor and their neighbours are where a reciprocal's rounding would show. */
+static void check_division(const td_kernels *kernels, td_block_kernel kernel, uint64_t *seed) {
+  enum { COUNT = 24 };
+  uint64_t divisor, dividends[COUNT], results[COUNT];
+  size_t size = td_dtype_size(kernel.from);
+  fill_with_edges(&divisor, kernel.from, 1, seed);
+  fill_with_edges(dividends, kernel.from, COUNT, seed);
+  for (size_t i = 0; i < COUNT; i++) {
+    char *x = (char *)dividends + i * size;
+    uint64_t rest = 0;
+    td_evaluate_scalar(TD_OP_REMAINDER, kernel.from, kernel.to, (const void *[]){x, &divisor},
+                       &rest);
+    td_store_integer(kernel.from, x,
+                     (int64_t)((uint64_t)td_load_integer(kernel.from, x) - rest + i % 3 - 1));
+  }
+  kernel.run(&(td_block_call){1, COUNT, results, 0, {{dividends, 0, false}, {&divisor, 0, true}}});
+  for (size_t i = 0; i < COUNT; i++)
+    check_element(kernel, (const void *[]){(char *)dividends + i * size, &divisor},
+                  (char *)results + i * size, kernels->isa);
+}
+
+static void quotients_are_exact_beside_multiples(void **state) {
+  (void)state;
+  uint64_t seed = 1;
+  for (size_t set = 0; td_usable_kernels(set); set++)
+    for (const td_block_kernel *each = td_usable_kernels(set)->divisions; each->run; each++)
+      for (int i = 0; i < 200; i++)
+        check_division(td_usable_kernels(set), *each, &seed);
+}
+
+static double run_f64(const td_kernels *kernels, td_scalar_op op, double x, double y) {
+  double result;
+  td_find_elementwise(kernels, op, TD_F64,
+                      TD_F64)(&(td_block_call){1, 1, &result, 0, {{&x, 0, false}, {&y, 0, false}}});
+  return result;
+}
+
+/* Programs round these down, or compare them. */
+static void whole_powers_and_their_logarithms_are_exact(void **state) {
+  (void)state;
+  for (size_t set = 0; td_usable_kernels(set); set++) {
+    const td_kernels *kernels = td_usable_kernels(set);
+    for (uint64_t base = 2; base < 40; base++)
+      for (uint64_t exponent = 0, power = 1; !(power >> 53); exponent++, power *= base) {
+        assert_true(run_f64(kernels, TD_OP_POWER, (double)base, (double)exponent) == (double)power);
+        if (base == 2 || base == 10)
+          assert_true(run_f64(kernels, base == 2 ? TD_OP_LOG2 : TD_OP_LOG10, (double)power, 0) ==
+                      (double)exponent);
+        if (exponent == 3)
+          assert_true(run_f64(kernels, TD_OP_CBRT, (double)power, 0) == (double)base);
+      }
+  }
+}
+
+/* Small whole numbers, whose sums are exact in any order, as are the products of a few. */
+static void check_row_reduction(td_block_kernel kernel, size_t columns, uint64_t *seed) {
+  _Alignas(16) static char row[16 * 1200];
+  _Alignas(16) char got[16], expected[16];
+  td_dtype part = td_dtype_part(kernel.from);
+  size_t size = td_dtype_size(kernel.from);
+  if (td_dtype_is(part, TD_BITS))
+    fill_with_edges(row, part, columns + 1, seed);
+  for (size_t at = 0; td_dtype_is(part, TD_FLOAT) && at < (columns + 1) * size;
+       at += td_dtype_size(part))
+    td_store_float(part, row + at, (double)random_between(seed, -999, 999));
+  kernel.run(&(td_block_call){1, columns, got, 0, {{row + size, 0, false}, {row, 0, true}}});
+  memcpy(expected, row, size);
+  for (size_t i = 1; i <= columns; i++)
+    td_evaluate_scalar(kernel.op, kernel.from, kernel.to,
+                       (const void *[]){expected, row + i * size}, expected);
+  if (!agrees(kernel.to, got, expected, 0))
+    fail_msg("%s of %zu of %s", td_scalar_ops[kernel.op].name, columns, td_dtype_name(kernel.from));
+}
+
+static void row_reductions_match_the_reference(void **state) {
+  (void)state;
+  uint64_t seed = 1;
+  for (size_t set = 0; td_usable_kernels(set); set++)
+    for (const td_block_kernel *each = td_usable_kernels(set)->row_reductions; each->run; each++) {
+      bool rounds = each->op == TD_OP_MULTIPLY && td_dtype_is(each->from, TD_INEXACT);
+      for (size_t columns = 1; columns < (rounds ? 5 : 1200); columns += 1 + columns / 3)
+        check_row_reduction(*each, columns, &seed);
+    }
 }
 
 static void check_over_all_floats(const td_kernels *kernels, td_scalar_op op,
@@ -174,7 +212,7 @@ static void check_over_all_floats(const td_kernels *kernels, td_scalar_op op,
     td_find_elementwise(kernels, op, TD_F32,
                         TD_F32)(&(td_block_call){1, COUNT, out, 0, {{in, 0, false}}});
     for (size_t i = 0; i < COUNT; i++)
-      if (!agrees(TD_F32, &out[i], &(float){(float)exact(in[i])}, allowed_ulps(op)))
+      if (!agrees(TD_F32, &out[i], &(float){(float)exact(in[i])}, allowed_ulps(op, TD_F32)))
         fail_msg("%s(%.9g) on %s is %.9g, not %.9g", td_scalar_ops[op].name, in[i], kernels->isa,
                  out[i], exact(in[i]));
   }
@@ -188,6 +226,11 @@ static void vector_functions_match_the_c_library(void **state) {
   (void)state;
   for (size_t set = 0; td_usable_kernels(set); set++) {
     check_over_all_floats(td_usable_kernels(set), TD_OP_EXP, exp);
+    check_over_all_floats(td_usable_kernels(set), TD_OP_EXPM1, expm1);
+    check_over_all_floats(td_usable_kernels(set), TD_OP_LOG, log);
+    check_over_all_floats(td_usable_kernels(set), TD_OP_LOG1P, log1p);
+    check_over_all_floats(td_usable_kernels(set), TD_OP_SIN, sin);
+    check_over_all_floats(td_usable_kernels(set), TD_OP_COS, cos);
     check_over_all_floats(td_usable_kernels(set), TD_OP_TANH, tanh);
     check_over_all_floats(td_usable_kernels(set), TD_OP_ERF, erf);
     check_over_all_floats(td_usable_kernels(set), TD_OP_ERFC, erfc);
@@ -271,6 +314,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(elementwise_kernels_match_the_reference),
       cmocka_unit_test(compound_kernels_match_their_ops_in_turn),
+      cmocka_unit_test(quotients_are_exact_beside_multiples),
+      cmocka_unit_test(whole_powers_and_their_logarithms_are_exact),
+      cmocka_unit_test(row_reductions_match_the_reference),
       cmocka_unit_test(vector_functions_match_the_c_library),
       cmocka_unit_test(activations_are_within_their_bound),
       cmocka_unit_test(f16_conversions_match_the_reference),
