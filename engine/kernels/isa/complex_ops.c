@@ -99,7 +99,7 @@ TD_INLINE td_f64_vec modulus(complex_vec z) {
 }
 
 /* Smith's method, which divides through by the divisor's larger part. */
-static complex_vec divide(complex_vec z, complex_vec w) {
+TD_INLINE complex_vec divide(complex_vec z, complex_vec w) {
   td_i64_vec is_steep = (td_i64_vec)(td_abs_f64(w.re) < td_abs_f64(w.im));
   td_f64_vec larger = TD_CHOOSE(is_steep, w.im, w.re), smaller = TD_CHOOSE(is_steep, w.re, w.im);
   td_f64_vec ratio = smaller / larger, divisor = smaller * ratio + larger;
@@ -108,44 +108,44 @@ static complex_vec divide(complex_vec z, complex_vec w) {
   return (complex_vec){re / divisor, im / divisor};
 }
 
-static complex_vec absolute(complex_vec z) {
+TD_INLINE complex_vec absolute(complex_vec z) {
   return (complex_vec){modulus(z), td_splat_f64(0)};
 }
 
-static complex_vec direction(complex_vec z) {
+TD_INLINE complex_vec direction(complex_vec z) {
   td_f64_vec size = modulus(z);
   size = TD_CHOOSE(size == 0, td_splat_f64(1), size);
   return (complex_vec){z.re / size, z.im / size};
 }
 
 /* The larger part of the root is found first, since nothing cancels in it. */
-static complex_vec square_root(complex_vec z) {
+TD_INLINE complex_vec square_root(complex_vec z) {
   td_f64_vec larger = td_sqrt_f64(0.5 * (modulus(z) + td_abs_f64(z.re)));
   td_f64_vec smaller = TD_CHOOSE(larger == 0, larger, td_abs_f64(z.im) / (larger + larger));
   return (complex_vec){TD_CHOOSE(z.re < 0, smaller, larger),
                        td_with_sign_of_f64(TD_CHOOSE(z.re < 0, larger, smaller), z.im)};
 }
 
-static complex_vec inverse_root(complex_vec z) {
+TD_INLINE complex_vec inverse_root(complex_vec z) {
   complex_vec root = square_root(z);
   td_f64_vec size = modulus(z);
   return (complex_vec){root.re / size, (0.0 - root.im) / size};
 }
 
-static complex_vec exponential(complex_vec z) {
+TD_INLINE complex_vec exponential(complex_vec z) {
   td_f64_vec size = real_exp(z.re);
   td_rotation turn = rotate(z.im);
   return (complex_vec){size * turn.cosine, size * turn.sine};
 }
 
-static complex_vec logistic(complex_vec z) {
+TD_INLINE complex_vec logistic(complex_vec z) {
   complex_vec e = exponential((complex_vec){-z.re, -z.im});
   return divide((complex_vec){td_splat_f64(1), td_splat_f64(0)}, (complex_vec){1.0 + e.re, e.im});
 }
 
 /* The squared modulus is kept to twice the precision, for the sake of numbers near the unit circle.
  */
-static complex_vec logarithm(complex_vec z) {
+TD_INLINE complex_vec logarithm(complex_vec z) {
   td_f64_vec x = td_abs_f64(z.re), y = td_abs_f64(z.im);
   td_f64_vec larger = td_at_least_f64(x, y), smaller = td_at_most_f64(x, y);
   td_f64_pair first = td_exact_product(larger, larger), second = td_exact_product(smaller, smaller);
@@ -156,7 +156,7 @@ static complex_vec logarithm(complex_vec z) {
 }
 
 /* The exponential magnifies the roundings, which only c64 can bear. */
-static complex_vec power(complex_vec z, complex_vec w) {
+TD_INLINE complex_vec power(complex_vec z, complex_vec w) {
   complex_vec log = logarithm(z);
   return exponential((complex_vec){w.re * log.re - w.im * log.im, w.re * log.im + w.im * log.re});
 }
@@ -171,19 +171,19 @@ SHARED hyperbola real_hyperbolic(td_f64_vec x) {
                      0.5 * (e + 1.0 + inverse)};
 }
 
-static complex_vec hyperbolic_sine(complex_vec z) {
+TD_INLINE complex_vec hyperbolic_sine(complex_vec z) {
   hyperbola real = real_hyperbolic(z.re);
   td_rotation turn = rotate(z.im);
   return (complex_vec){real.sinh * turn.cosine, real.cosh * turn.sine};
 }
 
-static complex_vec hyperbolic_cosine(complex_vec z) {
+TD_INLINE complex_vec hyperbolic_cosine(complex_vec z) {
   hyperbola real = real_hyperbolic(z.re);
   td_rotation turn = rotate(z.im);
   return (complex_vec){real.cosh * turn.cosine, real.sinh * turn.sine};
 }
 
-static complex_vec hyperbolic_tangent(complex_vec z) {
+TD_INLINE complex_vec hyperbolic_tangent(complex_vec z) {
   hyperbola real = real_hyperbolic(z.re);
   td_rotation turn = rotate(z.im);
   td_f64_vec divisor = td_fma_f64(real.sinh, real.sinh, turn.cosine * turn.cosine);
@@ -198,27 +198,27 @@ TD_INLINE complex_vec over_i(complex_vec z) {
   return (complex_vec){z.im, -z.re};
 }
 
-static complex_vec sine(complex_vec z) {
+TD_INLINE complex_vec sine(complex_vec z) {
   return over_i(hyperbolic_sine(times_i(z)));
 }
 
-static complex_vec cosine(complex_vec z) {
+TD_INLINE complex_vec cosine(complex_vec z) {
   return hyperbolic_cosine(times_i(z));
 }
 
-static complex_vec tangent(complex_vec z) {
+TD_INLINE complex_vec tangent(complex_vec z) {
   return over_i(hyperbolic_tangent(times_i(z)));
 }
 
 /* These two avoid adding 1 to something small. */
-static complex_vec exp_minus_one(complex_vec z) {
+TD_INLINE complex_vec exp_minus_one(complex_vec z) {
   td_f64_vec half_sine = rotate(0.5 * z.im).sine;
   td_rotation turn = rotate(z.im);
   return (complex_vec){real_expm1(z.re) * turn.cosine - 2.0 * half_sine * half_sine,
                        real_exp(z.re) * turn.sine};
 }
 
-static complex_vec log_one_plus(complex_vec z) {
+TD_INLINE complex_vec log_one_plus(complex_vec z) {
   complex_vec far = logarithm((complex_vec){1.0 + z.re, z.im});
   td_f64_vec near = 0.5 * td_log1p_f64(td_fma_f64(z.re, 2.0 + z.re, z.im * z.im));
   return (complex_vec){TD_CHOOSE(td_abs_f64(z.re) < 0.5, near, far.re), far.im};
@@ -226,11 +226,13 @@ static complex_vec log_one_plus(complex_vec z) {
 
 /* ---- Sweeping a function --------------------------------------------------------------------- */
 
+/* The parts go one by one, so that they stay in registers. A unary function ignores w. */
+typedef complex_vec parts_fn(td_f64_vec z_re, td_f64_vec z_im, td_f64_vec w_re, td_f64_vec w_im);
+
 typedef struct {
-  complex_vec (*unary)(complex_vec z);
-  complex_vec (*binary)(complex_vec z, complex_vec w);
-  double complex (*unary_of_lane)(double complex z);
-  double complex (*binary_of_lane)(double complex z, double complex w);
+  parts_fn *of_parts;
+  double complex (*unary)(double complex z); /* of one lane; or else */
+  double complex (*binary)(double complex z, double complex w);
 } complex_function;
 
 /* Up to TD_F64_LANES numbers, which for c128 take two vectors. */
@@ -273,33 +275,36 @@ TD_INLINE td_i64_vec is_ordinary(complex_vec z) {
   return (td_i64_vec)((size < 0x1p250) & ((size > 0x1p-250) | (size == 0)));
 }
 
-static __attribute__((noinline, cold)) complex_vec ask_library(const complex_function *function,
-                                                               complex_vec result,
-                                                               td_i64_vec is_wanted, complex_vec z,
-                                                               complex_vec w) {
+TD_INLINE complex_vec ask_library(const complex_function *function, complex_vec result,
+                                  td_i64_vec is_wanted, complex_vec z, complex_vec w) {
+  double parts[6][TD_F64_LANES];
+  memcpy(parts, (td_f64_vec[]){z.re, z.im, w.re, w.im, result.re, result.im}, sizeof parts);
+#pragma GCC unroll 1
   for (int lane = 0; lane < TD_F64_LANES; lane++) {
     if (!is_wanted[lane])
       continue;
-    double complex first = __builtin_complex(z.re[lane], z.im[lane]);
-    double complex second = __builtin_complex(w.re[lane], w.im[lane]);
+    double complex first = __builtin_complex(parts[0][lane], parts[1][lane]);
+    double complex second = __builtin_complex(parts[2][lane], parts[3][lane]);
     double complex value =
-        function->unary ? function->unary_of_lane(first) : function->binary_of_lane(first, second);
-    result.re[lane] = creal(value);
-    result.im[lane] = cimag(value);
+        function->unary ? function->unary(first) : function->binary(first, second);
+    parts[4][lane] = creal(value);
+    parts[5][lane] = cimag(value);
   }
-  return result;
+  return (complex_vec){(td_f64_vec)td_load(parts[4]), (td_f64_vec)td_load(parts[5])};
 }
 
 TD_INLINE complex_vec apply_function(const complex_function *function, complex_vec z, complex_vec w,
                                      size_t count, size_t size) {
-  complex_vec result = function->unary ? function->unary(z) : function->binary(z, w);
+  complex_vec result = function->of_parts(z.re, z.im, w.re, w.im);
   td_i64_vec is_done = (td_i64_vec)(td_abs_f64(result.re) + td_abs_f64(result.im) < INFINITY);
   if (size == sizeof(C128))
     is_done &= is_ordinary(z) & is_ordinary(w);
   else
     is_done &= (td_i64_vec)(td_abs_f64(z.re + z.im) + td_abs_f64(w.re + w.im) < INFINITY);
   td_i64_vec is_wanted = ~is_done & (td_i64_vec)((td_f64_vec){TD_LOW_HALF} < (double)count);
-  return td_any_lane(is_wanted) ? ask_library(function, result, is_wanted, z, w) : result;
+  if (__builtin_expect(td_any_lane(is_wanted), 0))
+    return ask_library(function, result, is_wanted, z, w);
+  return result;
 }
 
 /* A result of half the operands' size is the real part. */
@@ -327,58 +332,56 @@ SHARED void sweep_C128(const td_block_call *block, const complex_function *funct
   sweep_function(block, function, sizeof(C128), sizeof(C128));
 }
 
-static const complex_function quotient = {.binary = divide, .binary_of_lane = td_complex_divide};
+/* op, formula of z and w, field for the function of one lane */
+#define FUNCTIONS(X)                                     \
+  X(SIGN, direction(z), .unary = td_complex_sign)        \
+  X(SQRT, square_root(z), .unary = csqrt)                \
+  X(RSQRT, inverse_root(z), .unary = td_complex_rsqrt)   \
+  X(EXP, exponential(z), .unary = cexp)                  \
+  X(EXPM1, exp_minus_one(z), .unary = td_complex_expm1)  \
+  X(LOG, logarithm(z), .unary = clog)                    \
+  X(LOG1P, log_one_plus(z), .unary = td_complex_log1p)   \
+  X(LOGISTIC, logistic(z), .unary = td_complex_logistic) \
+  X(SIN, sine(z), .unary = csin)                         \
+  X(COS, cosine(z), .unary = ccos)                       \
+  X(TAN, tangent(z), .unary = ctan)                      \
+  X(SINH, hyperbolic_sine(z), .unary = csinh)            \
+  X(COSH, hyperbolic_cosine(z), .unary = ccosh)          \
+  X(TANH, hyperbolic_tangent(z), .unary = ctanh)
+
+#define AS_FUNCTION(op, formula, of_lane)                                                    \
+  static inline complex_vec op##_of_parts(td_f64_vec z_re, td_f64_vec z_im, td_f64_vec w_re, \
+                                          td_f64_vec w_im) {                                 \
+    complex_vec z = {z_re, z_im}, w = {w_re, w_im};                                          \
+    (void)w;                                                                                 \
+    return formula;                                                                          \
+  }                                                                                          \
+  static const complex_function op##_function = {op##_of_parts, of_lane};
+
+FUNCTIONS(AS_FUNCTION)
+AS_FUNCTION(DIVIDE, divide(z, w), .binary = td_complex_divide)
+AS_FUNCTION(ABS, absolute(z), .unary = td_complex_abs)
+AS_FUNCTION(POWER, power(z, w), .binary = td_complex_power)
+
+#define AS_FUNCTION_KERNELS(op, formula, of_lane)          \
+  DEFINE_PLAIN(op##_C64, sweep_C64(block, &op##_function)) \
+  DEFINE_PLAIN(op##_C128, sweep_C128(block, &op##_function))
+
+FUNCTIONS(AS_FUNCTION_KERNELS)
+DEFINE_PLAIN(POWER_C64, sweep_C64(block, &POWER_function))
 
 /* These are common enough to have their formulas inlined. */
-static __attribute__((flatten)) void divide_c64(const td_block_call *block) {
-  sweep_function(block, &quotient, sizeof(C64), sizeof(C64));
-}
+DEFINE_PLAIN(DIVIDE_C64, sweep_function(block, &DIVIDE_function, sizeof(C64), sizeof(C64)))
+DEFINE_PLAIN(DIVIDE_C128, sweep_function(block, &DIVIDE_function, sizeof(C128), sizeof(C128)))
+DEFINE_PLAIN(ABS_C128, sweep_function(block, &ABS_function, sizeof(C128), sizeof(F64)))
 
-static __attribute__((flatten)) void divide_c128(const td_block_call *block) {
-  sweep_function(block, &quotient, sizeof(C128), sizeof(C128));
-}
-
-static __attribute__((flatten)) void abs_c128(const td_block_call *block) {
-  static const complex_function function = {.unary = absolute, .unary_of_lane = td_complex_abs};
-  sweep_function(block, &function, sizeof(C128), sizeof(F64));
-}
-
-static void power_c64(const td_block_call *block) {
-  static const complex_function function = {.binary = power, .binary_of_lane = td_complex_power};
-  sweep_C64(block, &function);
-}
-
-/* op, type, function of vectors, function of one lane */
-#define FUNCTIONS_OF(X, T)                      \
-  X(SIGN, T, direction, td_complex_sign)        \
-  X(SQRT, T, square_root, csqrt)                \
-  X(RSQRT, T, inverse_root, td_complex_rsqrt)   \
-  X(EXP, T, exponential, cexp)                  \
-  X(EXPM1, T, exp_minus_one, td_complex_expm1)  \
-  X(LOG, T, logarithm, clog)                    \
-  X(LOG1P, T, log_one_plus, td_complex_log1p)   \
-  X(LOGISTIC, T, logistic, td_complex_logistic) \
-  X(SIN, T, sine, csin)                         \
-  X(COS, T, cosine, ccos)                       \
-  X(TAN, T, tangent, ctan)                      \
-  X(SINH, T, hyperbolic_sine, csinh)            \
-  X(COSH, T, hyperbolic_cosine, ccosh)          \
-  X(TANH, T, hyperbolic_tangent, ctanh)
-#define FUNCTIONS(X) FUNCTIONS_OF(X, C64) FUNCTIONS_OF(X, C128)
-
-#define AS_FUNCTION_KERNEL(op, type, of_vectors, of_lane)                                    \
-  static void op##_##type(const td_block_call *block) {                                      \
-    sweep_##type(block, &(complex_function){.unary = of_vectors, .unary_of_lane = of_lane}); \
-  }
-FUNCTIONS(AS_FUNCTION_KERNEL)
-
-#define AS_FUNCTION_ROW(op, type, of_vectors, of_lane) \
-  {TD_OP_##op, TD_##type, TD_##type, op##_##type},
+#define AS_FUNCTION_ROWS(op, formula, of_lane) \
+  {TD_OP_##op, TD_C64, TD_C64, op##_C64}, {TD_OP_##op, TD_C128, TD_C128, op##_C128},
 
 const td_block_kernel TD_PER_ISA(td_complex_ops)[] = {
-    {TD_OP_DIVIDE, TD_C64, TD_C64, divide_c64},
-    {TD_OP_DIVIDE, TD_C128, TD_C128, divide_c128},
-    {TD_OP_ABS, TD_C128, TD_F64, abs_c128},
-    {TD_OP_POWER, TD_C64, TD_C64, power_c64},
-    IN_LANES(AS_ROW) PACKED(AS_ROW) FUNCTIONS(AS_FUNCTION_ROW){0},
+    {TD_OP_DIVIDE, TD_C64, TD_C64, DIVIDE_C64},
+    {TD_OP_DIVIDE, TD_C128, TD_C128, DIVIDE_C128},
+    {TD_OP_ABS, TD_C128, TD_F64, ABS_C128},
+    {TD_OP_POWER, TD_C64, TD_C64, POWER_C64},
+    IN_LANES(AS_ROW) PACKED(AS_ROW) FUNCTIONS(AS_FUNCTION_ROWS){0},
 };

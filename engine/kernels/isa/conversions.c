@@ -102,11 +102,11 @@ TD_INLINE td_u64_vec reduce_precision(td_u64_vec x, td_u64_vec exponent_bits,
 
 #define THROUGH_F64(X, T, lowest, highest)                                  \
   X(CONVERT, 1, T, U64, F64, BRIEF, small_to_f64(a))                        \
-  X(CONVERT, 1, F64, F64, T, BRIEF, saturate_f64(a, lowest, highest))
+  X(CONVERT, 1, F64, F64, T, RARE, saturate_f64(a, lowest, highest))
 
 #define NARROW_FLOAT(X, T, ...)                                                           \
-  X(CONVERT, 1, T, U32, F32, BRIEF, td_decode_narrow(a, TD_NARROW_FORMAT(__VA_ARGS__)))   \
-  X(CONVERT, 1, F32, F32, T, BRIEF, td_encode_narrow(a, TD_NARROW_FORMAT(__VA_ARGS__)))
+  X(CONVERT, 1, T, U32, F32, RARE, td_decode_narrow(a, TD_NARROW_FORMAT(__VA_ARGS__)))   \
+  X(CONVERT, 1, F32, F32, T, RARE, td_encode_narrow(a, TD_NARROW_FORMAT(__VA_ARGS__)))
 
 #define ENCODINGS(X, T, ...)                                                                    \
   X(NEXT_AFTER, 2, T, U64, T, RARE, next_after(a, b, (ieee_format){__VA_ARGS__}))               \

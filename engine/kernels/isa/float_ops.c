@@ -24,8 +24,8 @@ TD_INLINE td_vec exact_fma(td_vec a, td_vec b, td_vec c) {
 }
 
 #define FLOAT_OPS(X)                                           \
-  X(ABS, 1, F32, F32, F32, LONG, td_abs(a))                    \
-  X(NEGATE, 1, F32, F32, F32, LONG, -a)                        \
+  X(ABS, 1, F32, F32, F32, BRIEF, td_abs(a))                   \
+  X(NEGATE, 1, F32, F32, F32, BRIEF, -a)                       \
   X(SIGN, 1, F32, F32, F32, BRIEF, sign(a))                    \
   X(CEIL, 1, F32, F32, F32, BRIEF, -td_floor(-a))              \
   X(FLOOR, 1, F32, F32, F32, BRIEF, td_floor(a))               \
@@ -47,7 +47,7 @@ TD_INLINE td_vec exact_fma(td_vec a, td_vec b, td_vec c) {
   X(ADD, 2, F32, F32, F32, HOT, a + b)                         \
   X(SUBTRACT, 2, F32, F32, F32, HOT, a - b)                    \
   X(MULTIPLY, 2, F32, F32, F32, HOT, (a * b))                  \
-  X(DIVIDE, 2, F32, F32, F32, BRIEF, a / b)                    \
+  X(DIVIDE, 2, F32, F32, F32, HOT, a / b)                      \
   X(MAX, 2, F32, F32, F32, HOT, td_maximum(a, b))              \
   X(MIN, 2, F32, F32, F32, HOT, td_minimum(a, b))              \
   X(FMA, 3, F32, F32, F32, BRIEF, exact_fma(a, b, c))          \

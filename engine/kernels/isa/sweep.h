@@ -6,7 +6,14 @@
  *
  * which AS_KERNEL makes into functions and AS_ROW into a td_block_kernel each. The formula is of
  * the vectors a, b and c. Operands that are narrower than the lanes come extended as integers of
- * their type would be, and results are truncated. A comparison's mask is stored as booleans.
+ * their type would be, and results are truncated. A comparison's mask is stored as booleans. The
+ * pace says how much code the kernel is worth:
+ *
+ *   RARE      one copy of the formula
+ *   LONG      also a loop that interleaves several vectors, for a formula that is one long chain
+ *   BRIEF     a loop of two vectors, and a quick way in for a block that fits in one
+ *   BY_SPLAT  a loop for a splat b, out of which the compiler takes all that depends on b alone
+ *   HOT       all of these, for what networks spend their time in
  */
 #ifndef TD_KERNELS_ISA_SWEEP_H
 #define TD_KERNELS_ISA_SWEEP_H
@@ -21,15 +28,6 @@
 #include "engine/kernels/isa/exports.h"
 #include "engine/kernels/isa/simd_lanes.h"
 
-/* How much code a kernel is worth. */
-typedef enum {
-  RARE,     /* one copy of the formula */
-  BRIEF,    /* also a loop over whole vectors */
-  BY_SPLAT, /* and one for a splat b, out of which the compiler takes all that depends on b alone */
-  LONG,     /* a loop that interleaves several vectors */
-  HOT,      /* such a loop for each common arrangement of splats */
-} sweep_pace;
-
 typedef td_bits formula_fn(td_bits a, td_bits b, td_bits c);
 
 /* Constants wherever a sweep is inlined. Sizes are in bytes. */
@@ -41,24 +39,7 @@ typedef struct {
   bool is_signed, gives_booleans;
   bool
       is_packed; /* narrow elements lie side by side in the low bytes, for the formula to convert */
-  sweep_pace pace;
 } sweep_kind;
-
-/* One row of an input. A splat is read from a vector of copies, with a step of 0, so that one loop
- * serves every arrangement. */
-typedef struct {
-  const char *data;
-  size_t step;
-} sweep_input;
-
-TD_INLINE sweep_input open_input(const td_block_call *block, size_t index, size_t row, size_t size,
-                                 td_bits *copies) {
-  const char *data = td_input_row(block, index, row);
-  if (!block->in[index].splat)
-    return (sweep_input){data, size};
-  *copies = td_load_repeated(data, size);
-  return (sweep_input){(const char *)copies, 0};
-}
 
 /* A single element is moved without a mask, which would hold up whoever loads it next. */
 TD_INLINE td_bits load_elements(const void *from, size_t size, size_t count, size_t lanes) {
@@ -80,89 +61,109 @@ TD_INLINE size_t operand_size(sweep_kind kind, size_t index) {
   return index == 0 ? kind.first_size : kind.later_size;
 }
 
-/* The inputs of one row. Those that are known to be splats stay in registers. */
-typedef struct {
-  sweep_input in[3];
-  td_bits held[3];
-  unsigned is_held; /* a bit for each input */
-} sweep_row;
-
-TD_INLINE td_bits load_operand(sweep_kind kind, const sweep_row *row, size_t index, size_t at,
-                               size_t count) {
-  if (index >= kind.arity)
-    return (td_bits){0};
-  size_t size = operand_size(kind, index);
-  td_bits x = row->is_held >> index & 1
-                  ? row->held[index]
-                  : load_elements(row->in[index].data + at * row->in[index].step, size, count,
-                                  TD_VECTOR_BYTES / kind.lane_size);
-  return kind.is_packed ? x : td_extend(x, size, kind.lane_size, kind.is_signed);
+TD_INLINE size_t lanes_of(sweep_kind kind) {
+  return TD_VECTOR_BYTES / kind.lane_size;
 }
 
-/* A row's tail takes the same instructions as the rest, so position never changes a bit. */
-TD_INLINE td_bits apply(sweep_kind kind, const sweep_row *row, size_t at, size_t count) {
-  td_bits x =
-      kind.formula(load_operand(kind, row, 0, at, count), load_operand(kind, row, 1, at, count),
-                   load_operand(kind, row, 2, at, count));
+/* From operands as they lie in memory, to results as they will. */
+TD_INLINE td_bits apply(sweep_kind kind, td_bits operands[3]) {
+  TD_UNROLL
+  for (size_t i = 0; i < 3; i++)
+    if (i >= kind.arity)
+      operands[i] = (td_bits){0};
+    else if (!kind.is_packed)
+      operands[i] = td_extend(operands[i], operand_size(kind, i), kind.lane_size, kind.is_signed);
+  td_bits x = kind.formula(operands[0], operands[1], operands[2]);
   if (!kind.is_packed)
     x = td_truncate(x, kind.lane_size, kind.result_size);
   return kind.gives_booleans ? x & 0x01010101 : x;
 }
 
-TD_INLINE size_t vectors_per_turn(sweep_pace pace) {
-  return pace >= LONG ? TD_PANEL_VECTORS : 1;
-}
+/* The inputs of one row. A splat is read from a vector of copies, with a step of 0, so that one
+ * loop serves every arrangement. Those that a loop knows to be splats stay in registers. */
+typedef struct {
+  const char *data[3];
+  size_t steps[3];
+  td_bits held[3];
+  unsigned is_held; /* a bit for each input */
+} sweep_row;
 
-TD_INLINE void sweep_columns(sweep_kind kind, const sweep_row *row, char *out, size_t columns) {
-  size_t lanes = TD_VECTOR_BYTES / kind.lane_size, size = kind.result_size;
-  size_t vectors = vectors_per_turn(kind.pace);
-  size_t at = 0;
-  for (; kind.pace != RARE && at + vectors * lanes <= columns; at += vectors * lanes) {
-    td_bits results[TD_PANEL_VECTORS];
-    TD_UNROLL
-    for (size_t i = 0; i < vectors; i++)
-      results[i] = apply(kind, row, at + i * lanes, lanes);
-    TD_UNROLL
-    for (size_t i = 0; i < vectors; i++)
-      td_store_low(out + (at + i * lanes) * size, results[i], size * lanes);
+TD_INLINE void open_row(sweep_row *row, const td_block_call *block, size_t index, sweep_kind kind,
+                        td_bits copies[3]) {
+  TD_UNROLL
+  for (size_t i = 0; i < kind.arity; i++) {
+    row->data[i] = td_input_row(block, i, index);
+    row->steps[i] = operand_size(kind, i);
+    if (row->is_held >> i & 1) {
+      row->held[i] = td_load_repeated(row->data[i], operand_size(kind, i));
+    } else if (block->in[i].splat) {
+      copies[i] = td_load_repeated(row->data[i], operand_size(kind, i));
+      row->data[i] = (const char *)&copies[i];
+      row->steps[i] = 0;
+    }
   }
-  for (; at < columns; at += lanes) {
-    size_t count = td_min(columns - at, lanes);
-    store_elements(out + at * size, apply(kind, row, at, count), size, count, lanes);
-  }
 }
 
-TD_INLINE void open_operand(const td_block_call *block, sweep_kind kind, size_t row_index,
-                            size_t index, sweep_row *row, td_bits *copies) {
-  if (index >= kind.arity)
-    return;
-  size_t size = operand_size(kind, index);
-  if (row->is_held >> index & 1)
-    row->held[index] = td_load_repeated(td_input_row(block, index, row_index), size);
-  else
-    row->in[index] = open_input(block, index, row_index, size, &copies[index]);
+/* A row's tail takes the same instructions as the rest, so position never changes a bit. */
+TD_INLINE td_bits apply_at(sweep_kind kind, const sweep_row *row, size_t at, size_t count) {
+  td_bits operands[3];
+  TD_UNROLL
+  for (size_t i = 0; i < kind.arity; i++)
+    operands[i] = row->is_held >> i & 1
+                      ? row->held[i]
+                      : load_elements(row->data[i] + at * row->steps[i], operand_size(kind, i),
+                                      count, lanes_of(kind));
+  return apply(kind, operands);
 }
 
-TD_INLINE void sweep_holding(const td_block_call *block, sweep_kind kind, unsigned held) {
+/* A turn of the main loop takes so many vectors. With 0 there is only the loop for the tail. */
+TD_INLINE void sweep(const td_block_call *block, sweep_kind kind, size_t vectors, unsigned held) {
+  size_t lanes = lanes_of(kind), size = kind.result_size, columns = block->columns;
   td_bits copies[3];
   for (size_t index = 0; index < block->rows; index++) {
-    sweep_row row;
-    row.is_held = held;
-    open_operand(block, kind, index, 0, &row, copies);
-    open_operand(block, kind, index, 1, &row, copies);
-    open_operand(block, kind, index, 2, &row, copies);
-    sweep_columns(kind, &row, td_output_row(block, index), block->columns);
+    sweep_row row = {.is_held = held};
+    open_row(&row, block, index, kind, copies);
+    char *out = td_output_row(block, index);
+    size_t at = 0;
+    for (; vectors && at + vectors * lanes <= columns; at += vectors * lanes) {
+      td_bits results[TD_PANEL_VECTORS];
+      TD_UNROLL
+      for (size_t i = 0; i < vectors; i++)
+        results[i] = apply_at(kind, &row, at + i * lanes, lanes);
+      TD_UNROLL
+      for (size_t i = 0; i < vectors; i++)
+        td_store_low(out + (at + i * lanes) * size, results[i], size * lanes);
+    }
+    for (; at < columns; at += lanes) {
+      size_t count = td_min(columns - at, lanes);
+      store_elements(out + at * size, apply_at(kind, &row, at, count), size, count, lanes);
+    }
   }
 }
 
-TD_INLINE void sweep(const td_block_call *block, sweep_kind kind) {
-  bool holds_b = (kind.pace == BY_SPLAT || kind.pace == HOT) && block->in[1].splat;
-  if (holds_b && kind.arity == 3 && block->in[2].splat)
-    sweep_holding(block, kind, 6);
-  else if (holds_b)
-    sweep_holding(block, kind, 2);
+/* In a loop of tiny steps, setting up a sweep would cost more than the arithmetic. */
+TD_INLINE void apply_once_or(td_block_fn *otherwise, const td_block_call *block, sweep_kind kind) {
+  size_t count = block->columns;
+  if (block->rows != 1 || count - 1 >= lanes_of(kind)) {
+    otherwise(block);
+    return;
+  }
+  td_bits operands[3];
+  TD_UNROLL
+  for (size_t i = 0; i < kind.arity; i++)
+    operands[i] = block->in[i].splat ? td_load_repeated(block->in[i].data, operand_size(kind, i))
+                                     : load_elements(block->in[i].data, operand_size(kind, i),
+                                                     count, lanes_of(kind));
+  store_elements(block->out, apply(kind, operands), kind.result_size, count, lanes_of(kind));
+}
+
+TD_INLINE void sweep_by_splats(const td_block_call *block, sweep_kind kind, size_t vectors) {
+  if (kind.arity == 3 && block->in[1].splat && block->in[2].splat)
+    sweep(block, kind, vectors, 6);
+  else if (block->in[1].splat)
+    sweep(block, kind, vectors, 2);
   else
-    sweep_holding(block, kind, 0);
+    sweep(block, kind, vectors, 0);
 }
 
 /* ---- From rows to kernels -------------------------------------------------------------------- */
@@ -190,16 +191,32 @@ typedef td_i64_vec I64_LANES;
 typedef td_vec F32_LANES, C64_LANES;
 typedef td_f64_vec F64_LANES, C128_LANES;
 
-/* What follows the formula are the other fields of a sweep_kind. */
-#define DEFINE_SWEEP(name, lanes, expression, ...)                                       \
-  TD_INLINE td_bits formula_##name(td_bits x, td_bits y, td_bits z) {                    \
-    lanes##_LANES a = (lanes##_LANES)x, b = (lanes##_LANES)y, c = (lanes##_LANES)z;      \
-    (void)a, (void)b, (void)c;                                                           \
-    return (td_bits)(expression);                                                        \
-  }                                                                                      \
-  static void name(const td_block_call *block) {                                         \
-    sweep(block, (sweep_kind){formula_##name, .lane_size = sizeof(lanes), __VA_ARGS__}); \
+#define DEFINE_PLAIN(name, call)                 \
+  static void name(const td_block_call *block) { \
+    call;                                        \
   }
+
+#define DEFINE_QUICK(name, kind, call)                                             \
+  static __attribute__((noinline)) void sweep_##name(const td_block_call *block) { \
+    call;                                                                          \
+  }                                                                                \
+  DEFINE_PLAIN(name, apply_once_or(sweep_##name, block, kind))
+
+#define DEFINE_RARE(name, kind) DEFINE_PLAIN(name, sweep(block, kind, 0, 0))
+#define DEFINE_LONG(name, kind) DEFINE_PLAIN(name, sweep(block, kind, TD_PANEL_VECTORS, 0))
+#define DEFINE_BRIEF(name, kind) DEFINE_QUICK(name, kind, sweep(block, kind, 2, 0))
+#define DEFINE_BY_SPLAT(name, kind) DEFINE_PLAIN(name, sweep_by_splats(block, kind, 1))
+#define DEFINE_HOT(name, kind) \
+  DEFINE_QUICK(name, kind, sweep_by_splats(block, kind, TD_PANEL_VECTORS))
+
+/* What follows the formula are the other fields of a sweep_kind. */
+#define DEFINE_SWEEP(name, lanes, pace, expression, ...)                            \
+  TD_INLINE td_bits formula_##name(td_bits x, td_bits y, td_bits z) {               \
+    lanes##_LANES a = (lanes##_LANES)x, b = (lanes##_LANES)y, c = (lanes##_LANES)z; \
+    (void)a, (void)b, (void)c;                                                      \
+    return (td_bits)(expression);                                                   \
+  }                                                                                 \
+  DEFINE_##pace(name, ((sweep_kind){formula_##name, .lane_size = sizeof(lanes), __VA_ARGS__}))
 
 #define SWEEP_TYPES(op, count, from, to)                                             \
   .arity = (count), .first_size = TD_OP_##op == TD_OP_SELECT ? 1 : sizeof(from),     \
@@ -207,14 +224,14 @@ typedef td_f64_vec F64_LANES, C128_LANES;
   .result_size = sizeof(to), .is_signed = TD_##from >= TD_I8 && TD_##from <= TD_I64, \
   .gives_booleans = TD_##to == TD_BOOL
 
-#define AS_KERNEL(op, count, from, lanes, to, speed, formula) \
-  DEFINE_SWEEP(op##_##from##_##to, lanes, formula, SWEEP_TYPES(op, count, from, to), .pace = speed)
+#define AS_KERNEL(op, count, from, lanes, to, pace, formula) \
+  DEFINE_SWEEP(op##_##from##_##to, lanes, pace, formula, SWEEP_TYPES(op, count, from, to))
 
-#define AS_PACKED_KERNEL(op, count, from, lanes, to, speed, formula)                 \
-  DEFINE_SWEEP(op##_##from##_##to, lanes, formula, SWEEP_TYPES(op, count, from, to), \
-               .is_packed = true, .pace = speed)
+#define AS_PACKED_KERNEL(op, count, from, lanes, to, pace, formula)                        \
+  DEFINE_SWEEP(op##_##from##_##to, lanes, pace, formula, SWEEP_TYPES(op, count, from, to), \
+               .is_packed = true)
 
-#define AS_ROW(op, count, from, lanes, to, speed, formula) \
+#define AS_ROW(op, count, from, lanes, to, pace, formula) \
   {TD_OP_##op, TD_##from, TD_##to, op##_##from##_##to},
 
 #define ORDER(X, T)                   \

@@ -21,7 +21,8 @@ static bool match(const joiner *j, const td_compound_kernel *compound, size_t co
   if (!applies(link, op, compound->from))
     return false;
   links[count - 1] = last;
-  size_t sides = op == TD_OP_ADD ? 2 : 1; /* the chain may arrive on either side of a sum */
+  bool commutes = op == TD_OP_ADD || op == TD_OP_MIN;
+  size_t sides = commutes ? 2 : 1; /* on which the chain may arrive */
   for (size_t side = 0; side < sides; side++) {
     size_t earlier = link->inputs[side];
     if (count == 1)
