@@ -11,7 +11,7 @@ enum { TD_THREEFRY_PARITY = 0x1bd11bda };
 static const uint32_t td_threefry_rotations[8] = {13, 15, 26, 6, 17, 29, 16, 24};
 
 /* The key, the counter and the result each have their first word in the low half. */
-static inline __attribute__((always_inline)) uint64_t td_threefry(uint64_t key, uint64_t counter) {
+static inline uint64_t td_threefry(uint64_t key, uint64_t counter) {
   uint32_t keys[3] = {(uint32_t)key, (uint32_t)(key >> 32)};
   keys[2] = keys[0] ^ keys[1] ^ TD_THREEFRY_PARITY;
   uint32_t x = (uint32_t)counter + keys[0], y = (uint32_t)(counter >> 32) + keys[1];

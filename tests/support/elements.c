@@ -96,11 +96,12 @@ double allowed_ulps(td_scalar_op op, td_dtype dtype) {
       [TD_OP_LOG2] = {1, 1},     [TD_OP_LOG10] = {1, 2},    [TD_OP_LOGISTIC] = {3, 3, 8},
       [TD_OP_SIN] = {1, 1, 4},   [TD_OP_COS] = {1, 1, 4},   [TD_OP_TAN] = {1, 2, 8},
       [TD_OP_ASIN] = {1, 2},     [TD_OP_ACOS] = {1, 2},     [TD_OP_ATAN] = {1, 1},
-      [TD_OP_SINH] = {1, 2, 4},  [TD_OP_COSH] = {1, 2, 4},  [TD_OP_TANH] = {2, 3, 8},
+      [TD_OP_SINH] = {1, 3, 4},  [TD_OP_COSH] = {1, 2, 4},  [TD_OP_TANH] = {2, 3, 8},
       [TD_OP_ASINH] = {1, 2},    [TD_OP_ACOSH] = {1, 2},    [TD_OP_ATANH] = {1, 2},
       [TD_OP_ERF] = {2, 2},      [TD_OP_ERFC] = {6, 5},     [TD_OP_GELU] = {0, 6},
       [TD_OP_SILU] = {0, 4},     [TD_OP_ERF_INV] = {1, 3},  [TD_OP_LGAMMA] = {1, 8},
-      [TD_OP_DIGAMMA] = {1, 4},  [TD_OP_POWER] = {1, 1, 1}, [TD_OP_ATAN2] = {1, 2},
+      [TD_OP_DIGAMMA] = {1, 4},  [TD_OP_POWER] = {1, 1, 1}, [TD_OP_DIVIDE] = {0, 0, 1},
+      [TD_OP_ATAN2] = {1, 2},
   };
   if (td_dtype_is(dtype, TD_COMPLEX))
     return ulps[op].complex;

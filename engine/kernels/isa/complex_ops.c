@@ -108,6 +108,16 @@ TD_INLINE complex_vec divide(complex_vec z, complex_vec w) {
   return (complex_vec){re / divisor, im / divisor};
 }
 
+/* The squares of floats fit f64, so they need no scaling. Dividing through by the larger part's
+ * sign alone gives zeros the signs that they have above. */
+TD_INLINE complex_vec divide_floats(complex_vec z, complex_vec w) {
+  td_u64_vec sign = (td_u64_vec)TD_CHOOSE(td_abs_f64(w.re) < td_abs_f64(w.im), w.im, w.re);
+  td_f64_vec inverse = td_flip_signs(1.0 / td_fma_f64(w.re, w.re, w.im * w.im), sign);
+  td_f64_vec re = td_flip_signs(w.re, sign), im = td_flip_signs(w.im, sign);
+  return (complex_vec){td_fma_f64(z.re, re, z.im * im) * inverse,
+                       td_fma_f64(z.im, re, -z.re * im) * inverse};
+}
+
 TD_INLINE complex_vec absolute(complex_vec z) {
   return (complex_vec){modulus(z), td_splat_f64(0)};
 }
@@ -360,6 +370,7 @@ SHARED void sweep_C128(const td_block_call *block, const complex_function *funct
 
 FUNCTIONS(AS_FUNCTION)
 AS_FUNCTION(DIVIDE, divide(z, w), .binary = td_complex_divide)
+AS_FUNCTION(DIVIDE_FLOATS, divide_floats(z, w), .binary = td_complex_divide)
 AS_FUNCTION(ABS, absolute(z), .unary = td_complex_abs)
 AS_FUNCTION(POWER, power(z, w), .binary = td_complex_power)
 
@@ -371,7 +382,7 @@ FUNCTIONS(AS_FUNCTION_KERNELS)
 DEFINE_PLAIN(POWER_C64, sweep_C64(block, &POWER_function))
 
 /* These are common enough to have their formulas inlined. */
-DEFINE_PLAIN(DIVIDE_C64, sweep_function(block, &DIVIDE_function, sizeof(C64), sizeof(C64)))
+DEFINE_PLAIN(DIVIDE_C64, sweep_function(block, &DIVIDE_FLOATS_function, sizeof(C64), sizeof(C64)))
 DEFINE_PLAIN(DIVIDE_C128, sweep_function(block, &DIVIDE_function, sizeof(C128), sizeof(C128)))
 DEFINE_PLAIN(ABS_C128, sweep_function(block, &ABS_function, sizeof(C128), sizeof(F64)))
 

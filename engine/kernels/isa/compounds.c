@@ -14,10 +14,29 @@
   X(round_quotient, 2, F32, T, HOT, td_saturate(td_round_even(a / b), lowest, highest),       \
     TD_OP_DIVIDE, TD_OP_ROUND_EVEN, TD_OP_CONVERT)
 
-#define MULTIPLY_ADD(X, T, pace) X(multiply_add, 3, T, T, pace, a * b + c, TD_OP_MULTIPLY, TD_OP_ADD)
+/* Two ops, the first on a and b and the second on that and c. */
+#define PAIR(X, T, pace, first, second, formula) \
+  X(first##_##second, 3, T, T, pace, formula, TD_OP_##first, TD_OP_##second)
 
-#define CLAMP(X, T, maximum, minimum)                                               \
-  X(clamp, 3, T, T, BRIEF, minimum(maximum(a, b), c), TD_OP_MAX, TD_OP_MIN)
+/* Polynomials, interpolation and scaling. */
+#define ARITHMETIC(X, T, pace)                          \
+  PAIR(X, T, pace, MULTIPLY, ADD, a * b + c)            \
+  PAIR(X, T, BRIEF, MULTIPLY, SUBTRACT, a * b - c)      \
+  PAIR(X, T, BRIEF, MULTIPLY, MULTIPLY, (a * b * c))    \
+  PAIR(X, T, BRIEF, ADD, ADD, a + b + c)                \
+  PAIR(X, T, BRIEF, ADD, MULTIPLY, (a + b) * c)         \
+  PAIR(X, T, pace, SUBTRACT, MULTIPLY, (a - b) * c)
+
+#define SHIFTED(shift, T) (a shift (b & (8 * sizeof(T) - 1)) & (T##_LANES)(b < 8 * sizeof(T)))
+
+/* Hashes, generators, and fields that are packed into words. */
+#define BIT_MIXERS(X, T)                                              \
+  PAIR(X, T, BRIEF, MULTIPLY, ADD, a * b + c)                         \
+  PAIR(X, T, BRIEF, SHIFT_LEFT, XOR, SHIFTED(<<, T) ^ c)              \
+  PAIR(X, T, BRIEF, SHIFT_LEFT, OR, SHIFTED(<<, T) | c)               \
+  PAIR(X, T, BRIEF, SHIFT_RIGHT_LOGICAL, XOR, SHIFTED(>>, T) ^ c)     \
+  PAIR(X, T, BRIEF, SHIFT_RIGHT_LOGICAL, OR, SHIFTED(>>, T) | c)      \
+  PAIR(X, T, BRIEF, SHIFT_RIGHT_LOGICAL, AND, (SHIFTED(>>, T) & c))
 
 #define LARGER(x, y) TD_CHOOSE((x) > (y), x, y)
 #define SMALLER(x, y) TD_CHOOSE((x) < (y), x, y)
@@ -25,13 +44,13 @@
 #define COMPOUNDS(X)                                                              \
   QUANTISERS(X, U8, 0, UINT8_MAX)                                                 \
   QUANTISERS(X, I8, INT8_MIN, INT8_MAX)                                           \
-  MULTIPLY_ADD(X, F32, HOT)                                                       \
-  MULTIPLY_ADD(X, F64, LONG)                                                      \
-  MULTIPLY_ADD(X, U16, BRIEF)                                                     \
-  MULTIPLY_ADD(X, U32, BRIEF)                                                     \
-  MULTIPLY_ADD(X, U64, BRIEF)                                                     \
-  CLAMP(X, F32, td_maximum, td_minimum)                                           \
-  CLAMP(X, I32, LARGER, SMALLER)                                                  \
+  ARITHMETIC(X, F32, HOT)                                                         \
+  ARITHMETIC(X, F64, BRIEF)                                                       \
+  BIT_MIXERS(X, U32)                                                              \
+  BIT_MIXERS(X, U64)                                                              \
+  PAIR(X, U16, BRIEF, MULTIPLY, ADD, a * b + c)                                   \
+  PAIR(X, F32, BRIEF, MAX, MIN, td_minimum(td_maximum(a, b), c))                  \
+  PAIR(X, I32, BRIEF, MAX, MIN, SMALLER(LARGER(a, b), c))                         \
   X(exp_difference, 2, F32, F32, HOT, td_exp(a - b), TD_OP_SUBTRACT, TD_OP_EXP)
 /* clang-format on */
 

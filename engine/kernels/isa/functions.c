@@ -248,18 +248,26 @@ TD_INLINE td_f64_vec gelu(td_f64_vec x) {
 
 /* Winitzki's estimate is good to three digits, and each of Halley's steps triples that. Near 0 the
  * estimate would cancel, and the first term of the series is better. */
-SHARED td_f64_vec inverse_error(td_f64_vec x) {
+SHARED td_f64_vec refine_inverse_error(td_f64_vec x, int steps) {
   const double shape = 0.147;
   td_f64_vec a = td_abs_f64(x), log_of_rest = logarithm((1.0 - a) * (1.0 + a));
   td_f64_vec middle = M_2_PI / shape + 0.5 * log_of_rest;
   td_f64_vec y = td_sqrt_f64(td_sqrt_f64(middle * middle - log_of_rest * (1 / shape)) - middle);
   y = TD_CHOOSE(a < 0.01, a * (1 / M_2_SQRTPI), y);
 #pragma GCC unroll 1
-  for (int step = 0; step < 2; step++) {
+  for (int step = 0; step < steps; step++) {
     td_f64_vec miss = TD_CHOOSE(a < 0.75, erf_near_zero(y) - a, (1.0 - a) - erfc_of_size(y));
     y -= miss / td_fma_f64(y, miss, M_2_SQRTPI * exponential(-y * y));
   }
   return td_with_sign_of_f64(TD_CHOOSE(a == 1, td_splat_f64(INFINITY), y), x);
+}
+
+TD_INLINE td_f64_vec inverse_error(td_f64_vec x) {
+  return refine_inverse_error(x, 3);
+}
+
+TD_INLINE td_f64_vec inverse_error_for_f32(td_f64_vec x) {
+  return refine_inverse_error(x, 2);
 }
 
 /* ---- The gamma function -----------------------------------------------------------------------
@@ -356,7 +364,8 @@ SHARED td_f64_vec digamma(td_f64_vec x) {
   UNARY(X, ATANH, area_tangent)                                             \
   X(ERF, 1, F64, F64, F64, LONG, error_function(a))                         \
   X(ERFC, 1, F64, F64, F64, LONG, complementary_error(a))                   \
-  UNARY_F64(X, GELU, gelu)              UNARY(X, ERF_INV, inverse_error)    \
+  UNARY_F32(X, ERF_INV, inverse_error_for_f32)                              \
+  UNARY_F64(X, ERF_INV, inverse_error)  UNARY_F64(X, GELU, gelu)            \
   UNARY(X, LGAMMA, log_gamma)           UNARY(X, DIGAMMA, digamma)
 /* clang-format on */
 

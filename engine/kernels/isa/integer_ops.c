@@ -2,8 +2,6 @@
  * such as unsigned for signed wherever the bits come out the same. */
 #include "engine/kernels/isa/sweep.h"
 
-#include "engine/base/threefry.h"
-
 #define BITS(T) (8 * (int)sizeof(T))
 
 /* Adds up the bits of neighbouring fields, which double in width until they are `bits` wide. */
@@ -87,23 +85,5 @@ static td_u64_vec power(td_u64_vec base, td_u64_vec exponent, bool is_signed) {
 
 INTEGER_OPS(AS_KERNEL)
 
-/* Plain loops, which the compiler vectorises on the 32-bit halves. The few blocks that split a key
- * stay scalar, and so take less time than one vector would. */
-static void threefry(const td_block_call *block) {
-  size_t columns = block->columns;
-  size_t key_step = !block->in[0].splat, counter_step = !block->in[1].splat;
-  for (size_t row = 0; row < block->rows; row++) {
-    const uint64_t *keys = td_input_row(block, 0, row), *counters = td_input_row(block, 1, row);
-    uint64_t *out = td_output_row(block, row);
-    uint64_t key = keys[0];
-    if (!key_step && counter_step)
-      for (size_t i = 0; i < columns; i++)
-        out[i] = td_threefry(key, counters[i]);
-    else
-      for (size_t i = 0; i < columns; i++)
-        out[i] = td_threefry(keys[i * key_step], counters[i * counter_step]);
-  }
-}
-
 const td_block_kernel TD_PER_ISA(td_integer_ops)[] = {
-    INTEGER_OPS(AS_ROW){TD_OP_THREEFRY, TD_U64, TD_U64, threefry}, {0}};
+    {TD_OP_THREEFRY, TD_U64, TD_U64, TD_PER_ISA(td_threefry)}, INTEGER_OPS(AS_ROW){0}};

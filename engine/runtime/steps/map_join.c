@@ -12,6 +12,11 @@ static bool applies(const td_map_instruction *instruction, td_scalar_op op, td_d
          td_kernel_type(op, instruction->operation.from) == dtype;
 }
 
+static bool commutes(td_scalar_op op) {
+  return op == TD_OP_ADD || op == TD_OP_MULTIPLY || op == TD_OP_MIN || op == TD_OP_AND ||
+         op == TD_OP_OR || op == TD_OP_XOR;
+}
+
 /* Whether the compound's first `count` ops lead to instruction `last`. If so, appends their inputs
  * to joined and their instructions to links. */
 static bool match(const joiner *j, const td_compound_kernel *compound, size_t count, size_t last,
@@ -21,8 +26,7 @@ static bool match(const joiner *j, const td_compound_kernel *compound, size_t co
   if (!applies(link, op, compound->from))
     return false;
   links[count - 1] = last;
-  bool commutes = op == TD_OP_ADD || op == TD_OP_MIN;
-  size_t sides = commutes ? 2 : 1; /* on which the chain may arrive */
+  size_t sides = commutes(op) ? 2 : 1; /* on which the chain may arrive */
   for (size_t side = 0; side < sides; side++) {
     size_t earlier = link->inputs[side];
     if (count == 1)
@@ -40,8 +44,8 @@ static bool join_at(const joiner *j, const td_compound_kernel *compound, size_t 
   td_map_instruction joined = j->program[last];
   size_t links[TD_COUNT_OF(compound->ops)];
   joined.input_count = 0;
-  if (td_kernel_type(joined.operation.op, joined.operation.to) != compound->to ||
-      !match(j, compound, compound->op_count, last, &joined, links))
+  if (!match(j, compound, compound->op_count, last, &joined, links) ||
+      td_kernel_type(joined.operation.op, joined.operation.to) != compound->to)
     return false;
   joined.operation.kernel = compound->run;
   joined.operation.arity = joined.input_count;
