@@ -15,7 +15,9 @@ def great_circles(latitudes: Any, longitudes: Any) -> Any:
     """The distance and the bearing from each place to the next."""
     here, there = jnp.radians(latitudes[:-1]), jnp.radians(latitudes[1:])
     east = jnp.radians(jnp.diff(longitudes))
-    chord = jnp.sin((there - here) / 2) ** 2 + jnp.cos(here) * jnp.cos(there) * jnp.sin(east / 2) ** 2
+    chord = (
+        jnp.sin((there - here) / 2) ** 2 + jnp.cos(here) * jnp.cos(there) * jnp.sin(east / 2) ** 2
+    )
     north = jnp.cos(here) * jnp.sin(there) - jnp.sin(here) * jnp.cos(there) * jnp.cos(east)
     bearing = jnp.arctan2(jnp.sin(east) * jnp.cos(there), north)
     return 12742 * jnp.arcsin(jnp.sqrt(chord)), bearing
@@ -107,7 +109,5 @@ WORKLOADS = {
         )
     ),
     "noisy_dropout": Workload(lambda n: (noisy_dropout, [KEY, normal(128 * n, 1000)])),
-    "fake_quantise": Workload(
-        lambda n: (fake_quantise, [normal(512 * n, 768)]), tolerance=2e-3
-    ),
+    "fake_quantise": Workload(lambda n: (fake_quantise, [normal(512 * n, 768)]), tolerance=2e-3),
 }

@@ -350,6 +350,32 @@ static void masked_rows_are_found_among_nans(void **state) {
                       "map_rows map");
 }
 
+/* JAX's x // y, or with an odd seed its x % y. */
+static td_node *build_floor_division(td_graph *graph, uint64_t *seed) {
+  td_node *x = td_build_parameter(graph, &(td_type){TD_I32, 1, {100}});
+  td_node *y = *seed & 2 ? td_build_like(graph, x, -2) : td_build_parameter(graph, &x->type);
+  td_node *rest = td_build_binary(graph, TD_OP_REMAINDER, x, y);
+  td_node *truncated = td_build_binary(graph, TD_OP_DIVIDE, x, y);
+  td_node *adjusted = td_build_with_number(graph, TD_OP_SUBTRACT, truncated, 1);
+  td_node *signs[] = {td_build_unary(graph, TD_OP_SIGN, x), td_build_unary(graph, TD_OP_SIGN, y)};
+  if (*seed & 1) {
+    truncated = rest;
+    adjusted = td_build_binary(graph, TD_OP_ADD, rest, y);
+    signs[0] = td_build_with_number(graph, TD_OP_LT, rest, 0);
+    signs[1] = td_build_with_number(graph, TD_OP_LT, y, 0);
+  }
+  td_node *is_off =
+      td_build_binary(graph, TD_OP_AND, td_build_binary(graph, TD_OP_NE, signs[0], signs[1]),
+                      td_build_with_number(graph, TD_OP_NE, rest, 0));
+  return td_build_select(graph, is_off, adjusted, truncated);
+}
+
+static void floor_division_is_one_op(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < 4; seed++)
+    assert_int_equal(check_against_reference(build_floor_division, seed, 0).flops, 100);
+}
+
 static td_node *build_long_chain(td_graph *graph, uint64_t *seed) {
   td_node *x = td_build_parameter(graph, F32_TYPE(16, 16));
   for (int i = 0; i < 30; i++)
@@ -378,6 +404,7 @@ int main(void) {
       cmocka_unit_test(loop_updates_its_cache_in_place),
       cmocka_unit_test(recurrent_layer_multiplies_its_inputs_before_the_loop),
       cmocka_unit_test(masked_rows_are_found_among_nans),
+      cmocka_unit_test(floor_division_is_one_op),
       cmocka_unit_test(chain_reuses_two_buffers),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
