@@ -2,27 +2,62 @@
  */
 #include "engine/kernels/isa/sweep.h"
 
-/* name, operand count, result type, formula of a, b and c, ops */
+#include "engine/kernels/isa/vector_math.h"
+
+/* name, operand count, operand type, result type, pace, formula of a, b and c, ops */
 /* clang-format off */
-#define QUANTISERS(X, T)                                        \
-  X(round_and_shift, 3, T, td_round_even(a / b) + c,            \
-    TD_OP_DIVIDE, TD_OP_ROUND_EVEN, TD_OP_ADD, TD_OP_CONVERT)   \
-  X(shift_and_round, 3, T, td_round_even(a / b + c),            \
-    TD_OP_DIVIDE, TD_OP_ADD, TD_OP_ROUND_EVEN, TD_OP_CONVERT)   \
-  X(round_quotient, 2, T, td_round_even(a / b),                 \
+#define QUANTISERS(X, T, lowest, highest)                                                     \
+  X(round_and_shift, 3, F32, T, HOT, td_saturate(td_round_even(a / b) + c, lowest, highest),  \
+    TD_OP_DIVIDE, TD_OP_ROUND_EVEN, TD_OP_ADD, TD_OP_CONVERT)                                 \
+  X(shift_and_round, 3, F32, T, HOT, td_saturate(td_round_even(a / b + c), lowest, highest),  \
+    TD_OP_DIVIDE, TD_OP_ADD, TD_OP_ROUND_EVEN, TD_OP_CONVERT)                                 \
+  X(round_quotient, 2, F32, T, HOT, td_saturate(td_round_even(a / b), lowest, highest),       \
     TD_OP_DIVIDE, TD_OP_ROUND_EVEN, TD_OP_CONVERT)
 
-#define COMPOUNDS(X)                                            \
-  QUANTISERS(X, U8)                                             \
-  QUANTISERS(X, I8)                                             \
-  X(multiply_add, 3, F32, a * b + c, TD_OP_MULTIPLY, TD_OP_ADD) \
-  X(exp_difference, 2, F32, td_exp(a - b), TD_OP_SUBTRACT, TD_OP_EXP)
+/* Two ops, the first on a and b and the second on that and c. */
+#define PAIR(X, T, pace, first, second, formula) \
+  X(first##_##second, 3, T, T, pace, formula, TD_OP_##first, TD_OP_##second)
+
+/* Polynomials, interpolation and scaling. */
+#define ARITHMETIC(X, T, pace)                          \
+  PAIR(X, T, pace, MULTIPLY, ADD, a * b + c)            \
+  PAIR(X, T, BRIEF, MULTIPLY, SUBTRACT, a * b - c)      \
+  PAIR(X, T, BRIEF, MULTIPLY, MULTIPLY, (a * b * c))    \
+  PAIR(X, T, BRIEF, ADD, ADD, a + b + c)                \
+  PAIR(X, T, BRIEF, ADD, MULTIPLY, (a + b) * c)         \
+  PAIR(X, T, pace, SUBTRACT, MULTIPLY, (a - b) * c)
+
+#define SHIFTED(shift, T) (a shift (b & (8 * sizeof(T) - 1)) & (T##_LANES)(b < 8 * sizeof(T)))
+
+/* Hashes, generators, and fields that are packed into words. */
+#define BIT_MIXERS(X, T)                                              \
+  PAIR(X, T, BRIEF, MULTIPLY, ADD, a * b + c)                         \
+  PAIR(X, T, BRIEF, SHIFT_LEFT, XOR, SHIFTED(<<, T) ^ c)              \
+  PAIR(X, T, BRIEF, SHIFT_LEFT, OR, SHIFTED(<<, T) | c)               \
+  PAIR(X, T, BRIEF, SHIFT_RIGHT_LOGICAL, XOR, SHIFTED(>>, T) ^ c)     \
+  PAIR(X, T, BRIEF, SHIFT_RIGHT_LOGICAL, OR, SHIFTED(>>, T) | c)      \
+  PAIR(X, T, BRIEF, SHIFT_RIGHT_LOGICAL, AND, (SHIFTED(>>, T) & c))
+
+#define LARGER(x, y) TD_CHOOSE((x) > (y), x, y)
+#define SMALLER(x, y) TD_CHOOSE((x) < (y), x, y)
+
+#define COMPOUNDS(X)                                                              \
+  QUANTISERS(X, U8, 0, UINT8_MAX)                                                 \
+  QUANTISERS(X, I8, INT8_MIN, INT8_MAX)                                           \
+  ARITHMETIC(X, F32, HOT)                                                         \
+  ARITHMETIC(X, F64, BRIEF)                                                       \
+  BIT_MIXERS(X, U32)                                                              \
+  BIT_MIXERS(X, U64)                                                              \
+  PAIR(X, U16, BRIEF, MULTIPLY, ADD, a * b + c)                                   \
+  PAIR(X, F32, BRIEF, MAX, MIN, td_minimum(td_maximum(a, b), c))                  \
+  PAIR(X, I32, BRIEF, MAX, MIN, SMALLER(LARGER(a, b), c))                         \
+  X(exp_difference, 2, F32, F32, HOT, td_exp(a - b), TD_OP_SUBTRACT, TD_OP_EXP)
 /* clang-format on */
 
-#define AS_KERNEL(name, arity, result, formula, ...) \
-  DEFINE_SWEEP(name##_to_##result, arity, false, result, formula)
-COMPOUNDS(AS_KERNEL)
+#define AS_COMPOUND(name, count, from, to, pace, formula, ...) \
+  DEFINE_SWEEP(name##_to_##to, from, pace, formula, SWEEP_TYPES(ADD, count, from, to))
+COMPOUNDS(AS_COMPOUND)
 
-#define AS_ROW(name, arity, result, formula, ...) \
-  {{__VA_ARGS__}, TD_COUNT_OF(((td_scalar_op[]){__VA_ARGS__})), TD_##result, name##_to_##result},
-const td_compound_kernel TD_PER_ISA(td_compounds)[] = {COMPOUNDS(AS_ROW){.run = NULL}};
+#define AS_COMPOUND_ROW(name, count, from, to, pace, formula, ...) \
+  {{__VA_ARGS__}, TD_COUNT_OF(((td_scalar_op[]){__VA_ARGS__})), TD_##from, TD_##to, name##_to_##to},
+const td_compound_kernel TD_PER_ISA(td_compounds)[] = {COMPOUNDS(AS_COMPOUND_ROW){.run = NULL}};
