@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ enum { ROUNDING_THRESHOLD = 32 << 10, ROUNDING = 256 };
 typedef struct {
   void *start;
   size_t charged;
-  bool is_output;
+  bool may_be_spare;
 } allocation_header;
 
 enum { OVERHEAD = TD_ALIGNMENT + sizeof(allocation_header) };
@@ -46,45 +47,67 @@ static void *allocate_in_heap(size_t size) {
   return malloc(size < ROUNDING_THRESHOLD ? size : td_round_up(size, ROUNDING));
 }
 
-/* ---- Spare mappings of outputs --------------------------------------------------------------- */
-
-enum { MOST_SPARES = 8, MOST_SPARE_BYTES = 256 << 20, SPARES_IN_BUDGET = 64 };
-
-static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
-static allocation_header spares[MOST_SPARES]; /* an unused one is all zeros */
-
-static bool keep_spare(allocation_header freed) {
-  size_t limit = td_min(td_memory_budget() / SPARES_IN_BUDGET, MOST_SPARE_BYTES);
-  size_t total = freed.charged;
-  allocation_header *unused = NULL;
-  pthread_mutex_lock(&spares_lock);
-  for (size_t i = 0; i < MOST_SPARES; i++) {
-    total += spares[i].charged;
-    unused = spares[i].start ? unused : &spares[i];
-  }
-  bool has_room = unused && total <= limit;
-  if (has_room)
-    *unused = freed;
-  pthread_mutex_unlock(&spares_lock);
-  return has_room;
+static void release(allocation_header allocation) {
+  if (allocation.charged >= MAP_THRESHOLD)
+    munmap(allocation.start, allocation.charged);
+  else
+    free(allocation.start);
 }
 
-/* One of just this size, or with a size of 0 any. Its start is NULL if there is none. */
-static allocation_header remove_spare(size_t size) {
+/* ---- Spare outputs --------------------------------------------------------------------------- */
+
+enum {
+  SMALLEST_SPARE = 64 << 10, /* malloc keeps smaller blocks by itself */
+  MOST_SPARES = 16,
+  MOST_SPARE_BYTES = 256 << 20,
+  SPARES_IN_BUDGET = 64
+};
+
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+static allocation_header spares[MOST_SPARES]; /* the oldest first */
+static size_t spare_count, spare_bytes;
+
+/* The oldest of just this size, or with a size of 0 of any. Its start is NULL if there is none. */
+static allocation_header take_spare(size_t size) {
   allocation_header found = {0};
   pthread_mutex_lock(&spares_lock);
-  for (size_t i = 0; i < MOST_SPARES && !found.start; i++)
-    if (size == 0 || spares[i].charged == size) {
-      found = spares[i];
-      spares[i] = (allocation_header){0};
-    }
+  size_t i = 0;
+  while (i < spare_count && size && spares[i].charged != size)
+    i++;
+  if (i < spare_count) {
+    found = spares[i];
+    spare_bytes -= found.charged;
+    memmove(spares + i, spares + i + 1, (--spare_count - i) * sizeof *spares);
+  }
   pthread_mutex_unlock(&spares_lock);
   return found;
 }
 
+static bool add_spare(allocation_header freed, size_t limit) {
+  pthread_mutex_lock(&spares_lock);
+  bool has_room = spare_count < MOST_SPARES && spare_bytes + freed.charged <= limit;
+  if (has_room) {
+    spares[spare_count++] = freed;
+    spare_bytes += freed.charged;
+  }
+  pthread_mutex_unlock(&spares_lock);
+  return has_room;
+}
+
+/* Older ones make room for it, since sizes that are no longer asked for would otherwise stay. */
+static void keep_or_release(allocation_header freed) {
+  size_t limit = td_min(td_memory_budget() / SPARES_IN_BUDGET, MOST_SPARE_BYTES);
+  if (freed.charged > limit) {
+    release(freed);
+    return;
+  }
+  while (!add_spare(freed, limit))
+    release(take_spare(0));
+}
+
 void td_memory_drop_spares(void) {
-  for (allocation_header spare = remove_spare(0); spare.start; spare = remove_spare(0))
-    munmap(spare.start, spare.charged);
+  for (allocation_header spare = take_spare(0); spare.start; spare = take_spare(0))
+    release(spare);
 }
 
 /* ---- Allocating ------------------------------------------------------------------------------ */
@@ -95,7 +118,8 @@ static void *allocate(size_t size, size_t *credit, bool is_output, td_error *err
   if (!td_budget_charge(charged - prepaid, err))
     return NULL;
   *credit -= prepaid;
-  char *start = is_output && charged >= MAP_THRESHOLD ? remove_spare(charged).start : NULL;
+  bool may_be_spare = is_output && charged >= SMALLEST_SPARE;
+  char *start = may_be_spare ? take_spare(charged).start : NULL;
   if (!start)
     start = charged >= MAP_THRESHOLD ? map_pages(charged) : allocate_in_heap(charged);
   if (!start) {
@@ -105,7 +129,7 @@ static void *allocate(size_t size, size_t *credit, bool is_output, td_error *err
   }
   char *memory = start + sizeof(allocation_header);
   memory += -(uintptr_t)memory % TD_ALIGNMENT;
-  ((allocation_header *)memory)[-1] = (allocation_header){start, charged, is_output};
+  ((allocation_header *)memory)[-1] = (allocation_header){start, charged, may_be_spare};
   return memory;
 }
 
@@ -121,10 +145,10 @@ void td_memory_free(void *memory) {
   if (!memory)
     return;
   allocation_header allocation = ((allocation_header *)memory)[-1];
-  if (allocation.charged < MAP_THRESHOLD)
-    free(allocation.start);
-  else if (!allocation.is_output || !keep_spare(allocation))
-    munmap(allocation.start, allocation.charged);
+  if (allocation.may_be_spare)
+    keep_or_release(allocation);
+  else
+    release(allocation);
   td_budget_refund(allocation.charged);
 }
 

@@ -14,7 +14,7 @@ void td_memory_free(void *memory);
 
 /* The same for a run's output. It pays first from *credit, which the caller has charged to the
  * budget before. Fresh pages can cost more than computing what goes in them, so a few large outputs
- * stay mapped once they are freed, for the next. As with malloc's spare memory, the budget does not
+ * are kept once they are freed, for the next. As with malloc's spare memory, the budget does not
  * count those; they take at most 1/64 of its size, until td_memory_drop_spares. */
 void *td_memory_alloc_output(size_t size, size_t *credit, td_error *err);
 void td_memory_drop_spares(void);

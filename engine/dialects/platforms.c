@@ -16,7 +16,8 @@ enum { MAX_PLATFORMS = 16, STEPS_PER_CLOCK_CHECK = 1024 };
 /* ---- What ops tell about their platform ------------------------------------------------------ */
 
 /* The beginnings of custom calls' targets. */
-static const char *const cpu_targets[] = {"lapack_", "blas_", "xla_ffi_python_cpu", "xla_python_cpu", NULL};
+static const char *const cpu_targets[] = {"lapack_", "blas_", "xla_ffi_python_cpu",
+                                          "xla_python_cpu", NULL};
 static const char *const accelerator_targets[] = {"cu_",
                                                   "cublas",
                                                   "cuda_",

@@ -31,13 +31,12 @@ static td_block_input find_seed(const block_run *run, size_t element_size) {
 }
 
 static void spread(const td_map *map, size_t size, const td_block_call *block) {
-  td_matrix_copy copy = {block->rows,
-                         block->columns,
-                         size,
-                         (ptrdiff_t)block->columns,
-                         1,
-                         block->in[0].row_stride / (ptrdiff_t)size,
-                         0};
+  td_matrix_copy copy = {.rows = block->rows,
+                         .columns = block->columns,
+                         .element_size = size,
+                         .to_row = (ptrdiff_t)block->columns,
+                         .to_column = 1,
+                         .from_row = block->in[0].row_stride >> __builtin_ctzll(size)};
   td_copy_matrix(map->kernels, &copy, block->out, block->in[0].data);
 }
 
@@ -153,6 +152,14 @@ static td_block_input apply_by_columns(const td_map_block *at,
   return value;
 }
 
+/* A field at a time. One wide load of fields that were just stored apart would wait until all the
+ * last kernel's stores had reached the cache. */
+static void pass_on(td_block_input *to, const volatile td_block_input *from) {
+  to->data = from->data;
+  to->row_stride = from->row_stride;
+  to->splat = from->splat;
+}
+
 static void run_block(const block_run *run, char *registers) {
   const td_map *map = run->block.map;
   for (size_t i = 0; i < map->program.count; i++) {
@@ -160,14 +167,15 @@ static void run_block(const block_run *run, char *registers) {
     char *space = registers + instruction->out_register * map->register_size;
     if (instruction->buffer) {
       bool is_in_region = instruction->action == TD_MAP_SEED && run->whole->seed;
-      run->values[i] = is_in_region ? find_seed(run, instruction->element_size)
-                                    : td_load_block(&run->block, instruction, space);
+      td_block_input loaded = is_in_region ? find_seed(run, instruction->element_size)
+                                           : td_load_block(&run->block, instruction, space);
+      pass_on(&run->values[i], &loaded);
       continue;
     }
     td_block_call block;
     block.out = space;
     for (size_t j = 0; j < TD_COUNT_OF(block.in); j++) /* unused inputs name the first load */
-      block.in[j] = run->values[instruction->inputs[j]];
+      pass_on(&block.in[j], &run->values[instruction->inputs[j]]);
     run->values[i] = map->layout == TD_BY_COLUMNS
                          ? apply_by_columns(&run->block, instruction, &block)
                          : apply_by_rows(&run->block, instruction, &block);

@@ -28,8 +28,8 @@ typedef struct {
   bool is_periodic; /* its rows are evenly spaced only a period apart */
 } td_map_instruction;
 
-/* How a block lies in the registers. A kernel pays for each row that it starts, so rows that are
- * shorter than a vector are laid out in one of the other two ways. */
+/* How a block lies in the registers. A kernel pays for each row that it starts, so short rows
+ * are laid out in one of the other two ways. */
 typedef enum {
   TD_BY_ROWS,    /* values are read where they lie, and one for each row is a splat */
   TD_FLAT,       /* every operand is made dense, so that the block is one long row */

@@ -9,8 +9,10 @@
 enum { BLOCK_ELEMENTS = 1024, REDUCING_BLOCK_ELEMENTS = 2048, TRANSPOSED_COLUMNS = 64 };
 
 enum {
-  VECTOR_ELEMENTS = 16, /* of the widest vector, in f32 */
-  LONGEST_PERIOD = 128  /* in elements */
+  FEWEST_SHORT_ROWS = 16,
+  WIDEST_BY_COLUMNS = 24, /* which are summed in turn, with no subtotals */
+  WIDEST_FLAT = 48,
+  LONGEST_PERIOD = 128 /* in elements */
 };
 
 typedef struct {
@@ -191,11 +193,11 @@ static bool emit_members(map_compiler *c, const td_nodes *members) {
 }
 
 static td_map_layout choose_layout(const map_compiler *c, size_t rows, size_t columns) {
-  if (rows < VECTOR_ELEMENTS || columns > VECTOR_ELEMENTS)
+  if (rows < FEWEST_SHORT_ROWS)
     return TD_BY_ROWS;
   if (c->reduces)
-    return TD_BY_COLUMNS;
-  return columns < VECTOR_ELEMENTS ? TD_FLAT : TD_BY_ROWS;
+    return columns <= WIDEST_BY_COLUMNS ? TD_BY_COLUMNS : TD_BY_ROWS;
+  return columns <= WIDEST_FLAT ? TD_FLAT : TD_BY_ROWS;
 }
 
 /* A block that ended with a short axis of rows would be tiny, so it takes in such axes. */

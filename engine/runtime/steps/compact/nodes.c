@@ -153,45 +153,80 @@ static td_cells *lower_elementwise(td_planner *planner, td_node *node) {
                     td_emit_elementwise(planner, node->op, operands, node->type.dtype));
 }
 
-static size_t count_terms(const td_node *reduce) {
-  return td_type_elements(&reduce->operands[0]->type) / td_type_elements(reduce->result_types);
+/* A reduction's or a window's source as [terms..., results...], without axes of size 1. */
+_Static_assert(1 << TD_MAX_RANK >= TD_MOST_CELLS, "so few elements cannot have too many axes");
+typedef struct {
+  td_type shape;
+  td_view view;
+  size_t count; /* of terms */
+} terms_first;
+
+static void add_axis(terms_first *terms, int64_t size, int64_t stride) {
+  if (size == 1)
+    return;
+  terms->shape.dims[terms->shape.rank] = size;
+  terms->view.strides[terms->shape.rank++] = stride;
+}
+
+static td_window_axis window_along(const td_node *node, int axis) {
+  if (node->kind == TD_NODE_WINDOW)
+    return node->window[axis];
+  td_window_axis window = td_trivial_window;
+  window.size = td_has_axis(node->axes, axis) ? node->operands[0]->type.dims[axis] : 1;
+  return window;
+}
+
+/* Fails if a window has padding, or the terms are too many for cells. */
+static bool arrange_terms(const td_node *node, terms_first *terms) {
+  const td_type *source = &node->operands[0]->type;
+  td_view in_order = td_view_in_order(source);
+  *terms = (terms_first){.count = 1};
+  for (int axis = 0; axis < source->rank; axis++) {
+    td_window_axis window = window_along(node, axis);
+    if (window.pad_low || window.pad_high || window.input_dilation > 1)
+      return false;
+    terms->count *= (size_t)window.size;
+  }
+  if (terms->count * td_type_elements(node->result_types) > TD_MOST_CELLS)
+    return false;
+  for (int axis = 0; axis < source->rank; axis++) {
+    td_window_axis window = window_along(node, axis);
+    add_axis(terms, window.size, window.dilation * in_order.strides[axis]);
+  }
+  for (int axis = 0; axis < source->rank; axis++) {
+    td_window_axis window = window_along(node, axis);
+    int64_t room = source->dims[axis] - (window.size - 1) * window.dilation - 1;
+    add_axis(terms, room / window.stride + 1, window.stride * in_order.strides[axis]);
+  }
+  return true;
 }
 
 static bool can_reduce_by_halves(const td_node *reduce) {
   td_scalar_op op;
-  if (reduce->result_count != 1 || !td_combiner_op(reduce->bodies[0], &op))
+  terms_first terms;
+  if (reduce->result_count != 1 || !td_combiner_op(reduce->bodies[0], &op) ||
+      !arrange_terms(reduce, &terms))
     return false;
   if (op == TD_OP_MULTIPLY)
-    return count_terms(reduce) <= MOST_FACTORS;
+    return terms.count <= MOST_FACTORS;
   if (op == TD_OP_ADD)
     return !td_is_narrow_float(reduce->result_types->dtype);
   return op == TD_OP_MAX || op == TD_OP_MIN || op == TD_OP_AND || op == TD_OP_OR || op == TD_OP_XOR;
 }
 
-/* A reduction's source with the reduced axes in front. */
-static td_cells *terms_first(td_planner *planner, const td_node *reduce) {
-  const td_type *type = &reduce->operands[0]->type;
-  td_view in_order = td_view_in_order(type), view = {0};
-  td_type shape = *type;
-  int64_t reduced = 0, kept = reduce->axes->count;
-  for (int axis = 0; axis < type->rank; axis++) {
-    int64_t place = td_has_axis(reduce->axes, axis) ? reduced++ : kept++;
-    shape.dims[place] = type->dims[axis];
-    view.strides[place] = in_order.strides[axis];
-  }
-  const td_cells *source = cells_of(planner, reduce->operands[0]);
-  return source ? view_cells(planner, source, &shape, &view) : NULL;
-}
-
 static td_cells *lower_reduce(td_planner *planner, td_node *node) {
-  td_cells *terms = terms_first(planner, node);
-  const td_cells *initial = cells_of(planner, node->operands[1]);
-  if (!terms || !initial)
-    return NULL;
+  terms_first terms;
   td_scalar_op op;
+  arrange_terms(node, &terms);
   td_combiner_op(node->bodies[0], &op);
-  return count_work(planner, node, op, terms,
-                    td_emit_reduction(planner, op, terms, count_terms(node), initial));
+  const td_cells *source = cells_of(planner, node->operands[0]);
+  const td_cells *initial = cells_of(planner, node->operands[1]);
+  td_cells *arranged =
+      source && initial ? view_cells(planner, source, &terms.shape, &terms.view) : NULL;
+  if (!arranged)
+    return NULL;
+  return count_work(planner, node, op, arranged,
+                    td_emit_reduction(planner, op, arranged, terms.count, initial));
 }
 
 static td_cells *lower_contract(td_planner *planner, td_node *node) {
@@ -218,6 +253,7 @@ static const struct {
     [TD_NODE_DYNAMIC_UPDATE] = {lower_update, has_constant_starts},
     [TD_NODE_CONTRACT] = {lower_contract, td_is_small_product},
     [TD_NODE_REDUCE] = {lower_reduce, can_reduce_by_halves},
+    [TD_NODE_WINDOW] = {lower_reduce, can_reduce_by_halves},
 };
 
 /* A member that is a reduction is the RESULT of the node that does the work. */
