@@ -4,9 +4,9 @@
 #include "engine/base/error.h"
 #include "engine/runtime/steps/map.h"
 
-/* A few registers of this many elements of four bytes fit the first-level cache. Reductions take
- * more at a time, to spread the cost of their many per-row instructions. */
-enum { BLOCK_ELEMENTS = 1024, REDUCING_BLOCK_ELEMENTS = 2048, TRANSPOSED_COLUMNS = 64 };
+/* A few registers of this many bytes fit the first-level cache, and spread the cost of starting each
+ * instruction. An epilogue shares that cache with its product. */
+enum { BLOCK_BYTES = 8 << 10, EPILOGUE_ELEMENTS = 1024, TRANSPOSED_COLUMNS = 64 };
 
 enum {
   FEWEST_SHORT_ROWS = 16,
@@ -223,11 +223,11 @@ static size_t widest_element(const td_map *map) {
 
 static void size_blocks(const map_compiler *c, bool has_transposed_load) {
   td_map *map = c->map;
-  size_t elements = widest_element(map) < 4 ? 4 * BLOCK_ELEMENTS : BLOCK_ELEMENTS;
+  size_t elements = c->seed ? EPILOGUE_ELEMENTS : BLOCK_BYTES / widest_element(map);
   map->block_columns = td_min(map->columns, has_transposed_load ? TRANSPOSED_COLUMNS : elements);
   if (c->reduces) {
     map->block_columns = map->columns;
-    elements = td_max(map->columns, REDUCING_BLOCK_ELEMENTS);
+    elements = td_max(map->columns, elements);
   }
   if (map->layout != TD_BY_ROWS) /* whole vectors of bytes */
     elements = td_round_up(elements / map->columns, TD_ALIGNMENT) * map->columns;
