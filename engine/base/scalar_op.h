@@ -9,8 +9,8 @@
  * Neither dialect has the following, but the simplify pass recognises their formulas:
  *
  *   - GELU is x * erfc(-x / sqrt(2)) / 2, and SILU is x * logistic(x);
- *   - FLOOR_DIVIDE is DIVIDE, less 1 if that leaves a remainder whose sign is not the divisor's, and
- *     FLOOR_REMAINDER is what it leaves: Python's // and %;
+ *   - FLOOR_DIVIDE is DIVIDE, less 1 if that leaves a remainder whose sign is not the divisor's,
+ * and FLOOR_REMAINDER is what it leaves: Python's // and %;
  *   - THREEFRY is td_threefry of a key and a counter, and is made for u64 only.
  */
 #ifndef TD_BASE_SCALAR_OP_H
@@ -81,8 +81,8 @@ typedef enum {
   X(MULTIPLY, "multiply", 2, TD_ANY_CLASS, SAME)                     \
   X(DIVIDE, "divide", 2, TD_NUMBER, SAME)                            \
   X(REMAINDER, "remainder", 2, TD_INTEGER | TD_FLOAT, SAME)          \
-  X(FLOOR_DIVIDE, "floor_divide", 2, TD_SIGNED, SAME) \
-  X(FLOOR_REMAINDER, "floor_remainder", 2, TD_SIGNED, SAME) \
+  X(FLOOR_DIVIDE, "floor_divide", 2, TD_SIGNED, SAME)                \
+  X(FLOOR_REMAINDER, "floor_remainder", 2, TD_SIGNED, SAME)          \
   X(POWER, "power", 2, TD_NUMBER, SAME)                              \
   X(MAX, "max", 2, TD_ANY_CLASS, SAME)                               \
   X(MIN, "min", 2, TD_ANY_CLASS, SAME)                               \
@@ -92,7 +92,7 @@ typedef enum {
   X(SHIFT_LEFT, "shift_left", 2, TD_INTEGER, SAME)                   \
   X(SHIFT_RIGHT_SIGNED, "shift_right_signed", 2, TD_INTEGER, SAME)   \
   X(SHIFT_RIGHT_LOGICAL, "shift_right_logical", 2, TD_INTEGER, SAME) \
-  X(THREEFRY, "threefry", 2, TD_UNSIGNED, SAME) \
+  X(THREEFRY, "threefry", 2, TD_UNSIGNED, SAME)                      \
   X(ATAN2, "atan2", 2, TD_INEXACT, SAME)                             \
   X(COMPLEX, "complex", 2, TD_FLOAT, COMPLEX)                        \
   X(NEXT_AFTER, "next_after", 2, TD_FLOAT, SAME)                     \

@@ -37,9 +37,9 @@ typedef struct {
   td_block_fn *run;
 } td_block_kernel;
 
-/* Several ops on one type in one pass, with the same bits as one after another. Each op takes the result of
- * the one before as its first operand, and any second one from the next input. A list ends in a
- * NULL run. */
+/* Several ops on one type in one pass, with the same bits as one after another. Each op takes the
+ * result of the one before as its first operand, and any second one from the next input. A list
+ * ends in a NULL run. */
 typedef struct {
   td_scalar_op ops[4];
   size_t op_count;
@@ -160,8 +160,8 @@ const td_kernels *td_usable_kernels(size_t index);
 /* The type whose kernel for op gives the same bits, and stands in for dtype's in the lists. */
 td_dtype td_kernel_type(td_scalar_op op, td_dtype dtype);
 
-/* Each is NULL if there is no tuned kernel for that op and type. The expand pass restates nearly all
- * such ops in terms of others. */
+/* Each is NULL if there is no tuned kernel for that op and type. The expand pass restates nearly
+ * all such ops in terms of others. */
 td_block_fn *td_find_elementwise(const td_kernels *kernels, td_scalar_op op, td_dtype from,
                                  td_dtype to);
 td_block_fn *td_find_row_reduction(const td_kernels *kernels, td_scalar_op op, td_dtype dtype);

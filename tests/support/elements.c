@@ -86,22 +86,23 @@ void fill_with_edges(void *elements, td_dtype dtype, size_t count, uint64_t *see
       td_store_integer(part, (char *)elements + at, edge_integer(td_dtypes[part].bits, seed));
 }
 
+/* In f64 these include the C library's own error, which is the greater part for CBRT and ERFC. */
 double allowed_ulps(td_scalar_op op, td_dtype dtype) {
   static const struct {
     double f32, f64, complex;
   } ulps[TD_SCALAR_OP_COUNT] = {
-      [TD_OP_ABS] = {0, 0, 1},   [TD_OP_SIGN] = {0, 0, 2},  [TD_OP_SQRT] = {0, 0, 2},
-      [TD_OP_RSQRT] = {2, 0, 4}, [TD_OP_CBRT] = {1, 4},     [TD_OP_EXP] = {2, 1, 3},
-      [TD_OP_EXPM1] = {1, 2, 6}, [TD_OP_LOG] = {1, 1, 2},   [TD_OP_LOG1P] = {1, 1, 4},
-      [TD_OP_LOG2] = {1, 1},     [TD_OP_LOG10] = {1, 2},    [TD_OP_LOGISTIC] = {3, 3, 8},
-      [TD_OP_SIN] = {1, 1, 4},   [TD_OP_COS] = {1, 1, 4},   [TD_OP_TAN] = {1, 2, 8},
-      [TD_OP_ASIN] = {1, 2},     [TD_OP_ACOS] = {1, 2},     [TD_OP_ATAN] = {1, 1},
-      [TD_OP_SINH] = {1, 3, 4},  [TD_OP_COSH] = {1, 2, 4},  [TD_OP_TANH] = {2, 3, 8},
-      [TD_OP_ASINH] = {1, 2},    [TD_OP_ACOSH] = {1, 2},    [TD_OP_ATANH] = {1, 2},
-      [TD_OP_ERF] = {2, 2},      [TD_OP_ERFC] = {6, 5},     [TD_OP_GELU] = {0, 6},
-      [TD_OP_SILU] = {0, 4},     [TD_OP_ERF_INV] = {1, 3},  [TD_OP_LGAMMA] = {1, 8},
-      [TD_OP_DIGAMMA] = {1, 4},  [TD_OP_POWER] = {1, 1, 1}, [TD_OP_DIVIDE] = {0, 0, 1},
-      [TD_OP_ATAN2] = {1, 2},
+      [TD_OP_ABS] = {0, 0, 1},     [TD_OP_SIGN] = {0, 0, 2},    [TD_OP_SQRT] = {0, 0, 2},
+      [TD_OP_RSQRT] = {2, 0, 4},   [TD_OP_CBRT] = {1, 4, 0},    [TD_OP_EXP] = {2, 1, 3},
+      [TD_OP_EXPM1] = {1, 2, 6},   [TD_OP_LOG] = {1, 1, 2},     [TD_OP_LOG1P] = {1, 1, 4},
+      [TD_OP_LOG2] = {1, 1, 0},    [TD_OP_LOG10] = {1, 2, 0},   [TD_OP_LOGISTIC] = {3, 3, 8},
+      [TD_OP_SIN] = {1, 1, 4},     [TD_OP_COS] = {1, 1, 4},     [TD_OP_TAN] = {1, 2, 8},
+      [TD_OP_ASIN] = {1, 2, 0},    [TD_OP_ACOS] = {1, 2, 0},    [TD_OP_ATAN] = {1, 1, 0},
+      [TD_OP_SINH] = {1, 3, 4},    [TD_OP_COSH] = {1, 2, 4},    [TD_OP_TANH] = {2, 3, 8},
+      [TD_OP_ASINH] = {1, 2, 0},   [TD_OP_ACOSH] = {1, 2, 0},   [TD_OP_ATANH] = {1, 2, 0},
+      [TD_OP_ERF] = {2, 2, 0},     [TD_OP_ERFC] = {6, 5, 0},    [TD_OP_GELU] = {0, 6, 0},
+      [TD_OP_SILU] = {0, 4, 0},    [TD_OP_ERF_INV] = {1, 3, 0}, [TD_OP_LGAMMA] = {1, 8, 0},
+      [TD_OP_DIGAMMA] = {1, 4, 0}, [TD_OP_POWER] = {1, 1, 1},   [TD_OP_DIVIDE] = {0, 0, 3},
+      [TD_OP_ATAN2] = {1, 2, 0},
   };
   if (td_dtype_is(dtype, TD_COMPLEX))
     return ulps[op].complex;

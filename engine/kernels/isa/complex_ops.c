@@ -94,6 +94,11 @@ SHARED td_f64_vec real_atan2(td_f64_vec y, td_f64_vec x) {
   return td_atan2_of_finite(y, x);
 }
 
+TD_INLINE td_i64_vec is_ordinary(complex_vec z) {
+  td_f64_vec size = td_abs_f64(z.re) + td_abs_f64(z.im);
+  return (td_i64_vec)((size < 0x1p250) & ((size > 0x1p-250) | (size == 0)));
+}
+
 TD_INLINE td_f64_vec modulus(complex_vec z) {
   return td_sqrt_f64(td_fma_f64(z.re, z.re, z.im * z.im));
 }
@@ -165,10 +170,13 @@ TD_INLINE complex_vec logarithm(complex_vec z) {
                        real_atan2(z.im, z.re)};
 }
 
-/* The exponential magnifies the roundings, which only c64 can bear. */
+/* The exponential magnifies the roundings, which only c64 can bear, and only while both parts fit.
+ */
 TD_INLINE complex_vec power(complex_vec z, complex_vec w) {
   complex_vec log = logarithm(z);
-  return exponential((complex_vec){w.re * log.re - w.im * log.im, w.re * log.im + w.im * log.re});
+  td_f64_vec growth = w.re * log.re - w.im * log.im;
+  return exponential((complex_vec){TD_CHOOSE(growth < 88, growth, td_splat_f64(NAN)),
+                                   w.re * log.im + w.im * log.re});
 }
 
 typedef struct {
@@ -229,7 +237,8 @@ TD_INLINE complex_vec exp_minus_one(complex_vec z) {
 }
 
 TD_INLINE complex_vec log_one_plus(complex_vec z) {
-  complex_vec far = logarithm((complex_vec){1.0 + z.re, z.im});
+  complex_vec sum = {1.0 + z.re, z.im}, far = logarithm(sum);
+  far.re = TD_CHOOSE(is_ordinary(sum), far.re, td_splat_f64(NAN));
   td_f64_vec near = 0.5 * td_log1p_f64(td_fma_f64(z.re, 2.0 + z.re, z.im * z.im));
   return (complex_vec){TD_CHOOSE(td_abs_f64(z.re) < 0.5, near, far.re), far.im};
 }
@@ -240,9 +249,9 @@ TD_INLINE complex_vec log_one_plus(complex_vec z) {
 typedef complex_vec parts_fn(td_f64_vec z_re, td_f64_vec z_im, td_f64_vec w_re, td_f64_vec w_im);
 
 typedef struct {
+  size_t arity;
   parts_fn *of_parts;
-  double complex (*unary)(double complex z); /* of one lane; or else */
-  double complex (*binary)(double complex z, double complex w);
+  double complex (*of_lane)(double complex z, double complex w);
 } complex_function;
 
 /* Up to TD_F64_LANES numbers, which for c128 take two vectors. */
@@ -280,11 +289,6 @@ TD_INLINE void store_parts(char *to, complex_vec z, size_t count, size_t size) {
                    size, count - lanes, lanes);
 }
 
-TD_INLINE td_i64_vec is_ordinary(complex_vec z) {
-  td_f64_vec size = td_abs_f64(z.re) + td_abs_f64(z.im);
-  return (td_i64_vec)((size < 0x1p250) & ((size > 0x1p-250) | (size == 0)));
-}
-
 TD_INLINE complex_vec ask_library(const complex_function *function, complex_vec result,
                                   td_i64_vec is_wanted, complex_vec z, complex_vec w) {
   double parts[6][TD_F64_LANES];
@@ -295,8 +299,7 @@ TD_INLINE complex_vec ask_library(const complex_function *function, complex_vec 
       continue;
     double complex first = __builtin_complex(parts[0][lane], parts[1][lane]);
     double complex second = __builtin_complex(parts[2][lane], parts[3][lane]);
-    double complex value =
-        function->unary ? function->unary(first) : function->binary(first, second);
+    double complex value = function->of_lane(first, second);
     parts[4][lane] = creal(value);
     parts[5][lane] = cimag(value);
   }
@@ -324,7 +327,7 @@ TD_INLINE void sweep_function(const td_block_call *block, const complex_function
     for (size_t at = 0; at < block->columns; at += TD_F64_LANES) {
       size_t count = td_min(block->columns - at, TD_F64_LANES);
       complex_vec z = load_parts(block, 0, row, at, count, size);
-      complex_vec w = function->binary ? load_parts(block, 1, row, at, count, size) : z;
+      complex_vec w = function->arity == 1 ? z : load_parts(block, 1, row, at, count, size);
       complex_vec result = apply_function(function, z, w, count, size);
       char *out = (char *)td_output_row(block, row) + at * result_size;
       if (result_size == size)
@@ -342,39 +345,43 @@ SHARED void sweep_C128(const td_block_call *block, const complex_function *funct
   sweep_function(block, function, sizeof(C128), sizeof(C128));
 }
 
-/* op, formula of z and w, field for the function of one lane */
-#define FUNCTIONS(X)                                     \
-  X(SIGN, direction(z), .unary = td_complex_sign)        \
-  X(SQRT, square_root(z), .unary = csqrt)                \
-  X(RSQRT, inverse_root(z), .unary = td_complex_rsqrt)   \
-  X(EXP, exponential(z), .unary = cexp)                  \
-  X(EXPM1, exp_minus_one(z), .unary = td_complex_expm1)  \
-  X(LOG, logarithm(z), .unary = clog)                    \
-  X(LOG1P, log_one_plus(z), .unary = td_complex_log1p)   \
-  X(LOGISTIC, logistic(z), .unary = td_complex_logistic) \
-  X(SIN, sine(z), .unary = csin)                         \
-  X(COS, cosine(z), .unary = ccos)                       \
-  X(TAN, tangent(z), .unary = ctan)                      \
-  X(SINH, hyperbolic_sine(z), .unary = csinh)            \
-  X(COSH, hyperbolic_cosine(z), .unary = ccosh)          \
-  X(TANH, hyperbolic_tangent(z), .unary = ctanh)
+/* op, operand count, formula of z and w, the same for one lane */
+#define FUNCTIONS(X)                                  \
+  X(SIGN, 1, direction(z), td_complex_sign(z))        \
+  X(SQRT, 1, square_root(z), csqrt(z))                \
+  X(RSQRT, 1, inverse_root(z), td_complex_rsqrt(z))   \
+  X(EXP, 1, exponential(z), cexp(z))                  \
+  X(EXPM1, 1, exp_minus_one(z), td_complex_expm1(z))  \
+  X(LOG, 1, logarithm(z), clog(z))                    \
+  X(LOG1P, 1, log_one_plus(z), td_complex_log1p(z))   \
+  X(LOGISTIC, 1, logistic(z), td_complex_logistic(z)) \
+  X(SIN, 1, sine(z), csin(z))                         \
+  X(COS, 1, cosine(z), ccos(z))                       \
+  X(TAN, 1, tangent(z), ctan(z))                      \
+  X(SINH, 1, hyperbolic_sine(z), csinh(z))            \
+  X(COSH, 1, hyperbolic_cosine(z), ccosh(z))          \
+  X(TANH, 1, hyperbolic_tangent(z), ctanh(z))
 
-#define AS_FUNCTION(op, formula, of_lane)                                                    \
+#define AS_FUNCTION(op, arity, formula, of_lane)                                             \
   static inline complex_vec op##_of_parts(td_f64_vec z_re, td_f64_vec z_im, td_f64_vec w_re, \
                                           td_f64_vec w_im) {                                 \
     complex_vec z = {z_re, z_im}, w = {w_re, w_im};                                          \
     (void)w;                                                                                 \
     return formula;                                                                          \
   }                                                                                          \
-  static const complex_function op##_function = {op##_of_parts, of_lane};
+  static double complex op##_of_lane(double complex z, double complex w) {                   \
+    (void)w;                                                                                 \
+    return of_lane;                                                                          \
+  }                                                                                          \
+  static const complex_function op##_function = {arity, op##_of_parts, op##_of_lane};
 
 FUNCTIONS(AS_FUNCTION)
-AS_FUNCTION(DIVIDE, divide(z, w), .binary = td_complex_divide)
-AS_FUNCTION(DIVIDE_FLOATS, divide_floats(z, w), .binary = td_complex_divide)
-AS_FUNCTION(ABS, absolute(z), .unary = td_complex_abs)
-AS_FUNCTION(POWER, power(z, w), .binary = td_complex_power)
+AS_FUNCTION(DIVIDE, 2, divide(z, w), td_complex_divide(z, w))
+AS_FUNCTION(DIVIDE_FLOATS, 2, divide_floats(z, w), td_complex_divide(z, w))
+AS_FUNCTION(ABS, 1, absolute(z), td_complex_abs(z))
+AS_FUNCTION(POWER, 2, power(z, w), td_complex_power(z, w))
 
-#define AS_FUNCTION_KERNELS(op, formula, of_lane)          \
+#define AS_FUNCTION_KERNELS(op, arity, formula, of_lane)   \
   DEFINE_PLAIN(op##_C64, sweep_C64(block, &op##_function)) \
   DEFINE_PLAIN(op##_C128, sweep_C128(block, &op##_function))
 
@@ -386,7 +393,7 @@ DEFINE_PLAIN(DIVIDE_C64, sweep_function(block, &DIVIDE_FLOATS_function, sizeof(C
 DEFINE_PLAIN(DIVIDE_C128, sweep_function(block, &DIVIDE_function, sizeof(C128), sizeof(C128)))
 DEFINE_PLAIN(ABS_C128, sweep_function(block, &ABS_function, sizeof(C128), sizeof(F64)))
 
-#define AS_FUNCTION_ROWS(op, formula, of_lane) \
+#define AS_FUNCTION_ROWS(op, arity, formula, of_lane) \
   {TD_OP_##op, TD_C64, TD_C64, op##_C64}, {TD_OP_##op, TD_C128, TD_C128, op##_C128},
 
 const td_block_kernel TD_PER_ISA(td_complex_ops)[] = {

@@ -55,7 +55,7 @@
 /* clang-format on */
 
 #define AS_COMPOUND(name, count, from, to, pace, formula, ...) \
-  DEFINE_SWEEP(name##_to_##to, from, pace, formula, SWEEP_TYPES(ADD, count, from, to))
+  DEFINE_SWEEP(name##_to_##to, from, pace, formula, SWEEP_TYPES(count, from, to))
 COMPOUNDS(AS_COMPOUND)
 
 #define AS_COMPOUND_ROW(name, count, from, to, pace, formula, ...) \

@@ -7,7 +7,8 @@
 
 typedef uint8_t F8E3M4, F8E4M3, F8E4M3FN, F8E4M3FNUZ, F8E4M3B11FNUZ, F8E5M2, F8E5M2FNUZ, F8E8M0FNU;
 
-/* ---- Between floats and integers, as td_saturate does it ------------------------------------- */
+/* ---- Between integers and floats, which truncate and saturate as in td_saturate ---------------
+ */
 
 TD_INLINE td_mask f32_to_i32(td_vec x) {
   return td_saturate(x, -0x1p31F, 0x1.fffffep30F) | ((x >= 0x1p31F) & INT32_MAX);

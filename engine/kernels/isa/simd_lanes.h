@@ -185,11 +185,15 @@ TD_INLINE td_bits td_extend_integers(td_bits x, size_t from, size_t to, bool is_
                       : TD_X86(cvtepu##narrow##_epi##wide)(part(x)))
   if (from == 4)
     return TD_EXTEND(32, 64, TD_LOW_HALF_OF);
+  if (from == 2 && to == 4)
+    return TD_EXTEND(16, 32, TD_LOW_HALF_OF);
   if (from == 2)
-    return to == 4 ? TD_EXTEND(16, 32, TD_LOW_HALF_OF) : TD_EXTEND(16, 64, td_low_128);
+    return TD_EXTEND(16, 64, td_low_128);
   if (to == 2)
     return TD_EXTEND(8, 16, TD_LOW_HALF_OF);
-  return to == 4 ? TD_EXTEND(8, 32, td_low_128) : TD_EXTEND(8, 64, td_low_128);
+  if (to == 4)
+    return TD_EXTEND(8, 32, td_low_128);
+  return TD_EXTEND(8, 64, td_low_128);
 #undef TD_EXTEND
 }
 
@@ -260,7 +264,9 @@ TD_INLINE td_bits td_extend(td_bits x, size_t from, size_t to, bool is_signed) {
 TD_INLINE td_bits td_truncate(td_bits x, size_t from, size_t to) {
   if (from > to && from == 16)
     x = (td_bits)__builtin_shufflevector((td_u64_vec)x, (td_u64_vec)x, TD_EVEN_F64);
-  return from > to && to < 8 ? td_truncate_integers(x, from < 8 ? from : 8, to) : x;
+  if (from > to && to < 8)
+    x = td_truncate_integers(x, from < 8 ? from : 8, to);
+  return x;
 }
 
 /* From the first half of the lanes, and to it. */

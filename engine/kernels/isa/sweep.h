@@ -34,8 +34,8 @@ typedef td_bits formula_fn(td_bits a, td_bits b, td_bits c);
 typedef struct {
   formula_fn *formula;
   size_t arity;
-  size_t first_size, later_size; /* of the operands' elements */
-  size_t lane_size, result_size;
+  td_scalar_op op; /* which matters only if its operands differ in type */
+  size_t operand_size, lane_size, result_size;
   bool is_signed, gives_booleans;
   bool
       is_packed; /* narrow elements lie side by side in the low bytes, for the formula to convert */
@@ -58,7 +58,9 @@ TD_INLINE void store_elements(void *to, td_bits x, size_t size, size_t count, si
 }
 
 TD_INLINE size_t operand_size(sweep_kind kind, size_t index) {
-  return index == 0 ? kind.first_size : kind.later_size;
+  if (kind.op == TD_OP_SELECT && index == 0)
+    return sizeof(bool);
+  return kind.op == TD_OP_REDUCE_PRECISION && index > 0 ? sizeof(int32_t) : kind.operand_size;
 }
 
 TD_INLINE size_t lanes_of(sweep_kind kind) {
@@ -218,17 +220,16 @@ typedef td_f64_vec F64_LANES, C128_LANES;
   }                                                                                 \
   DEFINE_##pace(name, ((sweep_kind){formula_##name, .lane_size = sizeof(lanes), __VA_ARGS__}))
 
-#define SWEEP_TYPES(op, count, from, to)                                             \
-  .arity = (count), .first_size = TD_OP_##op == TD_OP_SELECT ? 1 : sizeof(from),     \
-  .later_size = TD_OP_##op == TD_OP_REDUCE_PRECISION ? sizeof(I32) : sizeof(from),   \
-  .result_size = sizeof(to), .is_signed = TD_##from >= TD_I8 && TD_##from <= TD_I64, \
-  .gives_booleans = TD_##to == TD_BOOL
+#define SWEEP_TYPES(count, from, to)                                         \
+  .arity = (count), .operand_size = sizeof(from), .result_size = sizeof(to), \
+  .is_signed = TD_##from >= TD_I8 && TD_##from <= TD_I64, .gives_booleans = TD_##to == TD_BOOL
 
-#define AS_KERNEL(op, count, from, lanes, to, pace, formula) \
-  DEFINE_SWEEP(op##_##from##_##to, lanes, pace, formula, SWEEP_TYPES(op, count, from, to))
+#define AS_KERNEL(name, count, from, lanes, to, pace, formula)                           \
+  DEFINE_SWEEP(name##_##from##_##to, lanes, pace, formula, SWEEP_TYPES(count, from, to), \
+               .op = TD_OP_##name)
 
-#define AS_PACKED_KERNEL(op, count, from, lanes, to, pace, formula)                        \
-  DEFINE_SWEEP(op##_##from##_##to, lanes, pace, formula, SWEEP_TYPES(op, count, from, to), \
+#define AS_PACKED_KERNEL(name, count, from, lanes, to, pace, formula)                    \
+  DEFINE_SWEEP(name##_##from##_##to, lanes, pace, formula, SWEEP_TYPES(count, from, to), \
                .is_packed = true)
 
 #define AS_ROW(op, count, from, lanes, to, pace, formula) \
