@@ -13,7 +13,7 @@
  *   LONG      also a loop that interleaves several vectors, for a formula that is one long chain
  *   BRIEF     a loop of two vectors, and a quick way in for a block that fits in one
  *   BY_SPLAT  a loop for a splat b, out of which the compiler takes all that depends on b alone
- *   HOT       all of these, for what networks spend their time in
+ *   HOT       a loop for each common arrangement of splats, for the short rows of networks
  */
 #ifndef TD_KERNELS_ISA_SWEEP_H
 #define TD_KERNELS_ISA_SWEEP_H
@@ -81,13 +81,15 @@ TD_INLINE td_bits apply(sweep_kind kind, td_bits operands[3]) {
   return kind.gives_booleans ? x & 0x01010101 : x;
 }
 
+enum { INPUT_A = 1, INPUT_B = 1 << 1, INPUT_C = 1 << 2, ANY_INPUT = 7 };
+
 /* The inputs of one row. A splat is read from a vector of copies, with a step of 0, so that one
  * loop serves every arrangement. Those that a loop knows to be splats stay in registers. */
 typedef struct {
   const char *data[3];
   size_t steps[3];
   td_bits held[3];
-  unsigned is_held; /* a bit for each input */
+  unsigned is_held, may_be_splat; /* a bit for each input */
 } sweep_row;
 
 TD_INLINE void open_row(sweep_row *row, const td_block_call *block, size_t index, sweep_kind kind,
@@ -98,7 +100,7 @@ TD_INLINE void open_row(sweep_row *row, const td_block_call *block, size_t index
     row->steps[i] = operand_size(kind, i);
     if (row->is_held >> i & 1) {
       row->held[i] = td_load_repeated(row->data[i], operand_size(kind, i));
-    } else if (block->in[i].splat) {
+    } else if (row->may_be_splat >> i & 1 && block->in[i].splat) {
       copies[i] = td_load_repeated(row->data[i], operand_size(kind, i));
       row->data[i] = (const char *)&copies[i];
       row->steps[i] = 0;
@@ -119,11 +121,12 @@ TD_INLINE td_bits apply_at(sweep_kind kind, const sweep_row *row, size_t at, siz
 }
 
 /* A turn of the main loop takes so many vectors. With 0 there is only the loop for the tail. */
-TD_INLINE void sweep(const td_block_call *block, sweep_kind kind, size_t vectors, unsigned held) {
+TD_INLINE void sweep(const td_block_call *block, sweep_kind kind, size_t vectors, unsigned held,
+                     unsigned may_be_splats) {
   size_t lanes = lanes_of(kind), size = kind.result_size, columns = block->columns;
   td_bits copies[3];
   for (size_t index = 0; index < block->rows; index++) {
-    sweep_row row = {.is_held = held};
+    sweep_row row = {.is_held = held, .may_be_splat = may_be_splats};
     open_row(&row, block, index, kind, copies);
     char *out = td_output_row(block, index);
     size_t at = 0;
@@ -159,13 +162,26 @@ TD_INLINE void apply_once_or(td_block_fn *otherwise, const td_block_call *block,
   store_elements(block->out, apply(kind, operands), kind.result_size, count, lanes_of(kind));
 }
 
-TD_INLINE void sweep_by_splats(const td_block_call *block, sweep_kind kind, size_t vectors) {
-  if (kind.arity == 3 && block->in[1].splat && block->in[2].splat)
-    sweep(block, kind, vectors, 6);
-  else if (block->in[1].splat)
-    sweep(block, kind, vectors, 2);
+TD_INLINE void sweep_holding_b(const td_block_call *block, sweep_kind kind) {
+  if (block->in[1].splat)
+    sweep(block, kind, 1, INPUT_B, ANY_INPUT);
   else
-    sweep(block, kind, vectors, 0);
+    sweep(block, kind, 1, 0, ANY_INPUT);
+}
+
+TD_INLINE void sweep_by_arrangement(const td_block_call *shared, sweep_kind kind) {
+  const td_block_call block = *shared; /* a copy, which the stores cannot be taken to change */
+  unsigned splats = td_splats_in(&block, kind.arity);
+  if (splats == 0)
+    sweep(&block, kind, TD_PANEL_VECTORS, 0, 0);
+  else if (splats == INPUT_B)
+    sweep(&block, kind, TD_PANEL_VECTORS, INPUT_B, 0);
+  else if (kind.arity == 3 && splats == (INPUT_B | INPUT_C))
+    sweep(&block, kind, TD_PANEL_VECTORS, INPUT_B | INPUT_C, 0);
+  else if (kind.op == TD_OP_SELECT && splats == (INPUT_A | INPUT_B)) /* attention's masked rows */
+    sweep(&block, kind, TD_PANEL_VECTORS, INPUT_A | INPUT_B, 0);
+  else
+    sweep(shared, kind, 2, 0, ANY_INPUT);
 }
 
 /* ---- From rows to kernels -------------------------------------------------------------------- */
@@ -204,12 +220,12 @@ typedef td_f64_vec F64_LANES, C128_LANES;
   }                                                                                \
   DEFINE_PLAIN(name, apply_once_or(sweep_##name, block, kind))
 
-#define DEFINE_RARE(name, kind) DEFINE_PLAIN(name, sweep(block, kind, 0, 0))
-#define DEFINE_LONG(name, kind) DEFINE_PLAIN(name, sweep(block, kind, TD_PANEL_VECTORS, 0))
-#define DEFINE_BRIEF(name, kind) DEFINE_QUICK(name, kind, sweep(block, kind, 2, 0))
-#define DEFINE_BY_SPLAT(name, kind) DEFINE_PLAIN(name, sweep_by_splats(block, kind, 1))
-#define DEFINE_HOT(name, kind) \
-  DEFINE_QUICK(name, kind, sweep_by_splats(block, kind, TD_PANEL_VECTORS))
+#define DEFINE_RARE(name, kind) DEFINE_PLAIN(name, sweep(block, kind, 0, 0, ANY_INPUT))
+#define DEFINE_LONG(name, kind) \
+  DEFINE_PLAIN(name, sweep(block, kind, TD_PANEL_VECTORS, 0, ANY_INPUT))
+#define DEFINE_BRIEF(name, kind) DEFINE_QUICK(name, kind, sweep(block, kind, 2, 0, ANY_INPUT))
+#define DEFINE_BY_SPLAT(name, kind) DEFINE_PLAIN(name, sweep_holding_b(block, kind))
+#define DEFINE_HOT(name, kind) DEFINE_QUICK(name, kind, sweep_by_arrangement(block, kind))
 
 /* What follows the formula are the other fields of a sweep_kind. */
 #define DEFINE_SWEEP(name, lanes, pace, expression, ...)                            \
