@@ -12,7 +12,7 @@
  *
  * arguments has a node of graph for each input of the signature, of a type compatible with it: a
  * parameter, or a constant for a bound weight. One result is added to graph for each output.
- * After them comes one more for each output whose size depends on data, in the same order: an i64
+ * After them comes one more for each axis of an output whose size depends on data, in order: an i64
  * vector that holds a td_output_cut. Errors carry a location, but not the file's name.
  */
 TD_NODISCARD bool td_program_lower(const td_program *program, td_graph *graph,

@@ -206,6 +206,7 @@ typedef struct td_graph_store {
   td_error error;              /* the first failure of a builder */
   /* The weights stay with their program, which will be lowered again for other shapes. */
   bool shares_weights;
+  bool has_loops; /* a WHILE has been built */
 } td_graph_store;
 
 td_graph *td_graph_create(td_error *err);

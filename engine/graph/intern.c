@@ -175,6 +175,7 @@ static td_node *make_permanent(td_graph *graph, const td_node *draft) {
     return NULL;
   node->id = store->node_count++;
   node->origin = store->origin;
+  store->has_loops |= node->kind == TD_NODE_WHILE;
   node->bodies = copy_array(graph, draft->bodies, draft->body_count, sizeof(td_graph *));
   node->result_types = td_has_results(node) ? copy_array(graph, draft->result_types,
                                                          draft->result_count, sizeof(td_type))

@@ -47,6 +47,11 @@ typedef struct {
   td_block_fn *run;
 } td_compound_kernel;
 
+/* The type that a compound computes in. Only a first operand that it converts has another. */
+static inline td_dtype td_working_type(const td_compound_kernel *compound) {
+  return compound->ops[0] == TD_OP_CONVERT ? compound->to : compound->from;
+}
+
 /* The running sums of [rows, length, columns] along its middle axis, each from *initial. Strides
  * are in elements, the same in out as in `in`, and step is negative for a scan in reverse. */
 typedef struct {
@@ -125,8 +130,6 @@ typedef struct {
   const td_compound_kernel *compounds; /* the first that fits is the best */
   /* These combine each row of in[0] with in[1]'s one element, into one element of out. */
   const td_block_kernel *row_reductions;
-  void (*scan_f32)(const td_running_sums *sums);
-  void (*scan_f64)(const td_running_sums *sums);
 
   const td_product_method *product_methods;
   void (*depthwise)(const td_strip *strip);

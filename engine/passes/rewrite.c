@@ -12,7 +12,8 @@ typedef struct {
   td_rewriter rewriter;
   const td_graph *source;
   const td_rule *rules;
-  bool hoists;    /* takes loop invariants out of the carried values */
+  bool hoists; /* takes loop invariants out of the carried values */
+  bool unrolls;
   td_arena arena; /* for the rest of this struct */
   td_nodes nodes;
   td_node **made;      /* for each of nodes */
@@ -104,7 +105,8 @@ static td_graph *rewrite_body(const graph_walk *outer, const td_node *node, size
   graph_walk walk = {.rewriter = outer->rewriter,
                      .source = source,
                      .rules = outer->rules,
-                     .hoists = outer->hoists};
+                     .hoists = outer->hoists,
+                     .unrolls = outer->unrolls};
   walk.rewriter.graph = body;
   walk.rewriter.in_loop = node->kind == TD_NODE_WHILE && index == 1;
   td_counting counting = walk.rewriter.in_loop ? td_find_counting(node) : (td_counting){0};
@@ -193,7 +195,7 @@ static bool rewrite_nodes(graph_walk *walk, td_node *const *arguments) {
                         : apply_first_rule(&walk->rewriter, walk->rules, copy_node(walk, node));
     if (!walk->made[i])
       return false;
-    if (walk->rules == td_indexing_rules)
+    if (walk->unrolls)
       walk->unrolled[i] = td_unroll(&walk->rewriter, walk->made[i]);
     inherit_users(walk, i);
   }
@@ -225,16 +227,35 @@ td_node **td_inline_body(td_rewriter *rewriter, const td_graph *body, td_node *c
   return ok ? results : NULL;
 }
 
+typedef struct {
+  const td_rule *rules;
+  bool unrolls;      /* short loops, once its rules have been applied to their bodies */
+  bool is_for_loops; /* and is skipped if there are none */
+} pass;
+
+/* Each leaves the forms that the next one looks for. */
+static const pass passes[] = {
+    {.rules = td_simplify_rules},
+    {.rules = td_indexing_rules, .unrolls = true},
+    {.rules = td_loop_rules, .is_for_loops = true},
+    {.rules = td_reduction_rules},
+    {.rules = td_product_rules},
+    {.rules = td_expand_rules},
+    {.rules = td_layout_rules},
+    {.rules = td_absorb_rules},
+    {.rules = td_narrow_rules},
+};
+
 bool td_optimise(td_graph *graph, const td_kernels *kernels, bool round_to_bf16, td_error *err) {
-  /* Each pass leaves the forms that the next one looks for. */
-  const td_rule *const passes[] = {
-      td_simplify_rules, td_library_rules, td_indexing_rules, td_loop_rules,   td_reduction_rules,
-      td_product_rules,  td_expand_rules,  td_layout_rules,   td_absorb_rules, td_narrow_rules};
   td_rewriter start = {.graph = graph, .kernels = kernels, .round_to_bf16 = round_to_bf16};
   for (size_t i = 0; i < TD_COUNT_OF(passes) && td_graph_ok(graph, err); i++)
-    walk_graph(
-        &(graph_walk){.rewriter = start, .source = graph, .rules = passes[i], .hoists = true},
-        graph->parameters.items);
+    if (!passes[i].is_for_loops || graph->store->has_loops)
+      walk_graph(&(graph_walk){.rewriter = start,
+                               .source = graph,
+                               .rules = passes[i].rules,
+                               .hoists = true,
+                               .unrolls = passes[i].unrolls},
+                 graph->parameters.items);
   return td_graph_ok(graph, err);
 }
 

@@ -35,7 +35,7 @@ typedef struct {
 extern const td_rule td_simplify_rules[], td_expand_rules[], td_layout_rules[], td_absorb_rules[];
 extern const td_rule td_narrow_rules[];
 extern const td_rule td_product_rules[], td_indexing_rules[], td_reduction_rules[];
-extern const td_rule td_library_rules[], td_loop_rules[];
+extern const td_rule td_loop_rules[];
 
 /* What the simplify pass would make of a node that a later pass has built. node may be NULL. */
 td_node *td_simplify(td_rewriter *rewriter, td_node *node);

@@ -22,7 +22,9 @@ typedef enum {
 
 typedef struct td_buffer {
   td_storage storage;
-  td_lifetime life; /* its size and offset are for one request */
+  /* Its size and offset are for one request. Its last step is the last to read it, so a step with
+   * several results need not write one whose life ends where it begins. */
+  td_lifetime life;
   size_t parameter;
   size_t band, row_size; /* which of the frame's two bands it is in, and the bytes of a row */
   const void *constant;  /* shared by all requests */

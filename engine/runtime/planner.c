@@ -426,7 +426,7 @@ static bool place_buffers(td_planner *planner) {
  * needs that afterwards. */
 static void carry_in_place(const td_planner *planner) {
   const td_plan *plan = planner->plan;
-  for (size_t i = 0; planner->is_nested && i < planner->writable; i++) {
+  for (size_t i = 0; i < planner->writable; i++) {
     td_buffer *next = plan->results[i].buffer;
     const td_buffer *old = plan->parameters[i].buffer;
     if (next->written_at && old->last_used_at <= next->written_at && old->life.last != SIZE_MAX &&
@@ -508,14 +508,13 @@ static bool hold_weights_of_bodies(const td_planner *planner) {
   return true;
 }
 
-const td_plan *td_plan_graph(const td_target *target, td_graph *graph, size_t writable,
-                             td_graph *owner, td_error *err) {
+const td_plan *td_plan_graph(const td_target *target, td_graph *graph, td_graph *owner,
+                             td_error *err) {
   td_stand_ins stand_ins = {0};
   td_planner planner = {.target = target,
                         .graph = graph,
                         .owner = owner,
                         .err = err,
-                        .writable = writable,
                         .releases_weights = true,
                         .stand_ins = graph->store->shares_weights ? &stand_ins : NULL};
   bool ok =

@@ -16,10 +16,10 @@ typedef struct {
 } td_target;
 
 /* Plans a graph, which may gain nodes and lose its weights, and so can only be destroyed
- * afterwards. The plan and everything it needs are put in owner, an otherwise unused graph. The
- * first `writable` parameters may be overwritten by a run. */
-const td_plan *td_plan_graph(const td_target *target, td_graph *graph, size_t writable,
-                             td_graph *owner, td_error *err);
+ * afterwards. The plan and everything it needs are put in owner, an otherwise unused graph. A
+ * run never writes to the parameters. */
+const td_plan *td_plan_graph(const td_target *target, td_graph *graph, td_graph *owner,
+                             td_error *err);
 
 /* A plan whose one step hands the whole graph to the reference evaluator. It lives in graph. */
 const td_plan *td_plan_for_reference(td_graph *graph, td_error *err);
@@ -110,7 +110,8 @@ td_blob *td_plan_fold(td_planner *planner, td_node *value);
  * Returns it, borrowed from the plan. */
 td_blob *td_plan_keep(td_planner *planner, td_fingerprint key, td_blob *blob);
 
-/* Plans the body of a loop or branch, as td_plan_graph does. */
+/* Plans the body of a loop or branch, as td_plan_graph does, except that a run may overwrite the
+ * first `writable` parameters. */
 const td_plan *td_plan_body(td_planner *planner, td_graph *body, size_t writable, bool is_loop);
 
 #endif

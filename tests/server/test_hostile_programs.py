@@ -71,20 +71,23 @@ def wide_window(source):
       {total("%pooled", half)}"""
 
 
-def plain_product(source):
-    """In i64, so on the reference evaluator."""
-    narrow, matrix = "tensor<3000x3000xf32>", "tensor<3000x3000xi64>"
+def long_filter(source):
+    """A convolution of 10^13 operations."""
+    line, taps = f"tensor<1x{6 * MILLION}x1xf32>", f"tensor<{3 * MILLION}x1x1xf32>"
+    filtered = f"tensor<1x{3 * MILLION + 1}x1xf32>"
     return f"""
-      {spread(source, narrow)}
-      %exact = stablehlo.convert %wide : ({narrow}) -> {matrix}
-      %square = stablehlo.dot %exact, %exact : ({matrix}, {matrix}) -> {matrix}
-      %rounded = stablehlo.convert %square : ({matrix}) -> {narrow}
-      {total("%rounded", narrow)}"""
+      {spread(source, line)}
+      %taps = stablehlo.iota dim = 0 : {taps}
+      %filtered = stablehlo.convolution(%wide, %taps)
+        dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f], window = {{}}
+        {{batch_group_count = 1 : i64, feature_group_count = 1 : i64}}
+        : ({line}, {taps}) -> {filtered}
+      {total("%filtered", filtered)}"""
 
 
 def slow_size():
     return f"""
-      {plain_product("%zero").replace("%y", "%sum")}
+      {long_filter("%zero").replace("%y", "%sum")}
       %count = stablehlo.convert %sum : ({SCALAR}) -> tensor<i32>
       %shape = stablehlo.reshape %count : (tensor<i32>) -> tensor<1xi32>
       %line = stablehlo.dynamic_iota %shape, dim = 0 : (tensor<1xi32>) -> tensor<?xf32>
@@ -133,7 +136,7 @@ def test_a_load_past_a_limit_is_refused(start, repository, program, limit):
     assert output(server.post("/v2/models/echo/infer", request([1, 2]))) == [1, 2]
 
 
-@pytest.fixture(params=[row_sums, wide_window, plain_product])
+@pytest.fixture(params=[row_sums, wide_window, long_filter])
 def endless_step(request, repository):
     """Adds the model "hostile". An open size spares it the warm-up."""
     step = request.param

@@ -154,7 +154,7 @@ plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64
     td_graph *graph = make_graph(build, seed);
     td_graph *owner = td_graph_create(&err);
     assert_ok(td_optimise(graph, target.kernels, false, &err));
-    const td_plan *plan = td_plan_graph(&target, graph, graph->parameters.count, owner, &err);
+    const td_plan *plan = td_plan_graph(&target, graph, owner, &err);
     assert_ok(plan);
     td_graph_destroy(graph);
     td_constants_free(&constants);

@@ -51,13 +51,27 @@
   PAIR(X, U16, BRIEF, MULTIPLY, ADD, a * b + c)                                   \
   PAIR(X, F32, BRIEF, MAX, MIN, td_minimum(td_maximum(a, b), c))                  \
   PAIR(X, I32, BRIEF, MAX, MIN, SMALLER(LARGER(a, b), c))                         \
+  X(shift_and_narrow, 2, U16, U8, BRIEF, SHIFTED(>>, U16),                        \
+    TD_OP_SHIFT_RIGHT_LOGICAL, TD_OP_CONVERT)                                     \
   X(exp_difference, 2, F32, F32, HOT, td_exp(a - b), TD_OP_SUBTRACT, TD_OP_EXP)
+
+/* Fixed-point arithmetic on pixels and samples, which first widens a. */
+#define WIDENING_PRODUCTS(X, from, to)                                            \
+  X(from##_multiply_add, 3, from, to, BRIEF, a * b + c,                           \
+    TD_OP_CONVERT, TD_OP_MULTIPLY, TD_OP_ADD)                                     \
+  X(from##_multiply, 2, from, to, BRIEF, (a * b), TD_OP_CONVERT, TD_OP_MULTIPLY)
+#define WIDENING(X) \
+  WIDENING_PRODUCTS(X, U8, U16) WIDENING_PRODUCTS(X, U8, U32) WIDENING_PRODUCTS(X, I16, U32)
 /* clang-format on */
 
 #define AS_COMPOUND(name, count, from, to, pace, formula, ...) \
   DEFINE_SWEEP(name##_to_##to, from, pace, formula, SWEEP_TYPES(count, from, to))
+#define AS_WIDENING(name, count, from, to, pace, formula, ...) \
+  DEFINE_SWEEP(name##_to_##to, to, pace, formula, SWEEP_TYPES(count, from, to), .op = TD_OP_CONVERT)
 COMPOUNDS(AS_COMPOUND)
+WIDENING(AS_WIDENING)
 
 #define AS_COMPOUND_ROW(name, count, from, to, pace, formula, ...) \
   {{__VA_ARGS__}, TD_COUNT_OF(((td_scalar_op[]){__VA_ARGS__})), TD_##from, TD_##to, name##_to_##to},
-const td_compound_kernel TD_PER_ISA(td_compounds)[] = {COMPOUNDS(AS_COMPOUND_ROW){.run = NULL}};
+const td_compound_kernel TD_PER_ISA(td_compounds)[] = {WIDENING(AS_COMPOUND_ROW)
+                                                           COMPOUNDS(AS_COMPOUND_ROW){.run = NULL}};

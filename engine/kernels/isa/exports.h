@@ -26,8 +26,6 @@ extern const td_block_kernel TD_PER_ISA(td_conversions)[];
 extern const td_compound_kernel TD_PER_ISA(td_compounds)[];
 extern const td_block_kernel TD_PER_ISA(td_row_reductions)[];
 void TD_PER_ISA(td_threefry)(const td_block_call *block);
-void TD_PER_ISA(td_scan_f32)(const td_running_sums *sums);
-void TD_PER_ISA(td_scan_f64)(const td_running_sums *sums);
 
 extern const td_product_method TD_PER_ISA(td_product_methods)[];
 

@@ -49,11 +49,11 @@ TD_INLINE void scan_rows(const td_running_sums *shared, columns_fn *scan_columns
 DEFINE_SUM_COLUMNS(sum_columns_f32, float, td_carry_f32)
 DEFINE_SUM_COLUMNS(sum_columns_f64, double, td_carry_f64)
 
-void TD_PER_ISA(td_scan_f32)(const td_running_sums *sums) {
+static void running_sums_f32(const td_running_sums *sums) {
   scan_rows(sums, sum_columns_f32);
 }
 
-void TD_PER_ISA(td_scan_f64)(const td_running_sums *sums) {
+static void running_sums_f64(const td_running_sums *sums) {
   scan_rows(sums, sum_columns_f64);
 }
 
@@ -124,8 +124,8 @@ PLAIN_SCANS(AS_KERNEL)
 
 #define AS_ROW(op, dtype, type, formula) {TD_OP_##op, TD_##dtype, op##_##dtype},
 const td_scan_kernel TD_PER_ISA(td_scans)[] = {
-    {TD_OP_ADD, TD_F32, TD_PER_ISA(td_scan_f32)},
-    {TD_OP_ADD, TD_F64, TD_PER_ISA(td_scan_f64)},
+    {TD_OP_ADD, TD_F32, running_sums_f32},
+    {TD_OP_ADD, TD_F64, running_sums_f64},
     {TD_OP_MULTIPLY, TD_F64, multiply_f64},
     PLAIN_SCANS(AS_ROW){0},
 };

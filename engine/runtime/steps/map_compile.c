@@ -4,8 +4,8 @@
 #include "engine/base/error.h"
 #include "engine/runtime/steps/map.h"
 
-/* A few registers of this many bytes fit the first-level cache, and spread the cost of starting each
- * instruction. An epilogue shares that cache with its product. */
+/* A few registers of this many bytes fit the first-level cache, and spread the cost of starting
+ * each instruction. An epilogue shares that cache with its product. */
 enum { BLOCK_BYTES = 8 << 10, EPILOGUE_ELEMENTS = 1024, TRANSPOSED_COLUMNS = 64 };
 
 enum {

@@ -23,7 +23,7 @@ static bool match(const joiner *j, const td_compound_kernel *compound, size_t co
                   td_map_instruction *joined, size_t *links) {
   const td_map_instruction *link = &j->program[last];
   td_scalar_op op = compound->ops[count - 1];
-  if (!applies(link, op, compound->from))
+  if (!applies(link, op, count == 1 ? compound->from : td_working_type(compound)))
     return false;
   links[count - 1] = last;
   size_t sides = commutes(op) ? 2 : 1; /* on which the chain may arrive */
@@ -49,6 +49,7 @@ static bool join_at(const joiner *j, const td_compound_kernel *compound, size_t 
     return false;
   joined.operation.kernel = compound->run;
   joined.operation.arity = joined.input_count;
+  joined.operation.input_sizes[0] = td_dtype_size(compound->from);
   j->program[last] = joined;
   for (size_t i = 0; i + 1 < compound->op_count; i++)
     j->uses[links[i]] = 0;

@@ -25,7 +25,8 @@ typedef bool td_node_planner(td_planner *planner, td_node *node);
 td_node_planner td_plan_view, td_plan_pad, td_plan_concatenate; /* move.c */
 td_node_planner td_plan_dynamic_slice, td_plan_dynamic_update;  /* move.c */
 td_node_planner td_plan_gather, td_plan_scatter;                /* indexing.c */
-td_node_planner td_plan_window, td_plan_scan;                   /* window.c */
+td_node_planner td_plan_scan;                                   /* scan.c */
+td_node_planner td_plan_window;                                 /* window.c */
 td_node_planner td_plan_reduce;                                 /* reduce.c */
 td_node_planner td_plan_thin_product;                           /* thin_product.c */
 td_node_planner td_plan_sort;                                   /* sort.c */

@@ -67,14 +67,16 @@ static void check_elementwise(const td_kernels *kernels, td_block_kernel kernel,
 /* The result of the compound's ops one after another, on the reference evaluator. */
 static uint64_t evaluate_compound(const td_compound_kernel *compound, const td_block_call *call,
                                   size_t column) {
+  td_dtype working = td_working_type(compound);
   uint64_t value = 0;
   memcpy(&value, element_at(call, 0, compound->from, 0, column), td_dtype_size(compound->from));
   for (size_t i = 0, input = 1; i < compound->op_count; i++) {
     td_scalar_op op = compound->ops[i];
     uint64_t before = value;
     bool is_binary = td_scalar_ops[op].arity == 2;
-    const void *next = is_binary ? element_at(call, input++, compound->from, 0, column) : NULL;
-    td_evaluate_scalar(op, compound->from, op == TD_OP_CONVERT ? compound->to : compound->from,
+    const void *next = is_binary ? element_at(call, input++, working, 0, column) : NULL;
+    td_evaluate_scalar(op, i == 0 ? compound->from : working,
+                       op == TD_OP_CONVERT ? compound->to : working,
                        (const void *[]){&before, next}, &value);
   }
   return value;
@@ -82,7 +84,7 @@ static uint64_t evaluate_compound(const td_compound_kernel *compound, const td_b
 
 static void check_compound(const td_compound_kernel *compound, size_t columns, uint64_t *seed) {
   td_scalar_op last = compound->ops[compound->op_count - 1];
-  td_block_kernel kernel = {last, compound->from, compound->to, compound->run};
+  td_block_kernel kernel = {last, td_working_type(compound), compound->to, compound->run};
   td_block_call call = run_on_edges(kernel, 3, columns, seed);
   for (size_t column = 0; column < columns; column++) {
     uint64_t expected = evaluate_compound(compound, &call, column);

@@ -73,9 +73,8 @@ static const td_plan *plan_op(const td_kernels *kernels, td_block_kernel kernel,
   td_graph_add_result(graph, td_build_elementwise(graph, kernel.op, operands, kernel.to));
   td_constants constants = {0};
   td_target target = {.kernels = kernels, .constants = &constants};
-  const td_plan *plan = td_optimise(graph, kernels, false, &err)
-                            ? td_plan_graph(&target, graph, graph->parameters.count, owner, &err)
-                            : NULL;
+  const td_plan *plan =
+      td_optimise(graph, kernels, false, &err) ? td_plan_graph(&target, graph, owner, &err) : NULL;
   if (!plan)
     fail_msg("%s", err.message);
   td_graph_destroy(graph);

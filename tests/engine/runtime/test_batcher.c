@@ -46,14 +46,14 @@ static const char counting[] =
 static const char summing[] =
     "func.func @main(%x: tensor<1xi32>) -> tensor<i32> {\n"
     "  %long = stablehlo.convert %x : (tensor<1xi32>) -> tensor<1xi64>\n"
-    "  %a = stablehlo.broadcast_in_dim %long, dims = [0] : (tensor<1xi64>) -> tensor<128x128xi64>\n"
-    "  %ones = stablehlo.constant dense<1> : tensor<128x128xi64>\n"
+    "  %a = stablehlo.broadcast_in_dim %long, dims = [0] : (tensor<1xi64>) -> tensor<640x640xi64>\n"
+    "  %ones = stablehlo.constant dense<1> : tensor<640x640xi64>\n"
     "  %b = stablehlo.dot %a, %ones\n"
-    "    : (tensor<128x128xi64>, tensor<128x128xi64>) -> tensor<128x128xi64>\n"
-    "  %c = stablehlo.convert %b : (tensor<128x128xi64>) -> tensor<128x128xi32>\n"
+    "    : (tensor<640x640xi64>, tensor<640x640xi64>) -> tensor<640x640xi64>\n"
+    "  %c = stablehlo.convert %b : (tensor<640x640xi64>) -> tensor<640x640xi32>\n"
     "  %zero = stablehlo.constant dense<0> : tensor<i32>\n"
     "  %y = stablehlo.reduce(%c init: %zero) applies stablehlo.add across dimensions = [0, 1]\n"
-    "    : (tensor<128x128xi32>, tensor<i32>) -> tensor<i32>\n"
+    "    : (tensor<640x640xi32>, tensor<i32>) -> tensor<i32>\n"
     "  return %y : tensor<i32>\n"
     "}";
 
@@ -296,7 +296,7 @@ static void batch_goes_on_for_those_that_still_wait(void **state) {
   assert_failed(0, TD_CANCELLED);
   assert_failed(2, TD_TIMEOUT);
   for (size_t i = 1; i < 4; i += 2) {
-    assert_int_equal(answer(i), (i + 1) * 128 * 128 * 128);
+    assert_int_equal(answer(i), (i + 1) * 640 * 640 * 640);
     assert_int_equal(calls[i].request.batch_size, 4); /* it did not run again */
   }
   assert_int_equal(calls[1].request.batch_index, 0);

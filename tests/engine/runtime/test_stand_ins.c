@@ -229,7 +229,7 @@ static void plan_and_forget(const weight_use *use, td_weight *weight, const td_k
   assert_true(graph && owner);
   graph->store->shares_weights = true;
   td_graph_add_result(graph, use->build(graph, td_build_weight(graph, &use->type, weight)));
-  if (!td_optimise(graph, kernels, false, &err) || !td_plan_graph(&target, graph, 0, owner, &err))
+  if (!td_optimise(graph, kernels, false, &err) || !td_plan_graph(&target, graph, owner, &err))
     fail_msg("%s: %s", use->name, err.message);
   td_graph_destroy(graph);
   td_graph_destroy(owner);

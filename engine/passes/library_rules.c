@@ -1,5 +1,0 @@
-#include "engine/passes/rewrite.h"
-
-const td_rule td_library_rules[] = {
-    {0},
-};
