@@ -31,11 +31,14 @@ class Result:
 
 @contextlib.contextmanager
 def started(prepared: Prepared, threads: int) -> Iterator[Contender]:
-    with on_cores(threads), tempfile.TemporaryDirectory() as folder:
-        files = prepared.save(Path(folder))
-        with process([BUILD / "tests/bench/engine"], threads, ["best", "f32", *files]) as engine:
-            prepared.check(engine.answers)
-            yield engine
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
+        arguments = ["best", "f32", *prepared.save(Path(folder))]
+        with on_cores(threads):
+            engine = running.enter_context(
+                process([BUILD / "tests/bench/engine"], threads, arguments)
+            )
+        prepared.check(engine.answers)
+        yield engine
 
 
 def runs_in(seconds: float, milliseconds: float) -> int:

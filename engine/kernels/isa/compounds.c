@@ -66,8 +66,9 @@
 
 #define AS_COMPOUND(name, count, from, to, pace, formula, ...) \
   DEFINE_SWEEP(name##_to_##to, from, pace, formula, SWEEP_TYPES(count, from, to))
-#define AS_WIDENING(name, count, from, to, pace, formula, ...) \
-  DEFINE_SWEEP(name##_to_##to, to, pace, formula, SWEEP_TYPES(count, from, to), .op = TD_OP_CONVERT)
+#define AS_WIDENING(name, count, from, to, pace, formula, ...)                  \
+  DEFINE_SWEEP(name##_to_##to, to, pace, formula, SWEEP_TYPES(count, from, to), \
+               .widens_only_first = true)
 COMPOUNDS(AS_COMPOUND)
 WIDENING(AS_WIDENING)
 

@@ -37,7 +37,8 @@ typedef struct {
   td_scalar_op op; /* which matters only if its operands differ in type */
   size_t operand_size, lane_size, result_size;
   bool is_signed, gives_booleans;
-  bool is_packed; /* narrow elements lie side by side in the low bytes, to be converted */
+  bool widens_only_first; /* the other operands are as wide as the lanes */
+  bool is_packed;         /* narrow elements lie side by side in the low bytes, to be converted */
 } sweep_kind;
 
 /* A single element is moved without a mask, which would hold up whoever loads it next. */
@@ -59,7 +60,7 @@ TD_INLINE void store_elements(void *to, td_bits x, size_t size, size_t count, si
 TD_INLINE size_t operand_size(sweep_kind kind, size_t index) {
   if (kind.op == TD_OP_SELECT && index == 0)
     return sizeof(bool);
-  if (kind.op == TD_OP_CONVERT && index > 0) /* of a compound, which converts only the first */
+  if (kind.widens_only_first && index > 0)
     return kind.lane_size;
   return kind.op == TD_OP_REDUCE_PRECISION && index > 0 ? sizeof(int32_t) : kind.operand_size;
 }
