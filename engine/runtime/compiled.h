@@ -5,15 +5,17 @@
 #include "engine/runtime/bound_program.h"
 #include "engine/runtime/constants.h"
 #include "engine/runtime/plan.h"
+#include "engine/runtime/solo.h"
 
-/* A plan, shared by reference count among any threads. Only its atomic fields, and the cache's,
+/* A plan, shared by reference count among any threads. Only its atomic fields, solo and the cache's
  * change. */
 typedef struct {
   const td_plan *plan;
   const td_tensor *key;
-  size_t preferred_batch_size;     /* the most requests that are worth running together */
-  uint64_t estimated_ns;           /* for one request, from its steps; 0 if they cannot tell */
-  _Atomic uint64_t typical_ns;     /* measured for one request; 0 until then */
+  size_t preferred_batch_size; /* the most requests that are worth running together */
+  uint64_t estimated_ns;       /* for one request, from its steps; 0 if they cannot tell */
+  _Atomic uint64_t typical_ns; /* measured for one request; 0 until then */
+  td_solo_choice solo;
   _Atomic uint64_t recent_version; /* for recent_keys.h */
   atomic_bool is_never_trimmed;    /* when idle, since it was warmed up or is small */
   uint64_t used_ns;                /* the plan cache's */

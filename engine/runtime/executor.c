@@ -201,6 +201,12 @@ static td_begin_result take_memory(td_execution *run, const td_request_queue *ba
 
 /* ---- Stages ---------------------------------------------------------------------------------- */
 
+/* A plan with branches may be short in one run and long in the next. */
+static bool may_run_solo(const td_execution *run) {
+  return run->frame.requests == 1 && !run->compiled->plan->has_branches &&
+         !(run->options && run->options->on_step);
+}
+
 td_begin_result td_execution_begin(td_execution *run, const td_request_queue *batch,
                                    td_error *err) {
   const td_plan *plan = run->compiled->plan;
@@ -211,6 +217,8 @@ td_begin_result td_execution_begin(td_execution *run, const td_request_queue *ba
   run->frame =
       td_frame_in(run->workspace->memory, plan, batch->length, run->executor->engine->pool);
   run->frame.deadline = run->deadline;
+  if (may_run_solo(run) && run->compiled->solo.is_solo)
+    run->frame.pool = NULL;
   if (can_compute_in_outputs(run->executor, plan, batch->length) && !allocate_outputs(run, err)) {
     td_execution_end(run);
     return TD_HAS_FAILED;
@@ -247,6 +255,9 @@ void td_execution_account(const td_execution *run, const td_request_queue *batch
   uint64_t elapsed_ns = td_now_ns() - run->start_ns;
   if (run->has_succeeded)
     note_time(run->compiled, (elapsed_ns - run->paused_ns) / run->frame.requests);
+  if (run->has_succeeded && may_run_solo(run))
+    td_note_solo_time(&run->compiled->solo, !run->frame.pool, elapsed_ns - run->paused_ns,
+                      td_pool_threads(run->executor->engine->pool), run->start_ns);
   size_t index = 0;
   TD_EACH_REQUEST(request, batch) {
     request->compute_ns = elapsed_ns;

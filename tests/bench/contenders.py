@@ -34,6 +34,7 @@ class Contender:
     first_answer_seconds: float
     measure: Callable[[int], float]  # the median milliseconds of so many runs
     peak_bytes: Callable[[], int]
+    pid: int
     flops: float = 0  # of one run, if it can tell
 
     @property
@@ -91,6 +92,7 @@ def process(
             milliseconds / 1000,
             measure,
             lambda: memory(child.pid, "VmHWM") - at_start,
+            child.pid,
             *flops,
         )
 
@@ -142,6 +144,7 @@ def over_http(network: Network, threads: int) -> Iterator[Contender]:
             time.perf_counter() - start,
             lambda count: round_trip(network.name, count) - round_trip("echo", 20),
             partial(memory, server.process.pid, "VmHWM"),
+            server.process.pid,
         )
 
 

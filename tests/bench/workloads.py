@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import statistics
 import tempfile
 from collections.abc import Iterator
@@ -48,6 +49,7 @@ def runs_in(seconds: float, milliseconds: float) -> int:
 def race(workload: Workload, options: argparse.Namespace) -> Result:
     prepared = workload.prepare()
     with started(prepared, 1) as one, started(prepared, 2) as two, on_cores(1):
+        os.sched_setaffinity(two.pid, os.sched_getaffinity(0))  # its first thread, as cores differ
         count = runs_in(options.seconds, one.measure(1))
         xla_count = runs_in(options.seconds, median_milliseconds(prepared.run, 1))
         measures = {
