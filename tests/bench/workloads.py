@@ -5,7 +5,7 @@ import contextlib
 import os
 import statistics
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -81,18 +81,33 @@ def race_all(workloads: dict[str, Workload], options: argparse.Namespace) -> dic
     return ratios
 
 
+def grow(workload: Workload, options: argparse.Namespace) -> tuple[float, float, float]:
+    """Our time, XLA's and our memory for ten times the input, over those for the usual one."""
+    small, large = workload.prepare(), workload.prepare(10)
+    with started(small, 1) as usual, started(large, 1) as tenfold, on_cores(1):
+        timers: dict[str, Callable[[int], float]] = {
+            "small": usual.measure,
+            "large": tenfold.measure,
+            "xla small": partial(median_milliseconds, small.run),
+            "xla large": partial(median_milliseconds, large.run),
+        }
+        measures = {
+            name: partial(timer, runs_in(options.seconds, timer(1)))
+            for name, timer in timers.items()
+        }
+        times = alternate(measures, options.rounds)
+        return (
+            median_ratio(times["large"], times["small"]),
+            median_ratio(times["xla large"], times["xla small"]),
+            tenfold.peak_bytes() / usual.peak_bytes(),
+        )
+
+
 def grow_all(workloads: dict[str, Workload], options: argparse.Namespace) -> None:
-    print(f"{'Ten times the input':26}{'Time':>8}{'Must':>8}{'Memory':>8}")
+    print(f"{'Ten times the input':26}{'Work':>8}{'Time':>8}{'XLA':>8}{'Memory':>8}")
     for name, workload in workloads.items():
-        with started(workload.prepare(), 1) as small, started(workload.prepare(10), 1) as large:
-            measures = {
-                size: partial(each.measure, runs_in(options.seconds, each.measure(1)))
-                for size, each in [("small", small), ("large", large)]
-            }
-            times = alternate(measures, options.rounds)
-            memory = large.peak_bytes() / small.peak_bytes()
-        time = median_ratio(times["large"], times["small"])
-        print(f"{name:26}{time:8.1f}{workload.growth:8.1f}{memory:8.1f}", flush=True)
+        figures = (workload.growth, *grow(workload, options))
+        print(f"{name:26}" + "".join(f"{figure:8.1f}" for figure in figures), flush=True)
 
 
 def parse_options() -> argparse.Namespace:

@@ -1,5 +1,7 @@
 """Everyday programs that are not plain f32 networks. Each stands for a kind of work."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -116,8 +118,8 @@ def metropolis(key, x, y):
     return lax.scan(step, (start, density(start)), jax.random.split(key, 400))[1]
 
 
-def asian_option(key, strikes):
-    paths = 100 * jnp.exp(jnp.cumsum(0.02 * jax.random.normal(key, (4096, 64)), 1))
+def asian_option(count, key, strikes):
+    paths = 100 * jnp.exp(jnp.cumsum(0.02 * jax.random.normal(key, (count, 64)), 1))
     return jnp.maximum(paths.mean(1)[:, None] - strikes, 0).mean(0)
 
 
@@ -387,7 +389,9 @@ WORKLOADS = {
     "markov_chain": Workload(
         lambda n: (metropolis, [KEY, normal(100 * n, 5), np.sign(normal(100 * n))])
     ),
-    "random_numbers": Workload(lambda n: (asian_option, [KEY, 90 + 20 * uniform(8 * n)])),
+    "random_numbers": Workload(
+        lambda n: (partial(asian_option, 4096 * n), [KEY, 90 + 20 * uniform(8)])
+    ),
     "kalman_filter": Workload(lambda n: (kalman, [normal(500 * n, 2).cumsum(0)])),
     "recurrent": Workload(lambda n: (closed(lstm, weights(96, 256)), [normal(200 * n, 4, 32)])),
     "dynamic_programme": Workload(lambda n: (viterbi, [normal(24, 24), normal(500 * n, 24)])),
@@ -407,9 +411,8 @@ WORKLOADS = {
     "histogram": Workload(lambda n: (equalise, [integers(200, 600 * n, 800, dtype="u1")])),
     "short_time_fft": Workload(lambda n: (closed(log_mel, uniform(201, 80)), [normal(80_000 * n)])),
     "image_fft": Workload(lambda n: (deblur, [uniform(384 * n, 512), uniform(9, 9)]), SORTING),
-    # XLA's own sums drift this far.
     "long_dot": Workload(
-        lambda n: (correlation, [uniform(1_000_000 * n), uniform(1_000_000 * n)]), tolerance=1e-3
+        lambda n: (correlation, [uniform(1_000_000 * n), uniform(1_000_000 * n)]), drifts=True
     ),
     "filters": Workload(lambda n: (closed(filters, weights(63, 1)[:, 0]), [normal(8, 8000 * n)])),
     "image_preparation": Workload(

@@ -18,6 +18,7 @@ class Prepared:
     program: str
     inputs: Sequence[np.ndarray]
     run: Callable[[], Any]  # under jax.jit, until the results are ready
+    expected: Sequence[np.ndarray]
     tolerance: float
 
     def save(self, folder: Path) -> list[Path]:
@@ -29,10 +30,7 @@ class Prepared:
         return files
 
     def check(self, answers: Sequence[np.ndarray]) -> None:
-        """Holds answers to XLA's."""
-        for answer, expected in zip(
-            answers, map(np.asarray, jax.tree.leaves(self.run())), strict=True
-        ):
+        for answer, expected in zip(answers, self.expected, strict=True):
             if np.issubdtype(expected.dtype, np.inexact):
                 allowed = self.tolerance * np.abs(expected[np.isfinite(expected)]).max(initial=0)
                 np.testing.assert_allclose(answer, expected, rtol=0, atol=allowed, strict=True)
@@ -46,6 +44,7 @@ class Workload:
     growth: float = 10  # of the time that the algorithm needs for ten times the input
     x64: bool = False  # it needs jax.enable_x64
     tolerance: float = 1e-4  # for floats, as a share of the largest output
+    drifts: bool = False  # XLA's own sums do in f32, so its answer in f64 is the oracle
 
     def at_scale(self, scale: int) -> Made:
         rng.bit_generator.state = np.random.PCG64(1).state
@@ -62,7 +61,12 @@ class Workload:
             with jax.enable_x64(True) if self.x64 else contextlib.nullcontext():
                 return jax.block_until_ready(jitted(*on_device))
 
-        return Prepared(program, inputs, run, self.tolerance)
+        expected = list(map(np.asarray, jax.tree.leaves(run())))
+        if self.drifts:
+            with jax.enable_x64(True):
+                wide = jax.tree.leaves(jitted(*(x.astype("f8") for x in inputs)))
+            expected = [np.asarray(y, like.dtype) for y, like in zip(wide, expected, strict=True)]
+        return Prepared(program, inputs, run, expected, self.tolerance)
 
 
 rng = np.random.default_rng(1)
