@@ -165,6 +165,8 @@ static void run_block(const block_run *run, char *registers) {
   for (size_t i = 0; i < map->program.count; i++) {
     const td_map_instruction *instruction = &map->program.items[i];
     char *space = registers + instruction->out_register * map->register_size;
+    if (map->streams.count)
+      td_prefetch_share(&run->block, i);
     if (instruction->buffer) {
       bool is_in_region = instruction->action == TD_MAP_SEED && run->whole->seed;
       td_block_input loaded = is_in_region ? find_seed(run, instruction->element_size)

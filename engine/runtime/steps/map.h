@@ -28,6 +28,12 @@ typedef struct {
   bool is_periodic; /* its rows are evenly spaced only a period apart */
 } td_map_instruction;
 
+/* A value that is read or written in order, from an offset in elements on. */
+typedef struct {
+  const td_buffer *buffer;
+  size_t element_size, offset;
+} td_map_stream;
+
 /* How a block lies in the registers. A kernel pays for each row that it starts, so short rows
  * are laid out in one of the other two ways. */
 typedef enum {
@@ -48,6 +54,7 @@ typedef struct {
    * in: they have `period` rows between them. */
   int long_axis;
   size_t period;
+  TD_LIST(td_map_stream) streams; /* to prefetch */
   size_t register_size, scratch_size;
   bool uses_reference;
   bool flushes_subnormals; /* it computes part of a softmax */
@@ -82,5 +89,10 @@ typedef struct {
 /* The block's part of a LOAD or SEED: where it lies if that will do, or else copied into space. */
 td_block_input td_load_block(const td_map_block *block, const td_map_instruction *load,
                              void *space);
+
+/* The first lists the streams that are worth prefetching. The second fetches their part of the
+ * block after this one, if it is called for each instruction. */
+TD_NODISCARD bool td_choose_streams(td_map *map, td_arena *arena, td_error *err);
+void td_prefetch_share(const td_map_block *block, size_t instruction);
 
 #endif

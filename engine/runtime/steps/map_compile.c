@@ -309,6 +309,9 @@ const td_map *td_compile_map(td_planner *planner, const td_group *group, const t
   if (!emit_members(&c, members) || !td_join_instructions(map, &planner->temporary, planner->err) ||
       !choose_blocks(&c) || !assign_registers(&c))
     return NULL;
+  bool works_in_cache = seed || group->producer || td_runs_inside_reader(group);
+  if (!works_in_cache && !td_choose_streams(map, planner->arena, planner->err))
+    return NULL;
   map->program.items = td_arena_copy(planner->arena, map->program.items,
                                      map->program.count * sizeof(td_map_instruction), planner->err);
   return map->program.items ? map : NULL;
