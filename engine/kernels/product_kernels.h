@@ -68,7 +68,9 @@ typedef struct {
 enum { TD_SPARSE_BAND = 64 }; /* rows */
 
 typedef struct td_product_kernels {
-  const td_thin_kernels *thin[TD_DTYPE_COUNT]; /* NULL for a type that has none */
+  /* By the type of the operands, or NULL. bf16 and f16 have sums in f32, and i8 in i32. Those three
+   * have no kernel for tiny items. */
+  const td_thin_kernels *thin[TD_DTYPE_COUNT];
   /* out[column][row] = sum over the column's nonzeros of inputs[term][row] * value, for one band.
    * by_zeros[row] is what a column of zeros would give: a NaN if any input is not finite. */
   void (*multiply_sparse)(const td_sparse_matrix *matrix, const float *inputs, float *out,

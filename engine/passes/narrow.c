@@ -69,6 +69,25 @@ static td_node *restate(td_graph *graph, const td_node *product, const td_produc
                           product->type.dtype);
 }
 
+static td_dtype type_before_converting(td_node *x) {
+  const td_node *source = td_as_view(x).source;
+  return (td_is_op(source, TD_OP_CONVERT) ? source->operands[0] : source)->type.dtype;
+}
+
+/* A thin product uses each element of its matrix so few times that a wide copy would take longer.
+ */
+static td_node *widen_while_reading(td_graph *graph, const td_node *product) {
+  td_dtype narrow = type_before_converting(product->operands[0]);
+  if (product->kind != TD_NODE_CONTRACT || narrow == product->type.dtype ||
+      td_thin_sums_of(narrow) != product->type.dtype ||
+      type_before_converting(product->operands[1]) != narrow)
+    return NULL;
+  td_node *operands[] = {convert_operand(graph, product->operands[0], narrow),
+                         convert_operand(graph, product->operands[1], narrow)};
+  td_node *restated = td_build_copy(graph, product, operands, NULL);
+  return restated && td_widens_as_it_reads(restated) ? restated : NULL;
+}
+
 /* ---- Integers -------------------------------------------------------------------------------- */
 
 /* It sees through the widening of quantised values and the subtracting of their zero point. */
@@ -119,7 +138,7 @@ td_node *td_narrow_integers(td_rewriter *rewriter, td_node *product) {
   return exact && of_f32 ? restate(graph, product, of_f32) : NULL;
 }
 
-/* Narrow operands are always packed. That still beats widening a large matrix for a thin kernel. */
+/* Other narrow operands are packed. That still beats widening a large matrix for a thin kernel. */
 static bool gains_by_narrowing(const td_node *product) {
   if (!td_is_thin(product))
     return true;
@@ -142,6 +161,9 @@ static td_node *multiply_integers(td_rewriter *rewriter, td_node *product) {
                             convert_operand(graph, product->operands[1], wide));
   if (!in_wide)
     return NULL;
+  td_node *thin = widen_while_reading(graph, in_wide);
+  if (thin)
+    return td_build_convert(graph, thin, dtype);
   bool may_narrow = !needs_i64 && !td_is_constant(product) && gains_by_narrowing(in_wide);
   td_node *narrow =
       may_narrow ? td_narrow_integers(rewriter, dtype == TD_BOOL ? in_wide : product) : NULL;
@@ -200,8 +222,9 @@ static td_node *narrow_product(td_rewriter *rewriter, td_node *node) {
     return td_is_thin(node) ? multiply_parts(rewriter->graph, node) : NULL;
   if (dtype != TD_F32 || td_is_constant(node))
     return NULL;
-  td_node *scaled = td_multiply_before_scaling(rewriter, node);
-  return scaled ? scaled : multiply_in_bf16(rewriter, node);
+  td_node *narrow = td_multiply_before_scaling(rewriter, node);
+  narrow = narrow ? narrow : widen_while_reading(rewriter->graph, node);
+  return narrow ? narrow : multiply_in_bf16(rewriter, node);
 }
 
 const td_rule td_narrow_rules[] = {

@@ -2,7 +2,7 @@
  * These are its parts.
  *
  * The nodes made here have operands narrower than their results, which only the runtime's product
- * step understands. So this pass comes last, and makes none where the reference evaluator may
+ * steps understand. So this pass comes last, and makes none where the reference evaluator may
  * run: in constant expressions, combiners and comparators.
  */
 #ifndef TD_PASSES_NARROW_H

@@ -78,6 +78,23 @@ static bool is_thin_contraction(const td_node *node) {
          (form.rows <= SHORT_SIDE && form.columns <= SHORT_SIDE);
 }
 
+td_dtype td_thin_sums_of(td_dtype operands) {
+  if (operands == TD_BF16 || operands == TD_F16)
+    return TD_F32;
+  return operands == TD_I8 ? TD_I32 : operands;
+}
+
+/* A small operand is widened beforehand, and a constant one is packed. */
+bool td_widens_as_it_reads(const td_node *product) {
+  td_dtype operands = product->operands[0]->type.dtype;
+  if (product->kind != TD_NODE_CONTRACT || product->operands[1]->type.dtype != operands ||
+      td_thin_sums_of(operands) != product->type.dtype || td_is_constant(product->operands[1]))
+    return false;
+  td_product_form form = td_form_of_product(product);
+  return form.depth > SHORT_SIDE && td_max(form.rows, form.columns) > SHORT_SIDE &&
+         is_thin_contraction(product);
+}
+
 /* ---- Convolutions ---------------------------------------------------------------------------- */
 
 /* A later axis is the likelier to be dense already, so it need only be fairly long. */
@@ -146,7 +163,9 @@ bool td_is_packed_product(const td_node *node) {
   if (node->kind != TD_NODE_CONTRACT && node->kind != TD_NODE_CONVOLVE)
     return false;
   td_dtype dtype = node->type.dtype;
-  if (td_has_narrow_operands(node) || td_dtype_is(dtype, TD_COMPLEX))
+  if (td_has_narrow_operands(node))
+    return !td_widens_as_it_reads(node);
+  if (td_dtype_is(dtype, TD_COMPLEX))
     return true;
   bool has_method = dtype == TD_F32 || dtype == TD_F64 || dtype == TD_I32 || dtype == TD_I64;
   return has_method && !td_is_thin(node);

@@ -14,6 +14,12 @@ bool td_has_narrow_operands(const td_node *product);
 /* Whether a product's shape would not repay packing, or would leave most of each vector empty. */
 bool td_is_thin(const td_node *product);
 
+/* The type in which thin kernels add up the products of such operands. */
+td_dtype td_thin_sums_of(td_dtype operands);
+
+/* Whether a product with narrow operands is thin, and has kernels that widen them as they go. */
+bool td_widens_as_it_reads(const td_node *product);
+
 /* What the lanes of a vector hold, in a thin convolution. */
 typedef enum {
   TD_NOT_THIN,

@@ -37,5 +37,7 @@ void TD_PER_ISA(td_carry_sums_c128)(void *totals, void *sums, size_t count, bool
 
 extern const td_thin_kernels TD_PER_ISA(td_thin_f32), TD_PER_ISA(td_thin_f64);
 extern const td_thin_kernels TD_PER_ISA(td_thin_i32), TD_PER_ISA(td_thin_i64);
+extern const td_thin_kernels TD_PER_ISA(td_thin_bf16), TD_PER_ISA(td_thin_f16);
+extern const td_thin_kernels TD_PER_ISA(td_thin_i8);
 
 #endif

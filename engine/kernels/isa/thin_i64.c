@@ -4,6 +4,6 @@
 typedef uint64_t element;
 #define MULTIPLY_ADD(a, b, sums) ((a) * (b) + (sums))
 enum { SUBTOTAL = 32 };
-#include "engine/kernels/isa/thin.h"
+#include "engine/kernels/isa/tiny_items.h"
 
-const td_thin_kernels TD_PER_ISA(td_thin_i64) = {THIN_KERNELS};
+const td_thin_kernels TD_PER_ISA(td_thin_i64) = {THIN_KERNELS, TINY_ITEM_KERNEL};

@@ -7,6 +7,7 @@
 
 #include "engine/base/error.h"
 #include "engine/graph/product_form.h"
+#include "engine/passes/products.h"
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
@@ -28,7 +29,7 @@ typedef struct {
   const td_kernels *kernels;
   const td_thin_kernels *typed;
   td_thin_kernel kernel;
-  size_t element_size;
+  size_t operand_size, element_size; /* the second is that of a sum */
   bool is_swapped;
   td_thin_operand operands[2];
   const ptrdiff_t *even_offsets[2]; /* of one call's terms, for an operand that lists none */
@@ -73,8 +74,9 @@ static td_thin_call find_block(const thin_job *job, size_t block) {
   td_thin_tensor tensors[TD_THIN_TENSORS];
   for (int i = 0; i < TD_THIN_TENSORS; i++) {
     offsets[i] += td_offset_of(index, thin->outer_rank, thin->outer_dims, thin->outer_strides[i]);
+    size_t size = i == TD_THIN_OUT ? thin->element_size : thin->operand_size;
     tensors[i] = (td_thin_tensor){.data = td_address(job->frame, buffers[i], request) +
-                                          offsets[i] * (int64_t)thin->element_size,
+                                          offsets[i] * (int64_t)size,
                                   .item_stride = thin->inner[ITEMS].strides[i],
                                   .row_stride = thin->inner[ROWS].strides[i],
                                   .column_stride = thin->inner[COLUMNS].strides[i]};
@@ -95,7 +97,7 @@ static size_t count_results(const td_thin_call *call) {
 static void start_at_term(const thin_step *thin, size_t index, size_t term, const char *start,
                           td_thin_tensor *tensor) {
   const td_thin_operand *operand = &thin->operands[index];
-  tensor->data = (char *)start + (int64_t)(term * thin->element_size) * operand->term_stride;
+  tensor->data = (char *)start + (int64_t)(term * thin->operand_size) * operand->term_stride;
   tensor->term_offsets =
       operand->term_offsets ? operand->term_offsets + term : thin->even_offsets[index];
 }
@@ -315,8 +317,9 @@ static td_step describe_step(const td_node *node) {
 
 bool td_plan_thin_product(td_planner *planner, td_node *node) {
   const td_kernels *kernels = planner->target->kernels;
-  const td_thin_kernels *typed = kernels->products->thin[node->type.dtype];
-  if (!typed)
+  td_dtype operands = node->operands[0]->type.dtype;
+  const td_thin_kernels *typed = kernels->products->thin[operands];
+  if (!typed || node->type.dtype != td_thin_sums_of(operands))
     return td_plan_reference(planner, node);
   td_graph_set_origin(planner->graph, node->origin);
   td_thin_layout layout;
@@ -330,6 +333,7 @@ bool td_plan_thin_product(td_planner *planner, td_node *node) {
                       .kernels = kernels,
                       .typed = typed,
                       .kernel = choose_kernel(typed, &layout),
+                      .operand_size = td_dtype_size(operands),
                       .element_size = td_dtype_size(node->type.dtype),
                       .is_swapped = layout.is_swapped,
                       .operands = {layout.operands[0], layout.operands[1]},

@@ -2,6 +2,7 @@
 
 import itertools
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -120,3 +121,16 @@ def test_a_convolution_over_many_axes(runner, rank):
         f"lhs_dilate = [2{ones}], rhs_dilate = [2{ones}]"
     )
     assert_equal(run_everywhere(runner, convolution(rank, window, 2), [x, w], expected), expected)
+
+
+@pytest.mark.parametrize(
+    ("operands", "sums"), [(ml_dtypes.bfloat16, "f4"), ("f2", "f4"), ("i1", "i4"), ("i1", "i1")]
+)
+def test_thin_products_read_narrow_operands(runner, operands, sums):
+    rng = np.random.default_rng(0)
+    for rows, terms, columns in (1, 70, 83), (37, 101, 1), (5, 1100, 21), (19, 50, 3):
+        a, b = (rng.integers(-128, 128, s) for s in [(rows, terms), (terms, columns)])
+        expected = (a @ b).astype(sums)
+        a, b = a.astype(operands), b.astype(operands)
+        for body, inputs in (dot(1, 0), [a, b]), (dot(0, 1), [a.T.copy(), b.T.copy()]):
+            assert_equal(run_everywhere(runner, body, inputs, expected, "gemm_thin"), expected)
