@@ -21,6 +21,19 @@ bool td_is_cumulative(const td_type *source, const td_window_axis *window, td_sc
   return scanned == 1;
 }
 
+double td_count_terms(const td_node *reduction) {
+  const td_type *source = &reduction->operands[0]->type;
+  if (reduction->kind == TD_NODE_SCAN)
+    return (double)source->dims[reduction->scan->axis];
+  double terms = 1;
+  for (int axis = 0; axis < source->rank; axis++)
+    if (reduction->kind == TD_NODE_WINDOW)
+      terms *= (double)reduction->window[axis].size;
+    else if (td_has_axis(reduction->axes, axis))
+      terms *= (double)source->dims[axis];
+  return terms;
+}
+
 td_node *td_build_neutral(td_graph *graph, td_scalar_op op, td_node *initial) {
   if (td_is_idempotent(op))
     return initial;

@@ -8,6 +8,9 @@
  * writes a scan, which would so take quadratic time. */
 bool td_is_cumulative(const td_type *source, const td_window_axis *window, td_scan *scan);
 
+/* The most elements that go into one result of a REDUCE, WINDOW or SCAN. */
+double td_count_terms(const td_node *reduction);
+
 /* Whether combining a value with itself leaves it as it is. */
 static inline bool td_is_idempotent(td_scalar_op op) {
   return op == TD_OP_MAX || op == TD_OP_MIN || op == TD_OP_AND || op == TD_OP_OR;

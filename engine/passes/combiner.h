@@ -1,5 +1,5 @@
-/* Applying the combiner of a REDUCE, WINDOW or SCAN to whole tensors, and finding out its laws.
- * Errors are sticky, as in build.h: after one, tuples hold NULL. */
+/* Applying the combiner of a REDUCE, WINDOW or SCAN to whole tensors. Errors are sticky, as in
+ * build.h: after one, tuples hold NULL. */
 #ifndef TD_PASSES_COMBINER_H
 #define TD_PASSES_COMBINER_H
 
@@ -29,16 +29,8 @@ bool td_read_combiner(td_graph *graph, const td_node *reduction, td_combiner *co
 
 td_tuple td_combine(const td_combiner *combiner, td_tuple earlier, td_tuple later);
 
-/* Whether a reduction's combiner is one op that is both associative and commutative. */
+/* Whether op is both associative and commutative, and whether a combiner is one such op. */
+bool td_is_free_op(td_scalar_op op);
 bool td_combines_freely(const td_node *reduction, td_scalar_op *op);
-
-/* Whether the combiner is associative, to within rounding, on some sample values.
- *
- * StableHLO lets any combiner be applied in any grouping. But programs do rely on XLA's folding
- * from the left, with combiners such as a + b * b, and those keep that order here too. */
-bool td_seems_associative(const td_combiner *combiner);
-
-/* Whether the initial values are known, and combining them with themselves changes nothing. */
-bool td_has_idempotent_start(const td_combiner *combiner);
 
 #endif

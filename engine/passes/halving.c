@@ -1,31 +1,41 @@
 /* Reductions, windows and scans with any combiner, as that combiner applied to slices of their
  * sources. Those become vector programs.
  *
- * A few terms are combined one after another, as the reference evaluator does. More are combined
- * in pairs of neighbours, then in pairs of those, and so on. That needs an associative combiner,
- * but keeps the terms in their order, which matters to one that breaks ties by it.
+ * A few terms are combined one after another. So are more, by the accumulate step, if there are
+ * enough lines to fill its lanes. Either way the answer is that of a fold from the left. The terms
+ * of a few long lines are combined in pairs of neighbours, then in pairs of those, and so on. That
+ * keeps them in their order, but needs an associative combiner.
  */
 #include "engine/graph/intern.h"
-#include "engine/passes/combiner.h"
+#include "engine/graph/window.h"
+#include "engine/passes/laws.h"
 #include "engine/passes/reductions.h"
 
 enum {
   FEW_TERMS = 16,
-  MOST_TERMS_IN_TURN = 64, /* for a combiner that is not associative */
-  MANY_LINES = 16,         /* enough to fill a vector */
-  BAND_LINES = 32,
-  BAND_ELEMENTS = 1 << 17,
-  MOST_BANDS = 32,
+  SMALL_WINDOW = 64, /* terms, for which a vector program is quicker than the accumulate step */
+  LONG_LINE = 128,   /* terms */
+  MANY_LINES = 16,   /* enough to fill a vector */
+  ENOUGH_LANES = 32, /* to repay a call of a kernel */
 };
 
-typedef enum { IN_TURN, BY_HALVING, NOT_AT_ALL } method;
+typedef enum { IN_TURN, BY_HALVING, BY_HALVING_IF_FINITE, BY_ACCUMULATING } method;
 
-static method choose_method(const td_combiner *combiner, double terms) {
+static method choose_method(const td_combiner *combiner, const td_node *reduction, double terms,
+                            size_t lines) {
+  td_scalar_op op;
   if (terms <= FEW_TERMS)
     return IN_TURN;
-  if (td_seems_associative(combiner))
+  if (td_combines_freely(reduction, &op))
     return BY_HALVING;
-  return terms <= MOST_TERMS_IN_TURN ? IN_TURN : NOT_AT_ALL;
+  if (terms <= SMALL_WINDOW && reduction->kind == TD_NODE_WINDOW)
+    return IN_TURN;
+  if (terms <= LONG_LINE || lines >= ENOUGH_LANES)
+    return BY_ACCUMULATING;
+  static const method methods[] = {[TD_NOT_ASSOCIATIVE] = BY_ACCUMULATING,
+                                   [TD_ASSOCIATIVE_IF_FINITE] = BY_HALVING_IF_FINITE,
+                                   [TD_ASSOCIATIVE] = BY_HALVING};
+  return methods[td_test_associativity(combiner)];
 }
 
 /* ---- Tuples ---------------------------------------------------------------------------------- */
@@ -196,68 +206,47 @@ td_node *td_pad_for_window(td_graph *graph, const td_node *node, size_t source,
   return td_build_pad(graph, x, node->operands[node->result_count + source], &padding);
 }
 
-td_node *td_slide_elementwise(td_rewriter *rewriter, td_node *node) {
-  const td_node *old = node->operands[0];
-  td_combiner combiner;
-  if (!td_read_combiner(rewriter->graph, old, &combiner))
-    return NULL;
-  double taps = 1;
-  for (int axis = 0; axis < node->type.rank; axis++)
-    taps *= (double)old->window[axis].size;
-  method how = choose_method(&combiner, taps);
-  td_window_axis window[TD_MAX_RANK];
+/* The sources of a WINDOW with their padding written out. They are NULL if that is too large. */
+static td_tuple pad_sources(const td_combiner *combiner, const td_node *old,
+                            td_window_axis unpadded[TD_MAX_RANK]) {
   td_tuple padded = {0};
-  for (size_t i = 0; how != NOT_AT_ALL && i < combiner.count; i++)
-    padded.at[i] = td_pad_for_window(rewriter->graph, old, i, window);
-  return padded.at[0] ? slide(&combiner, how, padded, window, &node->type).at[*node->index] : NULL;
+  for (size_t i = 0; i < combiner->count; i++)
+    padded.at[i] = td_pad_for_window(combiner->graph, old, i, unpadded);
+  return padded;
 }
 
-/* Each round stores what its results share. So many lines are reduced a band at a time, which keeps
- * that in the cache. */
-static int64_t lines_in_band(const line_layout *lines) {
-  size_t count = (size_t)lines->matrix.dims[!lines->axis];
-  size_t band = td_max(BAND_ELEMENTS / (size_t)lines->length, td_divide_up(count, MOST_BANDS));
-  return (int64_t)td_round_up(band, BAND_LINES);
+static td_tuple slide_windows(const td_combiner *combiner, const td_node *old, method how) {
+  td_window_axis window[TD_MAX_RANK];
+  td_tuple padded = pad_sources(combiner, old, window);
+  return padded.at[0] ? slide(combiner, how, padded, window, old->result_types) : padded;
 }
 
-td_node *td_reduce_elementwise(td_rewriter *rewriter, td_node *node) {
-  const td_node *old = node->operands[0];
-  td_combiner combiner;
-  if (!td_read_combiner(rewriter->graph, old, &combiner))
-    return NULL;
+static td_tuple reduce_lines(const td_combiner *combiner, const td_node *old, method how) {
   line_layout lines = lay_out_lines(&old->operands[0]->type, old->axes);
-  method how = choose_method(&combiner, (double)lines.length);
-  if (how == NOT_AT_ALL)
-    return NULL;
-  td_tuple x = to_lines(&combiner, &lines, combiner.sources);
-  int across = !lines.axis;
-  int64_t count = lines.matrix.dims[across], band = lines_in_band(&lines);
   td_window_axis window[] = {td_trivial_window, td_trivial_window};
   window[lines.axis].size = lines.length;
-  td_node *totals[MOST_BANDS];
-  size_t bands = 0;
-  for (int64_t first = 0; first < count; first += band) {
-    td_type shape = {.rank = 2, .dims = {1, 1}};
-    shape.dims[across] = td_clamp(count - first, band);
-    td_tuple part = take(&combiner, x, across, (positions){first, shape.dims[across], 1});
-    totals[bands++] = slide(&combiner, how, part, window, &shape).at[*node->index];
-  }
-  return td_build_reshape(
-      rewriter->graph, td_build_concatenate(rewriter->graph, totals, bands, across), &node->type);
+  td_type shape = lines.matrix;
+  shape.dims[lines.axis] = 1;
+  td_tuple x = slide(combiner, how, to_lines(combiner, &lines, combiner->sources), window, &shape);
+  for (size_t i = 0; i < combiner->count; i++)
+    x.at[i] = td_build_reshape(combiner->graph, x.at[i], old->result_types);
+  return x;
 }
 
 /* ---- Scans of the lines of a matrix ---------------------------------------------------------- */
 
-static td_node *scan_in_turn(const td_combiner *combiner, td_tuple x, const line_layout *lines,
-                             size_t result) {
-  td_node *parts[MOST_TERMS_IN_TURN];
+static td_tuple scan_in_turn(const td_combiner *combiner, td_tuple x, int axis, int64_t length) {
+  td_node *parts[TD_MOST_COMBINED][FEW_TERMS];
   td_tuple total = {0};
-  for (int64_t i = 0; i < lines->length; i++) {
-    td_tuple term = take(combiner, x, lines->axis, (positions){i, 1, 1});
-    total = i ? td_combine(combiner, total, term) : after_initial(combiner, term);
-    parts[i] = total.at[result];
+  for (int64_t position = 0; position < length; position++) {
+    td_tuple term = take(combiner, x, axis, (positions){position, 1, 1});
+    total = position ? td_combine(combiner, total, term) : after_initial(combiner, term);
+    for (size_t i = 0; i < combiner->count; i++)
+      parts[i][position] = total.at[i];
   }
-  return td_build_concatenate(combiner->graph, parts, (size_t)lines->length, lines->axis);
+  for (size_t i = 0; i < combiner->count; i++)
+    x.at[i] = td_build_concatenate(combiner->graph, parts[i], (size_t)length, axis);
+  return x;
 }
 
 /* Brent and Kung's scan, which combines twice for each element. The scan of the pairs gives the
@@ -277,25 +266,105 @@ static td_tuple scan_by_halving(const td_combiner *combiner, td_tuple x, int axi
   return take(combiner, x, axis, (positions){0, length, 1});
 }
 
-td_node *td_scan_elementwise(td_rewriter *rewriter, td_node *node) {
-  td_graph *graph = rewriter->graph;
-  const td_node *old = node->operands[0];
-  td_combiner combiner;
-  if (!td_read_combiner(graph, old, &combiner))
-    return NULL;
+static td_tuple scan_lines(const td_combiner *combiner, const td_node *old, method how) {
+  td_graph *graph = combiner->graph;
   td_axes along = {1, {old->scan->axis}};
   td_axes reversed = old->scan->reverse ? along : (td_axes){0};
-  line_layout lines = lay_out_lines(&node->type, &along);
-  method how = choose_method(&combiner, (double)lines.length);
-  if (how == NOT_AT_ALL)
-    return NULL;
+  line_layout lines = lay_out_lines(old->result_types, &along);
   td_tuple x = {0};
-  for (size_t i = 0; i < combiner.count; i++)
-    x.at[i] = td_build_reverse(graph, combiner.sources.at[i], &reversed);
-  x = to_lines(&combiner, &lines, x);
-  size_t result = (size_t)*node->index;
-  td_node *scanned = how == IN_TURN
-                         ? scan_in_turn(&combiner, x, &lines, result)
-                         : scan_by_halving(&combiner, x, lines.axis, lines.length).at[result];
-  return td_build_reverse(graph, from_lines(graph, &lines, scanned), &reversed);
+  for (size_t i = 0; i < combiner->count; i++)
+    x.at[i] = td_build_reverse(graph, combiner->sources.at[i], &reversed);
+  x = to_lines(combiner, &lines, x);
+  x = how == IN_TURN ? scan_in_turn(combiner, x, lines.axis, lines.length)
+                     : scan_by_halving(combiner, x, lines.axis, lines.length);
+  for (size_t i = 0; i < combiner->count; i++)
+    x.at[i] = td_build_reverse(graph, from_lines(graph, &lines, x.at[i]), &reversed);
+  return x;
+}
+
+/* ---- All three kinds ------------------------------------------------------------------------- */
+
+/* Each of these functions gives a tuple of NULL for a window whose padding is too large. */
+static td_tuple combine_slices(const td_combiner *combiner, const td_node *old, method how) {
+  if (old->kind == TD_NODE_REDUCE)
+    return reduce_lines(combiner, old, how);
+  return old->kind == TD_NODE_SCAN ? scan_lines(combiner, old, how)
+                                   : slide_windows(combiner, old, how);
+}
+
+/* The same reduction, in the combiner's graph and without padding. */
+static td_tuple accumulate(const td_combiner *combiner, const td_node *old) {
+  td_graph *graph = combiner->graph;
+  td_node *copy = td_clone_node(graph, old, old->operands);
+  if (copy && old->kind == TD_NODE_WINDOW) {
+    td_window_axis window[TD_MAX_RANK];
+    td_tuple padded = pad_sources(combiner, old, window);
+    if (!padded.at[0])
+      return padded;
+    copy = td_build_window(graph, padded.at, combiner->initial.at, combiner->count, window,
+                           copy->bodies[0]);
+  }
+  td_tuple results = {0};
+  for (size_t i = 0; i < combiner->count; i++)
+    results.at[i] = td_build_result(graph, copy, i);
+  return results;
+}
+
+static td_node *are_all_finite(const td_combiner *combiner) {
+  td_graph *graph = combiner->graph;
+  td_node *all = td_build_integer(graph, &(td_type){.dtype = TD_BOOL}, 1);
+  for (size_t i = 0; i < combiner->count; i++) {
+    td_node *x = combiner->sources.at[i];
+    if (!td_may_hold_nan(x))
+      continue;
+    td_node *is_finite =
+        td_build_unary(graph, TD_OP_IS_FINITE, td_build_unary(graph, TD_OP_ABS, x));
+    td_type flat = {.rank = 1, .dims = {(int64_t)td_type_elements(&x->type)}};
+    td_node *in_source = td_build_reduce_with(
+        graph, TD_OP_AND, td_build_reshape(graph, is_finite, &flat), &(td_axes){1, {0}});
+    all = td_build_binary(graph, TD_OP_AND, all, in_source);
+  }
+  return all;
+}
+
+/* Each run looks at its sources, and takes one of two branches. */
+static td_tuple halve_if_finite(const td_combiner *combiner, const td_node *old) {
+  td_graph *graph = combiner->graph;
+  td_graph *branches[2];
+  td_tuple results;
+  for (size_t is_finite = 0; is_finite < 2; is_finite++) {
+    td_combiner inner = *combiner;
+    inner.graph = branches[is_finite] = td_build_body(graph);
+    if (!inner.graph)
+      return (td_tuple){0};
+    results = is_finite ? combine_slices(&inner, old, BY_HALVING) : accumulate(&inner, old);
+    if (!results.at[0])
+      return results;
+    for (size_t i = 0; i < combiner->count; i++)
+      td_graph_add_result(inner.graph, results.at[i]);
+  }
+  td_node *index = td_build_convert(graph, are_all_finite(combiner), TD_I32);
+  td_node *choice = td_build_case(graph, index, branches, 2);
+  for (size_t i = 0; i < combiner->count; i++)
+    results.at[i] = td_build_result(graph, choice, i);
+  return results;
+}
+
+static size_t count_lines(const td_node *old) {
+  size_t results = td_type_elements(old->result_types);
+  return old->kind == TD_NODE_SCAN ? results / (size_t)old->result_types->dims[old->scan->axis]
+                                   : results;
+}
+
+td_node *td_combine_elementwise(td_rewriter *rewriter, td_node *node) {
+  const td_node *old = node->operands[0];
+  td_combiner combiner;
+  if (!td_read_combiner(rewriter->graph, old, &combiner))
+    return NULL;
+  method how = choose_method(&combiner, old, td_count_terms(old), count_lines(old));
+  if (how == BY_ACCUMULATING)
+    return accumulate(&combiner, old).at[*node->index];
+  if (how == BY_HALVING_IF_FINITE)
+    return halve_if_finite(&combiner, old).at[*node->index];
+  return combine_slices(&combiner, old, how).at[*node->index];
 }

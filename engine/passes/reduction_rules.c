@@ -3,8 +3,9 @@
 #include "engine/graph/pick.h"
 #include "engine/graph/window.h"
 #include "engine/kernels/reduction_kernels.h"
-#include "engine/passes/combiner.h"
+#include "engine/passes/laws.h"
 #include "engine/passes/reductions.h"
+#include "engine/passes/widen.h"
 
 static bool is_plain(const td_node *reduction) {
   td_scalar_op op;
@@ -88,6 +89,58 @@ static td_node *normalise_pick(td_rewriter *rewriter, td_node *node) {
                           node->type.dtype);
 }
 
+/* ---- Terms that are mapped ------------------------------------------------------------------- */
+
+/* Whether a node of the combiner comes out the same whatever the total so far is. */
+static bool ignores_total(const td_combiner *combiner, td_node *node) {
+  td_nodes needed;
+  if (!td_list_needed(&combiner->graph->store->arena, &node, 1, &needed, &(td_error){0}))
+    return false;
+  for (size_t i = 0; i < needed.count; i++)
+    if (needed.items[i] == combiner->body->parameters.items[0])
+      return false;
+  return true;
+}
+
+/* The f(b) of a combiner a op f(b), such as a + b * b, or NULL. */
+static td_node *find_mapped_term(const td_combiner *combiner) {
+  const td_node *result = combiner->body->results.items[0];
+  td_node *const *parameters = combiner->body->parameters.items;
+  if (combiner->count != 1 || result->kind != TD_NODE_ELEMENTWISE || !td_is_free_op(result->op))
+    return NULL;
+  for (size_t side = 0; side < 2; side++) {
+    td_node *term = result->operands[!side];
+    if (result->operands[side] == parameters[0] && term != parameters[1] &&
+        ignores_total(combiner, term))
+      return term;
+  }
+  return NULL;
+}
+
+/* That is a plain reduction of f(source). A window's padding goes through f too. */
+static td_node *map_terms_first(td_rewriter *rewriter, td_node *node) {
+  td_graph *graph = rewriter->graph;
+  td_node old = *node->operands[0];
+  td_combiner combiner;
+  td_node *term = td_read_combiner(graph, &old, &combiner) ? find_mapped_term(&combiner) : NULL;
+  if (!term)
+    return NULL;
+  td_tuple x = combiner.sources;
+  td_window_axis unpadded[TD_MAX_RANK];
+  if (old.kind == TD_NODE_WINDOW) {
+    x.at[0] = td_pad_for_window(graph, &old, 0, unpadded);
+    old.window = unpadded;
+  }
+  if (!x.at[0])
+    return NULL;
+  td_graph map = *combiner.body;
+  td_scalar_op op = map.results.items[0]->op;
+  map.results = (td_nodes){.items = &term, .count = 1};
+  combiner.body = &map;
+  td_node *mapped = td_combine(&combiner, x, x).at[0];
+  return td_restate(rewriter, build_plain_like(graph, &old, op, mapped, combiner.initial.at[0]), 0);
+}
+
 /* ---- Scans ----------------------------------------------------------------------------------- */
 
 /* The combiner with its two sides exchanged. */
@@ -105,7 +158,8 @@ static td_graph *build_flipped(const td_combiner *combiner) {
 }
 
 /* A scan takes the initial value once, where the window also has it for all its padding. One in
- * reverse meets the elements in the opposite order from the window. */
+ * reverse meets the elements in the opposite order from the window, and the initial value on their
+ * other side. */
 static td_node *window_to_scan(td_rewriter *rewriter, td_node *node) {
   td_node *old = node->operands[0];
   td_combiner combiner;
@@ -115,7 +169,8 @@ static td_node *window_to_scan(td_rewriter *rewriter, td_node *node) {
       !td_read_combiner(rewriter->graph, old, &combiner) || !td_has_idempotent_start(&combiner))
     return NULL;
   bool flips = scan.reverse && !td_combines_freely(old, &op);
-  if (flips && !td_seems_associative(&combiner))
+  if (flips &&
+      !(td_test_associativity(&combiner) == TD_ASSOCIATIVE && td_starts_from_identity(&combiner)))
     return NULL;
   td_node *scanned =
       td_build_scan(rewriter->graph, combiner.sources.at, combiner.initial.at, combiner.count, scan,
@@ -160,24 +215,22 @@ static td_node *widen_first(td_rewriter *rewriter, td_node *node) {
   if (old->kind == TD_NODE_REDUCE && is_plain(old) && old->axes->count == 1 &&
       old->axes->at[0] == node->type.rank)
     return NULL;
-  td_node *widened = td_widen_reduction(rewriter, node);
-  if (!widened)
+  td_node *wide = td_build_wide_reduction(rewriter, old);
+  if (!wide)
     return NULL;
-  const td_node *wide = td_is_op(widened, TD_OP_CONVERT) ? widened->operands[0] : widened;
-  return td_build_convert(rewriter->graph,
-                          td_restate(rewriter, wide->operands[0], (size_t)*node->index),
+  return td_build_convert(rewriter->graph, td_restate(rewriter, wide, (size_t)*node->index),
                           node->type.dtype);
 }
 
 static td_node *reduce(td_rewriter *rewriter, td_node *node) {
   const td_node *old = node->operands[0];
   return is_plain(old) && old->axes->count > 0 ? td_reduce_in_stages(rewriter, node)
-                                               : td_reduce_elementwise(rewriter, node);
+                                               : td_combine_elementwise(rewriter, node);
 }
 
 static td_node *slide(td_rewriter *rewriter, td_node *node) {
   return is_plain(node->operands[0]) ? td_pool_in_stages(rewriter, node)
-                                     : td_slide_elementwise(rewriter, node);
+                                     : td_combine_elementwise(rewriter, node);
 }
 
 /* Here a rule's kind is that of the node whose result it is given. The first match wins. */
@@ -185,6 +238,7 @@ static const td_rule rules_for_results[] = {
     /* Reductions */
     {TD_NODE_REDUCE, take_exact_apart},
     {TD_NODE_REDUCE, normalise_pick},
+    {TD_NODE_REDUCE, map_terms_first},
     {TD_NODE_REDUCE, widen_first},
     {TD_NODE_REDUCE, take_all_apart},
     {TD_NODE_REDUCE, reduce},
@@ -192,15 +246,17 @@ static const td_rule rules_for_results[] = {
     {TD_NODE_WINDOW, take_exact_apart},
     {TD_NODE_WINDOW, td_sum_to_repeats},
     {TD_NODE_WINDOW, window_to_scan},
+    {TD_NODE_WINDOW, map_terms_first},
     {TD_NODE_WINDOW, widen_first},
     {TD_NODE_WINDOW, take_all_apart},
     {TD_NODE_WINDOW, slide},
     /* Scans */
     {TD_NODE_SCAN, take_exact_apart},
+    {TD_NODE_SCAN, map_terms_first},
     {TD_NODE_SCAN, widen_first},
     {TD_NODE_SCAN, take_all_apart},
     {TD_NODE_SCAN, scan_on_kernel},
-    {TD_NODE_SCAN, td_scan_elementwise},
+    {TD_NODE_SCAN, td_combine_elementwise},
     /* Sorts */
     {TD_NODE_SORT, td_sort_by_keys},
     {TD_NODE_ROUTINE, td_top_k_by_keys},

@@ -13,10 +13,8 @@ td_node *td_restate(td_rewriter *rewriter, td_node *reduction, size_t result);
 td_node *td_reduce_in_stages(td_rewriter *rewriter, td_node *node);
 td_node *td_pool_in_stages(td_rewriter *rewriter, td_node *node);
 
-/* halving.c, for any combiner. These leave only elementwise ops on slices. */
-td_node *td_reduce_elementwise(td_rewriter *rewriter, td_node *node);
-td_node *td_slide_elementwise(td_rewriter *rewriter, td_node *node);
-td_node *td_scan_elementwise(td_rewriter *rewriter, td_node *node);
+/* halving.c, for any combiner. It leaves elementwise ops on slices, or what accumulate.c takes. */
+td_node *td_combine_elementwise(td_rewriter *rewriter, td_node *node);
 
 /* One source of a WINDOW with its padding and dilation written out, and in `unpadded` the window
  * over that. NULL if that would be out of proportion to the source and the result. */

@@ -261,6 +261,6 @@ td_node *td_pool_in_stages(td_rewriter *rewriter, td_node *node) {
     return separates ? pool_axis_first(&stages, old, first, is_narrow) : NULL;
   }
   if (has_long_overlap(old, first))
-    return td_slide_elementwise(rewriter, node);
+    return td_combine_elementwise(rewriter, node);
   return is_narrow ? reduce_frames(&stages, old, first) : NULL;
 }

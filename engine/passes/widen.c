@@ -3,6 +3,7 @@
 #include "engine/passes/widen.h"
 
 #include "engine/graph/intern.h"
+#include "engine/graph/window.h"
 
 enum {
   FEW_TERMS = 16,        /* whose roundings do not add up to much */
@@ -133,20 +134,6 @@ static td_graph *widen_combiner(td_graph *graph, const td_graph *combiner) {
 
 /* ---- Reductions, windows, scans and scatters ------------------------------------------------- */
 
-/* The most elements that go into one result. */
-static double count_terms(const td_node *reduction) {
-  const td_type *source = &reduction->operands[0]->type;
-  if (reduction->kind == TD_NODE_SCAN)
-    return (double)source->dims[reduction->scan->axis];
-  double terms = 1;
-  for (int axis = 0; axis < source->rank; axis++)
-    if (reduction->kind == TD_NODE_WINDOW)
-      terms *= (double)reduction->window[axis].size;
-    else if (td_has_axis(reduction->axes, axis))
-      terms *= (double)source->dims[axis];
-  return terms;
-}
-
 /* Sums have subtotals, for which f32 is wide enough. Any other combiner keeps one running value. */
 static td_graph *choose_combiner(td_graph *graph, const td_node *reduction) {
   td_scalar_op op;
@@ -155,14 +142,11 @@ static td_graph *choose_combiner(td_graph *graph, const td_node *reduction) {
   if (keeps_accuracy)
     return td_is_narrow_float(reduction->result_types->dtype) ? td_build_combiner(graph, op, TD_F32)
                                                               : NULL;
-  return count_terms(reduction) > FEW_TERMS ? widen_combiner(graph, reduction->bodies[0]) : NULL;
+  return td_count_terms(reduction) > FEW_TERMS ? widen_combiner(graph, reduction->bodies[0]) : NULL;
 }
 
-/* This runs once for each result of the reduction. Equal expressions are the same node, so the
- * results share one wide reduction. */
-td_node *td_widen_reduction(td_rewriter *rewriter, td_node *node) {
+td_node *td_build_wide_reduction(td_rewriter *rewriter, const td_node *old) {
   td_graph *graph = rewriter->graph;
-  const td_node *old = node->operands[0];
   if (old->kind != TD_NODE_REDUCE && old->kind != TD_NODE_WINDOW && old->kind != TD_NODE_SCAN)
     return NULL;
   size_t count = old->result_count;
@@ -172,15 +156,21 @@ td_node *td_widen_reduction(td_rewriter *rewriter, td_node *node) {
     return NULL;
   for (size_t i = 0; i < 2 * count; i++)
     sources[i] = td_widen(rewriter, old->operands[i], combiner->parameters.items[i]->type.dtype);
-  td_node *wide;
   if (old->kind == TD_NODE_REDUCE)
-    wide = td_build_reduce(graph, sources, sources + count, count, old->axes, combiner);
-  else if (old->kind == TD_NODE_WINDOW)
-    wide = td_build_window(graph, sources, sources + count, count, old->window, combiner);
-  else
-    wide = td_build_scan(graph, sources, sources + count, count, *old->scan, combiner);
-  return td_convert_by_kernels(rewriter, td_build_result(graph, wide, (size_t)*node->index),
-                               node->type.dtype);
+    return td_build_reduce(graph, sources, sources + count, count, old->axes, combiner);
+  if (old->kind == TD_NODE_WINDOW)
+    return td_build_window(graph, sources, sources + count, count, old->window, combiner);
+  return td_build_scan(graph, sources, sources + count, count, *old->scan, combiner);
+}
+
+/* This runs once for each result of the reduction. Equal expressions are the same node, so the
+ * results share one wide reduction. */
+td_node *td_widen_reduction(td_rewriter *rewriter, td_node *node) {
+  td_node *wide = td_build_wide_reduction(rewriter, node->operands[0]);
+  if (!wide)
+    return NULL;
+  return td_convert_by_kernels(
+      rewriter, td_build_result(rewriter->graph, wide, (size_t)*node->index), node->type.dtype);
 }
 
 /* Segment sums and histograms. A few updates of a large target are left to be made in place. */

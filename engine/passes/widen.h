@@ -13,4 +13,7 @@ td_node *td_widen(td_rewriter *rewriter, td_node *x, td_dtype dtype);
 /* Whether op works on a float's encoding, and so means something else in another type. */
 bool td_depends_on_format(td_scalar_op op);
 
+/* A REDUCE, WINDOW or SCAN like old in a wider float type, or NULL if it needs none. */
+td_node *td_build_wide_reduction(td_rewriter *rewriter, const td_node *old);
+
 #endif

@@ -1,5 +1,4 @@
-/* Sorting with any elementwise comparator. Many merges go on in step, each in a lane of its own, so
- * that every op of the comparator is one call of its kernel for them all.
+/* Sorting with any elementwise comparator. Many merges go on in step, each in a lane of its own.
  *
  * The comparisons are those of the reference evaluator's merge sort. So the two agree, and stay in
  * bounds, even if the comparator is not an order.
@@ -9,33 +8,19 @@
 
 #include "engine/base/deadline.h"
 #include "engine/passes/combiner.h"
-#include "engine/runtime/steps/block.h"
+#include "engine/runtime/steps/lanes.h"
 #include "engine/runtime/steps/sort.h"
 
 enum {
-  LANES = 128,
-  REGISTER_BYTES = LANES * 2 * sizeof(double),
   TASK_ELEMENTS = 1 << 11,
   ROUNDS_PER_CLOCK_CHECK = 256,
 };
-
-typedef enum { LOAD_RIGHT, LOAD_LEFT, LOAD_CAPTURE, USE_CONSTANT, APPLY } action;
-
-/* A node of the comparator. That is asked whether the right run's head goes before the left's. */
-typedef struct {
-  action action;
-  const td_slot *operand; /* for loads */
-  const void *constant;
-  td_operation operation;
-  size_t inputs[3]; /* earlier instructions */
-} instruction;
 
 typedef struct {
   td_step step;
   const td_slot *operands, *results;
   size_t result_count;
-  instruction *program; /* the last gives the answer */
-  size_t program_length;
+  td_lane_program comparator;   /* is asked whether the right run's head goes before the left's */
   size_t length, stride, lines; /* of the sorted axis; lines are sorted separately */
   size_t task_lines, line_tasks;
 } merge_step;
@@ -49,8 +34,7 @@ typedef struct {
   const merge_step *step;
   const td_frame *frame;
   size_t request;
-  char *registers;
-  td_block_input *values; /* where each instruction leaves its own */
+  td_lanes comparisons;
   size_t *order, *merged; /* offsets of the elements of the task's lines */
   merge *lanes;
   size_t lane_count, rounds;
@@ -59,44 +43,35 @@ typedef struct {
 
 /* ---- Comparing ------------------------------------------------------------------------------- */
 
-static void copy_element(char *to, const char *from, size_t size) {
-  if (size == sizeof(float))
-    memcpy(to, from, sizeof(float));
-  else
-    memcpy(to, from, size);
-}
-
-static void load_heads(const merge_task *task, const instruction *load, char *to) {
-  const char *source = td_slot_address(task->frame, load->operand, task->request);
-  size_t size = (size_t)td_dtypes[load->operand->type.dtype].size;
+/* Each source has two parameters, of which the first takes the right run's head. */
+static void load_heads(const merge_task *task, size_t parameter) {
+  const td_slot *operand = &task->step->operands[parameter / 2];
+  const char *source = td_slot_address(task->frame, operand, task->request);
+  size_t size = (size_t)td_dtypes[operand->type.dtype].size;
+  char *to = td_lane_register(&task->comparisons, parameter);
   for (size_t lane = 0; lane < task->lane_count; lane++) {
     const merge *runs = &task->lanes[lane];
-    size_t head = load->action == LOAD_RIGHT ? runs->right : runs->left;
-    copy_element(to + lane * size, source + task->order[head] * size, size);
+    size_t head = parameter % 2 ? runs->left : runs->right;
+    td_copy_lane(to + lane * size, source + task->order[head] * size, size);
   }
 }
 
-static td_block_input execute(const merge_task *task, const instruction *next, char *space) {
-  if (next->action == USE_CONSTANT)
-    return (td_block_input){next->constant, 0, true};
-  if (next->action == LOAD_CAPTURE)
-    return (td_block_input){td_slot_address(task->frame, next->operand, task->request), 0, true};
-  if (next->action == APPLY) {
-    td_block_call block = {.rows = 1, .columns = task->lane_count, .out = space};
-    for (size_t i = 0; i < TD_COUNT_OF(block.in); i++) /* unused inputs name the first value */
-      block.in[i] = task->values[next->inputs[i]];
-    td_operate(&next->operation, &block);
-  } else {
-    load_heads(task, next, space);
+static void load_captures(const merge_task *task) {
+  const merge_step *step = task->step;
+  for (size_t i = 2 * step->result_count; i < step->comparator.parameter_count; i++) {
+    const td_slot *capture = &step->operands[i - step->result_count];
+    task->comparisons.values[i] =
+        (td_block_input){td_slot_address(task->frame, capture, task->request), .splat = true};
   }
-  return (td_block_input){space, 0, false};
 }
 
 static const uint8_t *compare_heads(const merge_task *task) {
   const merge_step *step = task->step;
-  for (size_t i = 0; i < step->program_length; i++)
-    task->values[i] = execute(task, &step->program[i], task->registers + i * REGISTER_BYTES);
-  return task->values[step->program_length - 1].data;
+  for (size_t parameter = 0; parameter < 2 * step->result_count; parameter++)
+    if (step->comparator.is_read[parameter])
+      load_heads(task, parameter);
+  td_run_lanes(&task->comparisons, task->lane_count);
+  return td_lane_result(&task->comparisons, 0).data;
 }
 
 /* ---- Merging --------------------------------------------------------------------------------- */
@@ -142,7 +117,7 @@ static void merge_runs(merge_task *task, size_t count, size_t width) {
       merge runs = {start, middle, middle, td_min(middle + width, line_end), start};
       if (!has_finished(task, &runs))
         task->lanes[task->lane_count++] = runs;
-      run_until_lanes(task, LANES - 1);
+      run_until_lanes(task, TD_MOST_LANES - 1);
     }
   run_until_lanes(task, 0);
   size_t *merged = task->merged;
@@ -157,21 +132,20 @@ static void store_line(const merge_task *task, const size_t *order, size_t first
     const char *from = td_slot_address(task->frame, &step->operands[i], task->request);
     char *to = td_slot_address(task->frame, &step->results[i], task->request);
     for (size_t place = 0; place < step->length; place++)
-      copy_element(to + (first + place * step->stride) * size, from + order[place] * size, size);
+      td_copy_lane(to + (first + place * step->stride) * size, from + order[place] * size, size);
   }
 }
 
 static size_t scratch_size(const merge_step *step) {
-  return step->program_length * (REGISTER_BYTES + sizeof(td_block_input)) + LANES * sizeof(merge) +
+  return td_lanes_scratch_size(&step->comparator) + TD_MOST_LANES * sizeof(merge) +
          2 * step->task_lines * step->length * sizeof(size_t);
 }
 
 static void lay_out_scratch(merge_task *task, char *scratch) {
   const merge_step *step = task->step;
-  task->registers = scratch;
-  task->values = (td_block_input *)(scratch + step->program_length * REGISTER_BYTES);
-  task->lanes = (merge *)(task->values + step->program_length);
-  task->order = (size_t *)(task->lanes + LANES);
+  task->comparisons = td_open_lanes(&step->comparator, scratch);
+  task->lanes = (merge *)(scratch + td_lanes_scratch_size(&step->comparator));
+  task->order = (size_t *)(task->lanes + TD_MOST_LANES);
   task->merged = task->order + step->task_lines * step->length;
 }
 
@@ -183,6 +157,7 @@ static void sort_lines(void *context, size_t index, size_t thread_index) {
   size_t lines = td_min(step->lines - first_line, step->task_lines);
   task.request = index / step->line_tasks;
   lay_out_scratch(&task, td_scratch(task.frame, thread_index));
+  load_captures(&task);
   for (size_t line = 0; line < lines; line++) {
     size_t first = td_start_of_line(first_line + line, length, step->stride);
     for (size_t i = 0; i < length; i++)
@@ -204,46 +179,6 @@ static bool run_merge_sort(const td_step *base, const td_frame *frame, td_error 
 }
 
 /* ---- Planning -------------------------------------------------------------------------------- */
-
-static instruction load_parameter(const merge_step *step, size_t index) {
-  if (index >= 2 * step->result_count)
-    return (instruction){LOAD_CAPTURE, .operand = &step->operands[index - step->result_count]};
-  return (instruction){index % 2 ? LOAD_LEFT : LOAD_RIGHT, .operand = &step->operands[index / 2]};
-}
-
-static bool compile_node(td_planner *planner, merge_step *step, const td_nodes *nodes,
-                         size_t index) {
-  td_node *node = nodes->items[index];
-  instruction *made = &step->program[index];
-  if (node->kind == TD_NODE_PARAMETER) {
-    *made = load_parameter(step, (size_t)*node->index);
-    return true;
-  }
-  if (node->kind == TD_NODE_CONSTANT) {
-    const td_buffer *buffer = td_plan_read_source(planner, node);
-    *made = (instruction){USE_CONSTANT, .constant = buffer ? buffer->constant : NULL};
-    return buffer != NULL;
-  }
-  td_dtype from = node->operands[node->op == TD_OP_SELECT]->type.dtype;
-  *made = (instruction){APPLY, .operation = td_operation_for(planner->target->kernels, node->op,
-                                                             from, node->type.dtype)};
-  for (size_t i = 0; i < node->operand_count; i++)
-    made->inputs[i] = td_position_in(nodes, node->operands[i]);
-  step->step.is_reference |= !made->operation.kernel;
-  return true;
-}
-
-static bool compile_comparator(td_planner *planner, merge_step *step, const td_graph *comparator) {
-  td_nodes nodes;
-  if (!td_graph_list(&planner->temporary, comparator, &nodes, planner->err))
-    return false;
-  step->program_length = nodes.count;
-  step->program = TD_NEW(planner->arena, instruction, nodes.count, planner->err);
-  for (size_t i = 0; step->program && i < nodes.count; i++)
-    if (!compile_node(planner, step, &nodes, i))
-      return false;
-  return step->program != NULL;
-}
 
 bool td_plan_merge_sort(td_planner *planner, td_node *node) {
   const td_graph *comparator = node->bodies[0];
@@ -268,9 +203,11 @@ bool td_plan_merge_sort(td_planner *planner, td_node *node) {
   step->line_tasks = td_divide_up(step->lines, step->task_lines);
   step->operands = td_plan_read_all(planner, node->operands, node->operand_count);
   step->results = td_plan_write_all(planner, node);
-  if (!step->operands || !step->results || !compile_comparator(planner, step, comparator))
+  if (!step->operands || !step->results ||
+      !td_compile_lane_program(planner, comparator, &step->comparator))
     return false;
-  step->step.flops = comparisons * (double)step->program_length;
+  step->step.flops = comparisons * (double)step->comparator.instruction_count;
+  step->step.is_reference = step->comparator.uses_reference;
   td_plan_scratch(planner, scratch_size(step));
   return td_plan_add(planner, &step->step);
 }

@@ -1,10 +1,10 @@
-/* Picks, such as argmax. The passes restate every other REDUCE that is not left to the reference
- * evaluator. */
+/* Picks, such as argmax. Any other REDUCE that the passes have left goes to accumulate.c. */
 #include <math.h>
 #include <string.h>
 
 #include "engine/graph/pick.h"
 #include "engine/kernels/reduction_kernels.h"
+#include "engine/runtime/steps/accumulate.h"
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
@@ -274,5 +274,5 @@ bool td_plan_reduce(td_planner *planner, td_node *node) {
                     td_dtypes[node->result_types[0].dtype].bits >= 32 &&
                     node->result_types[1].dtype == TD_I32 &&
                     !((rule.takes_value ^ rule.takes_position) & TD_NEXT_IS_EQUAL);
-  return has_kernel ? plan_pick(planner, node, rule) : td_plan_reference(planner, node);
+  return has_kernel ? plan_pick(planner, node, rule) : td_plan_accumulation(planner, node);
 }

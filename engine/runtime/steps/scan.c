@@ -1,8 +1,9 @@
-/* Scans whose combiner is one scalar op that has a kernel. The passes restate the others. */
+/* Scans whose combiner is one scalar op that has a kernel. accumulate.c has the others. */
 #include <string.h>
 
 #include "engine/graph/window.h"
 #include "engine/kernels/reduction_kernels.h"
+#include "engine/runtime/steps/accumulate.h"
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
@@ -163,7 +164,7 @@ bool td_plan_scan(td_planner *planner, td_node *node) {
   size_t elements = td_type_elements(type);
   td_scalar_op op;
   if (!td_combiner_op(node->bodies[0], &op) || !td_find_scan(kernels, op, type->dtype) || !elements)
-    return td_plan_reference(planner, node);
+    return td_plan_accumulation(planner, node);
   scan_step *step = TD_NEW(planner->arena, scan_step, 1, planner->err);
   if (!step)
     return false;

@@ -3,6 +3,7 @@
 
 #include "engine/base/deadline.h"
 #include "engine/graph/window.h"
+#include "engine/runtime/steps/accumulate.h"
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
@@ -309,7 +310,7 @@ bool td_plan_window(td_planner *planner, td_node *node) {
   const td_type *source = &node->operands[0]->type;
   td_scalar_op op;
   if (!td_combiner_op(node->bodies[0], &op) || !td_is_pool(node, op))
-    return td_plan_reference(planner, node);
+    return td_plan_accumulation(planner, node);
   window_step step = {.step = {.run = run_pool, .kernel = "pool"}};
   describe_axes(&step, node);
   double taps = 1;

@@ -1,5 +1,7 @@
 """Picks, sorts, top-k, scans and windows give NumPy's answers, on the steps that are meant to."""
 
+from itertools import accumulate
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -274,23 +276,97 @@ def test_a_long_product_in_f64_does_not_drift(runner):
             np.testing.assert_allclose(actual, expected, 1e-14, err_msg=engine)
 
 
+@pytest.mark.parametrize("dtype", ["f2", BF16])
+def test_a_running_product_of_narrow_floats(runner, dtype):
+    x = np.resize([2, -0.5, 4, 0.5], 20).astype(dtype)
+    body = window(x, 1, plain("multiply"), 0, len(x), (len(x) - 1, 0))
+    check(runner, body, [x], np.cumprod(x.astype("f8")).astype(dtype), "scan")
+
+
 HYPOT = """%p = stablehlo.multiply %a, %a : !s
            %q = stablehlo.multiply %b, %b : !s
            %r = stablehlo.add %p, %q : !s
            %c = stablehlo.sqrt %r : !s"""
 
 
-@pytest.mark.parametrize(("shape", "axis"), [((101,), 0), ((20, 37), 1), ((2, 7, 3), 1)])
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [((201,), 0), ((20, 137), 1), ((2, 7, 3), 1), ((20, 150), 0), ((3, 40, 5), 1)],
+)
 def test_a_scan_with_any_combiner(runner, shape, axis):
-    check_scan(runner, abs(draw(shape, "f4", (0,))), axis, 0, HYPOT, np.hypot, "map", 1e-5)
+    check_scan(runner, abs(draw(shape, "f4", (0,))), axis, 0, HYPOT, np.hypot, None, 1e-5)
 
 
-@pytest.mark.parametrize(("size", "kernel"), [(9, "map"), (40, "map"), (100, "window")])
+@pytest.mark.parametrize(("size", "kernel"), [(9, "map"), (40, "map"), (129, "accumulate")])
 def test_a_combiner_that_is_not_associative_folds_from_the_left(runner, size, kernel):
     x = np.random.default_rng(0).integers(-9, 9, 130).astype("i4")
+    horner = with_number("p", "multiply", "a", 3) + "%c = stablehlo.add %p, %b : !s"
+    expected = sliding_window_view(x, size) @ 3 ** np.arange(size, dtype="i4")[::-1]
+    check(runner, window(x, 0, horner, 0, size), [x], expected, kernel)
+
+
+def test_a_sum_of_squares_squares_its_padding_too(runner):
+    x = np.random.default_rng(0).integers(-9, 9, 130).astype("i4")
     squares = "%q = stablehlo.multiply %b, %b : !s\n%c = stablehlo.add %a, %q : !s"
-    expected = sliding_window_view(x * x, size).sum(1, "i4")
-    check(runner, window(x, 0, squares, 0, size), [x], expected, kernel)
+    expected = 2 + sliding_window_view(np.pad(x, 3, constant_values=2) ** 2, 10).sum(1, "i4")
+    check(runner, window(x, 2, squares, 0, 10, (3, 3)), [x], expected, "pool")
+
+
+def with_number(name, op, a, number):
+    return f"""%{name}_n = stablehlo.constant dense<{number}> : !s
+               %{name} = stablehlo.{op} %{a}, %{name}_n : !s\n"""
+
+
+ADD_P = "%c = stablehlo.add %a, %p : !s"
+
+# Each is associative on small, finite numbers other than zero, or nearly so.
+DECEPTIVE = {
+    "saturating": (
+        "%p = stablehlo.add %a, %b : !s\n" + with_number("c", "minimum", "p", 5000.0),
+        lambda a, b: min(a + b, 5000),
+    ),
+    "reset_at_zero": (
+        "%zero = stablehlo.constant dense<0.0> : !s\n"
+        + compare("resets", "EQ", "b", "zero", "f8")
+        + "%p = stablehlo.add %a, %b : !s\n"
+        + select("c", "resets", "b", "p", "f8"),
+        lambda a, b: a + b if b else 0,
+    ),
+    "small_steps": (with_number("p", "divide", "b", 2.0**23) + ADD_P, lambda a, b: a + b / 2**23),
+    "narrow_domain": (
+        with_number("q", "subtract", "b", 2000.0) + "%p = stablehlo.sqrt %q : !s\n" + ADD_P,
+        lambda a, b: a + np.sqrt(b - 2000),
+    ),
+    "skipping_nan": (
+        compare("skips", "NE", "b", "b", "f8")
+        + "%p = stablehlo.add %a, %b : !s\n"
+        + select("c", "skips", "a", "p", "f8"),
+        lambda a, b: a if np.isnan(b) else a + b,
+    ),
+}
+
+
+@np.errstate(invalid="ignore")
+@pytest.mark.parametrize("name", DECEPTIVE)
+@pytest.mark.parametrize("shape", [(2, 300), (40, 150)])
+def test_a_combiner_that_only_seems_associative_folds_from_the_left(runner, name, shape):
+    combine, oracle = DECEPTIVE[name]
+    x = np.random.default_rng(0).integers(-3, 4, shape) * 1000.0
+    x += 5000 * (name == "narrow_domain")
+    for hole in [2000, np.nan] if name == "skipping_nan" else [2000]:
+        x[0, 100] = hole
+        running = np.array([list(accumulate(line, oracle, initial=0))[1:] for line in x])
+        body = window(x, 0, combine, 1, shape[1])
+        check(runner, body, [x], running[:, -1:], None, 1e-12)
+        body = window(x, 0, combine, 1, shape[1], (shape[1] - 1, 0))
+        if name != "narrow_domain":  # in which the padding is NaN
+            check(runner, body, [x], running, None, 1e-12)
+
+
+def test_a_window_to_the_end_meets_its_initial_value_first(runner):
+    x = -np.arange(40, 0, -1, "i4")
+    largest_size = "%p = stablehlo.abs %b : !s\n%c = stablehlo.maximum %a, %p : !s"
+    check(runner, window(x, 0, largest_size, 0, 40, (0, 39)), [x], -x, None)
 
 
 @pytest.mark.parametrize(("size", "stride"), [(20, 1), (55, 2), (127, 1), (24, 24), (3, 2)])
@@ -322,8 +398,8 @@ def test_a_sum_in_stages_takes_its_initial_value_once(runner, shape, axes):
     check(runner, body, [x], x.sum(axes) + 5, "pool" if axes else "map")
 
 
-@pytest.mark.parametrize("shape", [(3, 333), (70, 4100)])
-def test_a_reduction_with_any_combiner(runner, shape):
+@pytest.mark.parametrize(("shape", "kernel"), [((3, 333), "map"), ((270, 300), "accumulate")])
+def test_a_reduction_with_any_combiner(runner, shape, kernel):
     x, s = np.random.default_rng(0).integers(-(2**31), 2**31, shape, "i4") * 2, "tensor<i32>"
     body = f"""
       %zero = stablehlo.constant dense<0> : {s}
@@ -334,4 +410,4 @@ def test_a_reduction_with_any_combiner(runner, shape):
         %c = stablehlo.add %sum, %product : {s}
         stablehlo.return %c : {s}
       }}) {{dimensions = array<i64: 1>}} : (!x0, {s}) -> !y"""
-    check(runner, body, [x], (x + 1).prod(1, "i4") - 1, "map")
+    check(runner, body, [x], (x + 1).prod(1, "i4") - 1, kernel)
