@@ -71,7 +71,7 @@ static bool is_thin_contraction(const td_node *node) {
   bool has_small_weights = form.depth * form.columns <= SHORT_SIDE * SHORT_SIDE;
   /* Packing a constant costs a request nothing. */
   if (td_is_constant(node->operands[1]))
-    return has_long_dots || (has_few_columns && form.depth <= SHORT_SUM) ||
+    return has_long_dots || form.columns == 1 || (has_few_columns && form.depth <= SHORT_SUM) ||
            (is_tiny && has_small_weights &&
             td_type_elements(&node->type) >= MANY_MATRICES * results);
   return is_tiny || has_long_dots || has_few_columns || form.rows <= NARROW ||
