@@ -216,7 +216,7 @@ static td_tuple pad_sources(const td_combiner *combiner, const td_node *old,
 }
 
 static td_tuple slide_windows(const td_combiner *combiner, const td_node *old, method how) {
-  td_window_axis window[TD_MAX_RANK];
+  td_window_axis window[TD_MAX_RANK] = {0};
   td_tuple padded = pad_sources(combiner, old, window);
   return padded.at[0] ? slide(combiner, how, padded, window, old->result_types) : padded;
 }

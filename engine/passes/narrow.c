@@ -165,8 +165,8 @@ static td_node *multiply_integers(td_rewriter *rewriter, td_node *product) {
   if (thin)
     return td_build_convert(graph, thin, dtype);
   bool may_narrow = !needs_i64 && !td_is_constant(product) && gains_by_narrowing(in_wide);
-  td_node *narrow =
-      may_narrow ? td_narrow_integers(rewriter, dtype == TD_BOOL ? in_wide : product) : NULL;
+  td_node *of_integers = dtype == TD_BOOL ? in_wide : product;
+  td_node *narrow = may_narrow ? td_narrow_integers(rewriter, of_integers) : NULL;
   return td_build_convert(graph, narrow ? narrow : in_wide, dtype);
 }
 
