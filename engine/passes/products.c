@@ -71,11 +71,28 @@ static bool is_thin_contraction(const td_node *node) {
   bool has_small_weights = form.depth * form.columns <= SHORT_SIDE * SHORT_SIDE;
   /* Packing a constant costs a request nothing. */
   if (td_is_constant(node->operands[1]))
-    return has_long_dots || (has_few_columns && form.depth <= SHORT_SUM) ||
+    return has_long_dots || form.columns == 1 || (has_few_columns && form.depth <= SHORT_SUM) ||
            (is_tiny && has_small_weights &&
             td_type_elements(&node->type) >= MANY_MATRICES * results);
   return is_tiny || has_long_dots || has_few_columns || form.rows <= NARROW ||
          (form.rows <= SHORT_SIDE && form.columns <= SHORT_SIDE);
+}
+
+td_dtype td_thin_sums_of(td_dtype operands) {
+  if (operands == TD_BF16 || operands == TD_F16)
+    return TD_F32;
+  return operands == TD_I8 ? TD_I32 : operands;
+}
+
+/* A small operand is widened beforehand, and a constant one is packed. */
+bool td_widens_as_it_reads(const td_node *product) {
+  td_dtype operands = product->operands[0]->type.dtype;
+  if (product->kind != TD_NODE_CONTRACT || product->operands[1]->type.dtype != operands ||
+      td_thin_sums_of(operands) != product->type.dtype || td_is_constant(product->operands[1]))
+    return false;
+  td_product_form form = td_form_of_product(product);
+  return form.depth > SHORT_SIDE && td_max(form.rows, form.columns) > SHORT_SIDE &&
+         is_thin_contraction(product);
 }
 
 /* ---- Convolutions ---------------------------------------------------------------------------- */
@@ -146,7 +163,9 @@ bool td_is_packed_product(const td_node *node) {
   if (node->kind != TD_NODE_CONTRACT && node->kind != TD_NODE_CONVOLVE)
     return false;
   td_dtype dtype = node->type.dtype;
-  if (td_has_narrow_operands(node) || td_dtype_is(dtype, TD_COMPLEX))
+  if (td_has_narrow_operands(node))
+    return !td_widens_as_it_reads(node);
+  if (td_dtype_is(dtype, TD_COMPLEX))
     return true;
   bool has_method = dtype == TD_F32 || dtype == TD_F64 || dtype == TD_I32 || dtype == TD_I64;
   return has_method && !td_is_thin(node);
