@@ -1,4 +1,4 @@
-"""Everyday JAX programs give XLA's answers, and none of their steps is on the reference evaluator."""
+"""Everyday JAX programs give XLA's answers, with no step on the reference evaluator."""
 
 import numpy as np
 import pytest

@@ -170,7 +170,7 @@ static bool emit_member(map_compiler *c, const td_node *member) {
 }
 
 static bool store_last(map_compiler *c, const td_buffer *out) {
-  if (!out)
+  if (!out || !c->map->program.items)
     return false;
   c->map->program.items[c->map->program.count - 1].out = out;
   c->map->bytes += (double)out->life.size;

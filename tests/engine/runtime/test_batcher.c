@@ -42,11 +42,17 @@ static const char counting[] =
     "  return %y : tensor<1xi32>\n"
     "}";
 
-/* The sum of the square of a matrix of ones, times its input. It takes a while, without a loop. */
+/* The sum of the square of a matrix of ones, times its input. It takes a while, without a loop. The
+ * factorisation only takes a root, but keeps the engine from estimating that while. */
 static const char summing[] =
     "func.func @main(%x: tensor<1xi32>) -> tensor<i32> {\n"
-    "  %long = stablehlo.convert %x : (tensor<1xi32>) -> tensor<1xi64>\n"
-    "  %a = stablehlo.broadcast_in_dim %long, dims = [0] : (tensor<1xi64>) -> tensor<640x640xi64>\n"
+    "  %square = stablehlo.multiply %x, %x : tensor<1xi32>\n"
+    "  %real = stablehlo.convert %square : (tensor<1xi32>) -> tensor<1xf32>\n"
+    "  %matrix = stablehlo.reshape %real : (tensor<1xf32>) -> tensor<1x1xf32>\n"
+    "  %root = stablehlo.cholesky %matrix, lower = true : tensor<1x1xf32>\n"
+    "  %long = stablehlo.convert %root : (tensor<1x1xf32>) -> tensor<1x1xi64>\n"
+    "  %a = stablehlo.broadcast_in_dim %long, dims = [0, 1]\n"
+    "    : (tensor<1x1xi64>) -> tensor<640x640xi64>\n"
     "  %ones = stablehlo.constant dense<1> : tensor<640x640xi64>\n"
     "  %b = stablehlo.dot %a, %ones\n"
     "    : (tensor<640x640xi64>, tensor<640x640xi64>) -> tensor<640x640xi64>\n"
