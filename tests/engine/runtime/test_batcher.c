@@ -127,10 +127,11 @@ static void wait_at_gate(td_job *job) {
   sem_wait(gate);
 }
 
-/* The second job holds the standby, until the test is over. */
+/* The second job holds the standby, until the test is over. The first is of unknown length, so that
+ * the standby cannot take it from a thread that is slow to wake. */
 static void hold_the_thread(void) {
   for (size_t i = 0; i < TD_COUNT_OF(holding_jobs); i++) {
-    holding_jobs[i] = (td_job){.run = wait_at_gate, .expected_ns = 1};
+    holding_jobs[i] = (td_job){.run = wait_at_gate, .expected_ns = i};
     td_pool_submit(engine->pool, &holding_jobs[i]);
     sem_wait(&holding);
   }
@@ -289,8 +290,7 @@ static void batch_goes_on_for_those_that_still_wait(void **state) {
   hold_the_thread();
   for (size_t i = 0; i < 4; i++)
     submit(model, prepare(i, 1, (int32_t)i + 1));
-  holding_jobs[0].expected_ns = 0; /* so that it is behind the batch, whose length is not known */
-  td_pool_submit(engine->pool, &holding_jobs[0]);
+  td_pool_submit(engine->pool, &holding_jobs[0]); /* behind the batch, as neither length is known */
   release_and_await(0);
   sem_wait(&holding);
   assert_int_equal(td_model_queue_length(model), 0);
