@@ -246,10 +246,10 @@ static const struct {
   td_cells *(*lower)(td_planner *planner, td_node *node);
   bool (*accepts)(const td_node *node); /* NULL if any small one will do */
 } kinds[TD_NODE_KIND_COUNT] = {
-    [TD_NODE_ELEMENTWISE] = {lower_elementwise},
-    [TD_NODE_VIEW] = {lower_view},
+    [TD_NODE_ELEMENTWISE] = {.lower = lower_elementwise},
+    [TD_NODE_VIEW] = {.lower = lower_view},
     [TD_NODE_PAD] = {lower_pad, only_adds_elements},
-    [TD_NODE_CONCATENATE] = {lower_concatenate},
+    [TD_NODE_CONCATENATE] = {.lower = lower_concatenate},
     [TD_NODE_DYNAMIC_UPDATE] = {lower_update, has_constant_starts},
     [TD_NODE_CONTRACT] = {lower_contract, td_is_small_product},
     [TD_NODE_REDUCE] = {lower_reduce, can_reduce_by_halves},
