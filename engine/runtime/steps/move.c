@@ -67,31 +67,40 @@ static const td_instruction *copy_in_loop(const td_instruction *self) {
   return td_go_on(self);
 }
 
-/* One number at one index, which is how a scan reads and writes. Inlined with constants. */
+/* One number at one index, which is how a scan reads and writes. Inlined with each size. */
 static inline const td_instruction *copy_number(const td_instruction *self, size_t size,
-                                                td_dtype index_type) {
+                                                int64_t index) {
   const dynamic_start *start = ((const copy_step *)self->detail)->starts;
-  int64_t index = td_clamp(td_load_index(index_type, self->in[1]), start->highest);
-  memcpy((char *)self->out + index * start->to_stride,
-         (const char *)self->in[0] + index * start->from_stride, size);
+  int64_t clamped = td_clamp(index, start->highest);
+  memcpy((char *)self->out + clamped * start->to_stride,
+         (const char *)self->in[0] + clamped * start->from_stride, size);
   return td_go_on(self);
 }
 
-static const td_instruction *copy_4_at_i32(const td_instruction *self) {
-  return copy_number(self, 4, TD_I32);
-}
+/* size in bytes, the index's type, and that type in C */
+#define AT_EACH_INDEX_TYPE(X, size) \
+  X(size, I32, int32_t) X(size, U32, uint32_t) X(size, I64, int64_t)
+#define NUMBER_COPIES(X) AT_EACH_INDEX_TYPE(X, 1) AT_EACH_INDEX_TYPE(X, 4) AT_EACH_INDEX_TYPE(X, 8)
 
-static const td_instruction *copy_8_at_i64(const td_instruction *self) {
-  return copy_number(self, 8, TD_I64);
-}
+#define AS_FUNCTION(size, dtype, T)                                                   \
+  static const td_instruction *copy_##size##_at_##dtype(const td_instruction *self) { \
+    return copy_number(self, size, *(const T *)self->in[1]);                          \
+  }
+NUMBER_COPIES(AS_FUNCTION)
+
+#define AS_ROW(size, dtype, T) {size, TD_##dtype, copy_##size##_at_##dtype},
+static const struct {
+  size_t size;
+  td_dtype index_type;
+  td_instruction_fn *run;
+} number_copies[] = {NUMBER_COPIES(AS_ROW)};
 
 static td_instruction_fn *choose_instruction(const copy_step *step) {
-  if (step->start_count != 1)
-    return copy_in_loop;
-  td_dtype index_type = step->starts->value.type.dtype;
-  if (step->run_size == 4 && index_type == TD_I32)
-    return copy_4_at_i32;
-  return step->run_size == 8 && index_type == TD_I64 ? copy_8_at_i64 : copy_in_loop;
+  for (size_t i = 0; step->start_count == 1 && i < TD_COUNT_OF(number_copies); i++)
+    if (number_copies[i].size == step->run_size &&
+        number_copies[i].index_type == step->starts->value.type.dtype)
+      return number_copies[i].run;
+  return copy_in_loop;
 }
 
 static void link_copy(const td_step *base, const td_frame *frame, size_t request,
