@@ -84,7 +84,7 @@ static td_node *hoist_result(td_rewriter *rewriter, td_node *node) {
                           td_build_result(rewriter->graph->parent, outside, (size_t)*node->index));
 }
 
-/* ---- Unrolling ------------------------------------------------------------------------------- */
+/* ---- Counters -------------------------------------------------------------------------------- */
 
 static bool is_small_number(const td_node *x, int64_t *number) {
   const void *element = td_splat_element(x);
@@ -94,24 +94,50 @@ static bool is_small_number(const td_node *x, int64_t *number) {
   return *number >= 0 && *number <= INT32_MAX;
 }
 
+/* Whether a carried value starts at a constant, and grows by 1 in each iteration. */
+static bool counts_from(const td_node *loop, size_t index, int64_t *first) {
+  const td_graph *body = loop->bodies[1];
+  const td_node *next = body->results.items[index];
+  int64_t step;
+  return td_is_op(next, TD_OP_ADD) && next->operands[0] == body->parameters.items[index] &&
+         is_small_number(next->operands[1], &step) && step == 1 &&
+         is_small_number(loop->operands[index], first);
+}
+
 td_counting td_find_counting(const td_node *loop) {
   const td_node *test = loop->bodies[0]->results.items[0];
   const td_node *counter = td_is_op(test, TD_OP_LT) ? test->operands[0] : NULL;
-  if (!counter || counter->kind != TD_NODE_PARAMETER ||
-      (size_t)*counter->index >= loop->result_count)
+  if (!counter || counter->kind != TD_NODE_PARAMETER)
     return (td_counting){0};
-  const td_graph *body = loop->bodies[1];
-  const td_node *next = body->results.items[*counter->index];
-  int64_t first, end, step;
-  bool counts = td_is_op(next, TD_OP_ADD) &&
-                next->operands[0] == body->parameters.items[*counter->index] &&
-                is_small_number(next->operands[1], &step) && step == 1 &&
-                is_small_number(loop->operands[*counter->index], &first) &&
-                is_small_number(test->operands[1], &end);
-  if (!counts || end <= first)
+  size_t index = (size_t)*counter->index;
+  int64_t first, end;
+  if (index >= loop->result_count || !counts_from(loop, index, &first) ||
+      !is_small_number(test->operands[1], &end) || end <= first)
     return (td_counting){0};
-  return (td_counting){next->operands[0], first, end - first};
+  return (td_counting){loop->bodies[1]->parameters.items[index], first, end - first};
 }
+
+bool td_is_second_counter(const td_node *loop, size_t index) {
+  const td_node *counter = td_find_counting(loop).counter;
+  return counter && index != (size_t)*counter->index &&
+         td_same_type(&loop->result_types[index], &counter->type) &&
+         counts_from(loop, index, &(int64_t){0});
+}
+
+td_node *td_build_second_counter(td_graph *graph, const td_node *loop, size_t index,
+                                 td_node *counter) {
+  td_counting counting = td_find_counting(loop);
+  const td_type *type = &loop->result_types[index];
+  td_rewriter rewriter = {.graph = graph};
+  if (!counter)
+    counter = td_build_integer(graph, type, counting.first + counting.iterations);
+  td_node *lead = td_build_binary(graph, TD_OP_SUBTRACT, loop->operands[index],
+                                  td_build_integer(graph, type, counting.first));
+  return td_simplify(&rewriter,
+                     td_build_binary(graph, TD_OP_ADD, counter, td_simplify(&rewriter, lead)));
+}
+
+/* ---- Unrolling ------------------------------------------------------------------------------- */
 
 /* Whether a node gains from standing beside its neighbours in other iterations. */
 static bool is_light(const td_node *node) {
@@ -153,6 +179,7 @@ td_node **td_unroll(td_rewriter *rewriter, const td_node *loop) {
 }
 
 const td_rule td_loop_rules[] = {
+    {TD_NODE_ELEMENTWISE, td_fold_counter_test},
     {TD_NODE_ELEMENTWISE, hoist_value},
     {TD_NODE_PAD, hoist_value},
     {TD_NODE_CONCATENATE, hoist_value},

@@ -9,7 +9,7 @@
 enum {
   LARGEST_ROW = 512,         /* in elements; a larger one fills the vector kernels as it is */
   LARGEST_SERIES = 16 << 20, /* in bytes */
-  DEEPEST_INDEX = 5          /* in ops, as in i < 0 ? i + n : i */
+  DEEPEST_INDEX = 5          /* in ops */
 };
 
 static td_type series_type(const td_rewriter *rewriter, const td_type *row) {
@@ -65,20 +65,8 @@ static bool stays_within(const td_rewriter *rewriter, progression p, int64_t low
 
 static bool find_progression(const td_rewriter *rewriter, const td_node *index, progression *found);
 
-/* JAX wraps negative indices around, by i < 0 ? i + n : i. This is i, if it is never negative. */
-static bool find_unwrapped(const td_rewriter *rewriter, const td_node *select, progression *found) {
-  const td_node *test = select->operands[0];
-  progression bound;
-  return td_is_op(test, TD_OP_LT) && test->operands[0] == select->operands[2] &&
-         find_progression(rewriter, test->operands[1], &bound) && !bound.first && !bound.step &&
-         find_progression(rewriter, select->operands[2], found) &&
-         stays_within(rewriter, *found, 0, INT32_MAX);
-}
-
 static bool find_arithmetic(const td_rewriter *rewriter, const td_node *index, progression *found) {
   progression a, b;
-  if (index->op == TD_OP_SELECT)
-    return find_unwrapped(rewriter, index, found);
   if (index->op == TD_OP_CONVERT)
     return find_progression(rewriter, index->operands[0], found);
   if (index->operand_count != 2 || !find_progression(rewriter, index->operands[0], &a) ||
@@ -110,6 +98,34 @@ static bool find_progression(const td_rewriter *rewriter, const td_node *index,
     return false;
   int64_t highest = (int64_t)td_min(td_dtype_highest(dtype), INT32_MAX / 2);
   return stays_within(rewriter, *found, td_dtype_is(dtype, TD_SIGNED) ? -highest : 0, highest);
+}
+
+/* a < b is a - b < 0, and that difference is a progression too. So an order that holds in the first
+ * and the last iteration holds in all. */
+static td_node *decide_order(td_rewriter *rewriter, const td_node *test) {
+  progression a, b;
+  if (!is_index(rewriter, test, DEEPEST_INDEX) ||
+      !find_progression(rewriter, test->operands[0], &a) ||
+      !find_progression(rewriter, test->operands[1], &b))
+    return NULL;
+  int64_t bound = test->op == TD_OP_LE || test->op == TD_OP_GT; /* a <= b is a - b < 1 */
+  bool is_below = a.first - b.first < bound;
+  if (is_below != (last_of(rewriter, a) - last_of(rewriter, b) < bound))
+    return NULL;
+  bool asks_if_below = test->op == TD_OP_LT || test->op == TD_OP_LE;
+  return td_build_integer(rewriter->graph, &test->type, is_below == asks_if_below);
+}
+
+/* JAX wraps an index around by i < 0 ? i + n : i, and a scatter tests it against its bounds. Once
+ * those tests are decided, simplifying their users leaves the plain index. */
+td_node *td_fold_counter_test(td_rewriter *rewriter, td_node *node) {
+  td_scalar_op op = node->op;
+  if (!rewriter->counting.counter)
+    return NULL;
+  if (op == TD_OP_LT || op == TD_OP_LE || op == TD_OP_GT || op == TD_OP_GE)
+    return decide_order(rewriter, node);
+  td_node *simpler = op == TD_OP_SELECT || op == TD_OP_AND ? td_simplify(rewriter, node) : node;
+  return simpler == node ? NULL : simpler;
 }
 
 /* ---- Series ---------------------------------------------------------------------------------- */

@@ -13,7 +13,7 @@ typedef struct {
   const td_graph *source;
   const td_rule *rules;
   bool hoists; /* takes loop invariants out of the carried values */
-  bool unrolls;
+  bool unrolls, merges_counters;
   td_arena arena; /* for the rest of this struct */
   td_nodes nodes;
   td_node **made;      /* for each of nodes */
@@ -71,42 +71,67 @@ bool td_has_one_user(const td_rewriter *rewriter, const td_node *node) {
 /* ---- Bodies ---------------------------------------------------------------------------------- */
 
 /* Whether a carried value is a loop invariant, as JAX makes a loop's weights. The rewritten body
- * uses the outer value directly, as a constant or a capture, so that weights can be packed. An
- * empty placeholder is carried instead, which keeps the other values' indices. */
+ * uses the outer value directly, as a constant or a capture, so that weights can be packed. */
 static bool is_hoisted(const graph_walk *walk, const td_node *node, size_t index) {
-  if (!walk->hoists || node->kind != TD_NODE_WHILE || index >= node->result_count)
+  if (!walk->hoists || node->kind != TD_NODE_WHILE)
     return false;
   const td_graph *body = node->bodies[1];
   return body->results.items[index] == body->parameters.items[index];
 }
 
+/* Whether it is a second counter, which the rewritten body works out from the first. */
+static bool is_merged(const graph_walk *walk, const td_node *node, size_t index) {
+  return walk->merges_counters && node->kind == TD_NODE_WHILE && td_is_second_counter(node, index);
+}
+
+/* An empty placeholder is carried instead of either, which keeps the other values' indices. */
+static bool is_dropped(const graph_walk *walk, const td_node *node, size_t index) {
+  return is_hoisted(walk, node, index) || is_merged(walk, node, index);
+}
+
 static const td_type placeholder = {TD_BOOL, 1, {0}};
 
-static td_graph *rewrite_body(const graph_walk *outer, const td_node *node, size_t index,
-                              td_node *const *operands) {
+/* Gives a new body its parameters, and returns what stands for each of the old one's. */
+static td_node **build_arguments(const graph_walk *outer, const td_node *node, size_t index,
+                                 td_node *const *operands, td_graph *body) {
   const td_graph *source = node->bodies[index];
-  td_graph *body = td_build_body(outer->rewriter.graph);
   size_t count = source->parameters.count;
   size_t own = count - source->captures.count;
-  td_node **arguments = body ? td_build_alloc(body, count, sizeof(td_node *)) : NULL;
+  td_node **arguments = td_build_alloc(body, count, sizeof(td_node *));
   if (!arguments)
     return NULL;
   for (size_t i = 0; i < own; i++) {
-    bool hoisted = is_hoisted(outer, node, i);
-    arguments[i] =
-        td_build_parameter(body, hoisted ? &placeholder : &source->parameters.items[i]->type);
-    if (hoisted)
+    const td_type *type = &source->parameters.items[i]->type;
+    arguments[i] = td_build_parameter(body, is_dropped(outer, node, i) ? &placeholder : type);
+    if (!arguments[i])
+      return NULL;
+  }
+  for (size_t i = 0; i < own; i++) {
+    if (is_hoisted(outer, node, i)) {
       arguments[i] = operands[i];
+    } else if (is_merged(outer, node, i)) {
+      td_node *counter = arguments[*td_find_counting(node).counter->index];
+      arguments[i] = td_build_second_counter(body, node, i, counter);
+    }
   }
   size_t first_capture = td_first_capture(node, index);
   for (size_t i = own; i < count; i++)
     arguments[i] = operands[first_capture + i - own];
+  return arguments;
+}
 
+static td_graph *rewrite_body(const graph_walk *outer, const td_node *node, size_t index,
+                              td_node *const *operands) {
+  td_graph *body = td_build_body(outer->rewriter.graph);
+  td_node **arguments = body ? build_arguments(outer, node, index, operands, body) : NULL;
+  if (!arguments)
+    return NULL;
   graph_walk walk = {.rewriter = outer->rewriter,
-                     .source = source,
+                     .source = node->bodies[index],
                      .rules = outer->rules,
                      .hoists = outer->hoists,
-                     .unrolls = outer->unrolls};
+                     .unrolls = outer->unrolls,
+                     .merges_counters = outer->merges_counters};
   walk.rewriter.graph = body;
   walk.rewriter.in_loop = node->kind == TD_NODE_WHILE && index == 1;
   td_counting counting = walk.rewriter.in_loop ? td_find_counting(node) : (td_counting){0};
@@ -118,8 +143,8 @@ static td_graph *rewrite_body(const graph_walk *outer, const td_node *node, size
   walk_graph(&walk, arguments);
   if (!td_graph_ok(body, &(td_error){0}))
     return NULL;
-  for (size_t i = 0; index == 1 && i < own; i++)
-    if (is_hoisted(outer, node, i))
+  for (size_t i = 0; walk.rewriter.in_loop && i < node->result_count; i++)
+    if (is_dropped(outer, node, i))
       body->results.items[i] = body->parameters.items[i];
   return body;
 }
@@ -135,7 +160,7 @@ static td_node *copy_with_bodies(const graph_walk *walk, const td_node *node, td
   if (node->kind != TD_NODE_WHILE)
     return td_build_copy(graph, node, operands, bodies);
   for (size_t i = 0; i < node->result_count; i++)
-    if (is_hoisted(walk, node, i))
+    if (is_dropped(walk, node, i))
       operands[i] = td_build_constant(graph, &placeholder, NULL);
   return td_build_while(graph, operands, node->result_count, bodies[0], bodies[1]);
 }
@@ -147,15 +172,20 @@ td_node *td_clone_node(td_graph *graph, const td_node *model, td_node *const *op
 
 /* ---- The walk -------------------------------------------------------------------------------- */
 
+static td_node *copy_result(const graph_walk *walk, const td_node *source, size_t index) {
+  td_graph *graph = walk->rewriter.graph;
+  if (is_hoisted(walk, source, index))
+    return counterpart(walk, source->operands[index]);
+  if (is_merged(walk, source, index))
+    return td_build_second_counter(graph, source, index, NULL);
+  td_node **unrolled = walk->unrolled[td_position_in(&walk->nodes, source)];
+  return unrolled ? unrolled[index] : td_build_result(graph, counterpart(walk, source), index);
+}
+
 static td_node *copy_node(graph_walk *walk, td_node *node) {
   td_graph *graph = walk->rewriter.graph;
-  if (node->kind == TD_NODE_RESULT && is_hoisted(walk, node->operands[0], (size_t)*node->index))
-    return counterpart(walk, node->operands[0]->operands[*node->index]);
-  td_node **unrolled = node->kind == TD_NODE_RESULT
-                           ? walk->unrolled[td_position_in(&walk->nodes, node->operands[0])]
-                           : NULL;
-  if (unrolled)
-    return unrolled[*node->index];
+  if (node->kind == TD_NODE_RESULT)
+    return copy_result(walk, node->operands[0], (size_t)*node->index);
   td_error err;
   td_node **operands = TD_NEW(&walk->arena, td_node *, node->operand_count, &err);
   if (!operands)
@@ -167,8 +197,6 @@ static td_node *copy_node(graph_walk *walk, td_node *node) {
   }
   if (node->body_count)
     return copy_with_bodies(walk, node, operands);
-  if (node->kind == TD_NODE_RESULT)
-    return td_build_result(graph, operands[0], (size_t)*node->index);
   return unchanged ? node : td_build_copy(graph, node, operands, NULL);
 }
 
@@ -230,7 +258,7 @@ td_node **td_inline_body(td_rewriter *rewriter, const td_graph *body, td_node *c
 typedef struct {
   const td_rule *rules;
   bool unrolls;      /* short loops, once its rules have been applied to their bodies */
-  bool is_for_loops; /* and is skipped if there are none */
+  bool is_for_loops; /* it merges their counters, and is skipped if there are none */
 } pass;
 
 /* Each leaves the forms that the next one looks for. */
@@ -254,7 +282,8 @@ bool td_optimise(td_graph *graph, const td_kernels *kernels, bool round_to_bf16,
                                .source = graph,
                                .rules = passes[i].rules,
                                .hoists = true,
-                               .unrolls = passes[i].unrolls},
+                               .unrolls = passes[i].unrolls,
+                               .merges_counters = passes[i].is_for_loops},
                  graph->parameters.items);
   return td_graph_ok(graph, err);
 }
