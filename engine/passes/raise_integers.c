@@ -49,6 +49,50 @@ td_node *td_raise_floor_division(td_rewriter *rewriter, td_node *node) {
   return NULL;
 }
 
+/* ---- Powers -----------------------------------------------------------------------------------
+ * JAX multiplies by the base's squares for the six lowest bits of the exponent, and ignores the
+ * others. */
+
+enum { POWER_BITS = 6 };
+
+static td_node *write_power(td_rewriter *rewriter, td_node *product, td_node *base,
+                            td_node *exponent) {
+  td_graph *graph = rewriter->graph;
+  for (int bit = 0; bit < POWER_BITS; bit++) {
+    td_node *low_bit = td_build_with_number(graph, TD_OP_AND, exponent, 1);
+    product = td_build_select(graph, td_build_with_number(graph, TD_OP_NE, low_bit, 0),
+                              simplified(rewriter, TD_OP_MULTIPLY, product, base), product);
+    base = simplified(rewriter, TD_OP_MULTIPLY, base, base);
+    exponent = td_build_with_number(graph, TD_OP_SHIFT_RIGHT_LOGICAL, exponent, 1);
+  }
+  return product;
+}
+
+static bool selects_by_bit(const td_node *x) {
+  return td_is_op(x, TD_OP_SELECT) && td_is_op(x->operands[0], TD_OP_NE) &&
+         td_is_op(x->operands[0]->operands[0], TD_OP_AND);
+}
+
+td_node *td_raise_power(td_rewriter *rewriter, td_node *node) {
+  td_node *first = node; /* of the selects */
+  for (int bit = 1; bit < POWER_BITS && selects_by_bit(first); bit++)
+    first = first->operands[2];
+  if (!selects_by_bit(first) || !td_dtype_is(node->type.dtype, TD_INTEGER) ||
+      td_dtypes[node->type.dtype].bits < 8)
+    return NULL;
+  td_node *start = first->operands[2], *base = first->operands[1];
+  if (td_is_op(base, TD_OP_MULTIPLY) && base->operands[0] == start) /* unless start is just 1 */
+    base = base->operands[1];
+  td_node *exponent = first->operands[0]->operands[0]->operands[0];
+  if (!td_same_type(&exponent->type, &node->type) ||
+      write_power(rewriter, start, base, exponent) != node)
+    return NULL;
+  td_graph *graph = rewriter->graph;
+  td_node *low_bits = td_build_with_number(graph, TD_OP_AND, exponent, (1 << POWER_BITS) - 1);
+  return simplified(rewriter, TD_OP_MULTIPLY, start,
+                    td_build_binary(graph, TD_OP_POWER, base, low_bits));
+}
+
 /* ---- Threefry ---------------------------------------------------------------------------------
  * JAX writes it for CPUs as a loop of five turns, each of four rounds and an injection of the key.
  * As one op it needs no memory between rounds, and joins the ops around it. */

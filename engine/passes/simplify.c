@@ -247,6 +247,7 @@ const td_rule td_simplify_rules[] = {
     {TD_NODE_ELEMENTWISE, fold_to_false},
     {TD_NODE_ELEMENTWISE, take_part},
     {TD_NODE_ELEMENTWISE, td_raise_floor_division},
+    {TD_NODE_ELEMENTWISE, td_raise_power},
     {TD_NODE_ELEMENTWISE, td_raise_function},
     {TD_NODE_ELEMENTWISE, td_raise_activation},
     {TD_NODE_ELEMENTWISE, use_cheaper_form},

@@ -88,3 +88,18 @@ def test_floor_division_is_pythons(runner, dtype):
         answers, _ = run(runner, text_of(lambda x: jax.numpy.stack(divide(x)), x), x, expected)
     for answer in answers.values():
         np.testing.assert_array_equal(answer, expected)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u4", "i8"])
+def test_integer_powers_take_six_bits_of_the_exponent(runner, dtype):
+    bases, exponents = np.meshgrid([-3, -1, 0, 1, 2, 7], [-64, -2, -1, 0, 1, 5, 31, 63, 64, 67])
+    x = np.stack([bases, exponents]).astype(dtype)
+
+    def powers(x):
+        return jax.numpy.stack([x[0] ** x[1], 3 ** x[1], 0 ** x[1], x[0, 0] ** x[1]])
+
+    with jax.enable_x64():
+        expected = np.asarray(jax.jit(powers)(x))
+        answers, _ = run(runner, text_of(powers, x), x, expected)
+    for answer in answers.values():
+        np.testing.assert_array_equal(answer, expected)

@@ -25,18 +25,21 @@ TD_INLINE td_u64_vec count_leading_zeros(td_u64_vec x, int bits) {
 }
 
 /* By squaring. Under a negative exponent all but 1 and -1 vanish, and those need only its parity.
- */
-static td_u64_vec power(td_u64_vec base, td_u64_vec exponent, bool is_signed) {
-  td_u64_vec result = (td_u64_vec){0} + 1;
-  if (is_signed) {
-    td_u64_vec is_negative = (td_u64_vec)((td_i64_vec)exponent < 0);
-    result &= ~is_negative | (td_u64_vec)((base == 1) | (base == UINT64_MAX));
-    exponent &= ~is_negative | 1;
+ * U is the unsigned type of the lanes, and I its signed twin. */
+#define DEFINE_POWER(U, I)                                                                     \
+  TD_INLINE U##_LANES power_##U(U##_LANES base, U##_LANES exponent, bool is_signed) {          \
+    U##_LANES result = (U##_LANES){0} + 1;                                                     \
+    if (is_signed) {                                                                           \
+      U##_LANES is_negative = (U##_LANES)((I##_LANES)exponent < 0);                            \
+      result &= ~is_negative | (U##_LANES)((base == 1) | (base + 1 == 0));                     \
+      exponent &= ~is_negative | 1;                                                            \
+    }                                                                                          \
+    for (; td_any_lane((td_i64_vec)((td_u64_vec)exponent != 0)); exponent >>= 1, base *= base) \
+      result = TD_CHOOSE((exponent & 1) != 0, result * base, result);                          \
+    return result;                                                                             \
   }
-  for (; td_any_lane((td_i64_vec)(exponent != 0)); exponent >>= 1, base *= base)
-    result = TD_CHOOSE((exponent & 1) != 0, result * base, result);
-  return result;
-}
+DEFINE_POWER(U32, I32)
+DEFINE_POWER(U64, I64)
 
 /* x86 cannot shift bytes by a count for each lane, nor before AVX-512 lanes of 16 bits. */
 #ifdef TD_ISA_AVX2
@@ -73,13 +76,17 @@ static td_u64_vec power(td_u64_vec base, td_u64_vec exponent, bool is_signed) {
   X(SIGN, 1, U, U, U, RARE, (a != 0) & 1)                                           \
   X(POPCOUNT, 1, U, U, U, BRIEF, count_ones((td_u64_vec)a, BITS(U)))                \
   X(LEADING_ZEROS, 1, U, U, U, RARE, count_leading_zeros((td_u64_vec)a, BITS(U)))   \
-  X(POWER, 2, U, U64, U, RARE, power(a, b, false))                                  \
-  X(POWER, 2, I, U64, I, RARE, power(a, b, true))                                   \
   EQUALITY(X, U) RANKING(X, U) RANKING(X, I)
+
+#define POWERS(X, U, I, LANES)                                  \
+  X(POWER, 2, U, LANES, U, RARE, power_##LANES(a, b, false))    \
+  X(POWER, 2, I, LANES, I, RARE, power_##LANES(a, b, true))
 
 #define INTEGER_OPS(X)                                                                       \
   OF_WIDTH(X, U32, I32) OF_WIDTH(X, U8, I8) OF_WIDTH(X, U64, I64) OF_WIDTH(X, U16, I16)      \
   SHIFTS(X, U32, I32, U32, I32) SHIFTS(X, U64, I64, U64, I64) NARROW_SHIFTS(X)               \
+  POWERS(X, U8, I8, U32) POWERS(X, U16, I16, U32) POWERS(X, U32, I32, U32)                   \
+  POWERS(X, U64, I64, U64)                                                                   \
   X(NOT, 1, BOOL, U8, BOOL, BRIEF, ~a)
 /* clang-format on */
 
