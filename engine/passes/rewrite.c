@@ -213,14 +213,20 @@ td_node *td_simplify(td_rewriter *rewriter, td_node *node) {
   return apply_first_rule(rewriter, td_simplify_rules, node);
 }
 
+/* A view may cancel against the one that it reads, and so become a node that has been through the
+ * rules already. Rewriting that again could give it a twin, and both would be computed. */
+static td_node *rewrite_node(graph_walk *walk, td_node *node) {
+  td_node *copy = copy_node(walk, node);
+  return node->kind == TD_NODE_VIEW ? copy : apply_first_rule(&walk->rewriter, walk->rules, copy);
+}
+
 static bool rewrite_nodes(graph_walk *walk, td_node *const *arguments) {
   count_users(walk);
   for (size_t i = 0; i < walk->nodes.count; i++) {
     td_node *node = walk->nodes.items[i];
     td_graph_set_origin(walk->rewriter.graph, node->origin);
-    walk->made[i] = node->kind == TD_NODE_PARAMETER
-                        ? arguments[*node->index]
-                        : apply_first_rule(&walk->rewriter, walk->rules, copy_node(walk, node));
+    walk->made[i] =
+        node->kind == TD_NODE_PARAMETER ? arguments[*node->index] : rewrite_node(walk, node);
     if (!walk->made[i])
       return false;
     if (walk->unrolls)

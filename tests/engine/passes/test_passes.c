@@ -376,6 +376,22 @@ static void floor_division_is_one_op(void **state) {
     assert_int_equal(check_against_reference(build_floor_division, seed, 0).flops, 100);
 }
 
+/* The layout pass moves the sum behind b's reshape, which one of its users then undoes. */
+static td_node *build_sum_of_two_shapes(td_graph *graph, uint64_t *seed) {
+  (void)seed;
+  td_node *a = td_build_parameter(graph, F32_TYPE(200));
+  td_node *b = td_build_parameter(graph, F32_TYPE(1, 200));
+  td_node *sum = td_build_binary(graph, TD_OP_ADD, a, td_build_reshape(graph, b, &a->type));
+  td_node *parts[] = {td_build_reshape(graph, sum, &b->type),
+                      td_build_broadcast(graph, sum, F32_TYPE(2, 200), (int64_t[]){1})};
+  return td_build_concatenate(graph, parts, 2, 0);
+}
+
+static void value_read_in_two_shapes_is_computed_once(void **state) {
+  (void)state;
+  assert_int_equal(check_against_reference(build_sum_of_two_shapes, 1, 0).flops, 200);
+}
+
 static td_node *build_long_chain(td_graph *graph, uint64_t *seed) {
   td_node *x = td_build_parameter(graph, F32_TYPE(16, 16));
   for (int i = 0; i < 30; i++)
@@ -405,6 +421,7 @@ int main(void) {
       cmocka_unit_test(recurrent_layer_multiplies_its_inputs_before_the_loop),
       cmocka_unit_test(masked_rows_are_found_among_nans),
       cmocka_unit_test(floor_division_is_one_op),
+      cmocka_unit_test(value_read_in_two_shapes_is_computed_once),
       cmocka_unit_test(chain_reuses_two_buffers),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
