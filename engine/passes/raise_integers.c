@@ -3,6 +3,7 @@
 #include "engine/passes/raise_integers.h"
 
 #include "engine/base/threefry.h"
+#include "engine/graph/view.h"
 
 /* The op as the simplify pass has left it. */
 static td_node *simplified(td_rewriter *rewriter, td_scalar_op op, td_node *x, td_node *y) {
@@ -51,46 +52,75 @@ td_node *td_raise_floor_division(td_rewriter *rewriter, td_node *node) {
 
 /* ---- Powers -----------------------------------------------------------------------------------
  * JAX multiplies by the base's squares for the six lowest bits of the exponent, and ignores the
- * others. */
+ * others. It squares and shifts before it broadcasts, so this formula is taken apart instead. */
 
 enum { POWER_BITS = 6 };
 
-static td_node *write_power(td_rewriter *rewriter, td_node *product, td_node *base,
-                            td_node *exponent) {
-  td_graph *graph = rewriter->graph;
-  for (int bit = 0; bit < POWER_BITS; bit++) {
-    td_node *low_bit = td_build_with_number(graph, TD_OP_AND, exponent, 1);
-    product = td_build_select(graph, td_build_with_number(graph, TD_OP_NE, low_bit, 0),
-                              simplified(rewriter, TD_OP_MULTIPLY, product, base), product);
-    base = simplified(rewriter, TD_OP_MULTIPLY, base, base);
-    exponent = td_build_with_number(graph, TD_OP_SHIFT_RIGHT_LOGICAL, exponent, 1);
-  }
-  return product;
+/* An operand of x, if x is that op or a view of it, under the same view; else NULL. x may be NULL.
+ */
+static td_node *operand_of(td_graph *graph, td_node *x, td_scalar_op op, size_t index) {
+  if (!x)
+    return NULL;
+  td_viewed viewed = td_as_view(x);
+  return td_is_op(viewed.source, op)
+             ? td_build_view(graph, viewed.source->operands[index], &x->type, &viewed.view)
+             : NULL;
 }
 
-static bool selects_by_bit(const td_node *x) {
-  return td_is_op(x, TD_OP_SELECT) && td_is_op(x->operands[0], TD_OP_NE) &&
-         td_is_op(x->operands[0]->operands[0], TD_OP_AND);
+/* The y of `y op number`, or NULL. */
+static td_node *without_number(td_graph *graph, td_node *x, td_scalar_op op, int64_t number) {
+  const td_node *right = operand_of(graph, x, op, 1);
+  const void *element =
+      right && td_dtype_is(right->type.dtype, TD_INTEGER) ? td_splat_element(right) : NULL;
+  bool matches = element && td_load_integer(right->type.dtype, element) == number;
+  return matches ? operand_of(graph, x, op, 0) : NULL;
+}
+
+/* (exponent & 1) != 0 ? product * base : product */
+typedef struct {
+  td_node *product, *base, *exponent;
+} power_turn;
+
+static bool as_power_turn(td_graph *graph, const td_node *x, power_turn *turn) {
+  if (!td_is_op(x, TD_OP_SELECT))
+    return false;
+  td_node *low_bit = without_number(graph, x->operands[0], TD_OP_NE, 0);
+  *turn =
+      (power_turn){x->operands[2], x->operands[1], without_number(graph, low_bit, TD_OP_AND, 1)};
+  if (!turn->exponent || !td_same_type(&turn->exponent->type, &x->type))
+    return false;
+  if (turn->product == td_build_like(graph, x, 1)) /* and has been simplified away */
+    return true;
+  if (!td_is_op(turn->base, TD_OP_MULTIPLY) || turn->base->operands[0] != turn->product)
+    return false;
+  turn->base = turn->base->operands[1];
+  return true;
+}
+
+static bool is_square(td_rewriter *rewriter, td_node *square, td_node *x) {
+  if (td_splat_element(x))
+    return square == simplified(rewriter, TD_OP_MULTIPLY, x, x);
+  return operand_of(rewriter->graph, square, TD_OP_MULTIPLY, 0) == x &&
+         operand_of(rewriter->graph, square, TD_OP_MULTIPLY, 1) == x;
 }
 
 td_node *td_raise_power(td_rewriter *rewriter, td_node *node) {
-  td_node *first = node; /* of the selects */
-  for (int bit = 1; bit < POWER_BITS && selects_by_bit(first); bit++)
-    first = first->operands[2];
-  if (!selects_by_bit(first) || !td_dtype_is(node->type.dtype, TD_INTEGER) ||
-      td_dtypes[node->type.dtype].bits < 8)
-    return NULL;
-  td_node *start = first->operands[2], *base = first->operands[1];
-  if (td_is_op(base, TD_OP_MULTIPLY) && base->operands[0] == start) /* unless start is just 1 */
-    base = base->operands[1];
-  td_node *exponent = first->operands[0]->operands[0]->operands[0];
-  if (!td_same_type(&exponent->type, &node->type) ||
-      write_power(rewriter, start, base, exponent) != node)
-    return NULL;
   td_graph *graph = rewriter->graph;
-  td_node *low_bits = td_build_with_number(graph, TD_OP_AND, exponent, (1 << POWER_BITS) - 1);
-  return simplified(rewriter, TD_OP_MULTIPLY, start,
-                    td_build_binary(graph, TD_OP_POWER, base, low_bits));
+  power_turn turn;
+  if (!td_dtype_is(node->type.dtype, TD_INTEGER) || td_dtypes[node->type.dtype].bits < 8 ||
+      !as_power_turn(graph, node, &turn))
+    return NULL;
+  for (int bit = POWER_BITS - 1; bit > 0; bit--) {
+    power_turn later = turn;
+    if (!as_power_turn(graph, later.product, &turn) ||
+        !is_square(rewriter, later.base, turn.base) ||
+        without_number(graph, later.exponent, TD_OP_SHIFT_RIGHT_LOGICAL, 1) != turn.exponent)
+      return NULL;
+  }
+  td_node *mask = td_build_like(graph, node, (1 << POWER_BITS) - 1);
+  td_node *power = td_build_binary(graph, TD_OP_POWER, turn.base,
+                                   simplified(rewriter, TD_OP_AND, turn.exponent, mask));
+  return simplified(rewriter, TD_OP_MULTIPLY, turn.product, power);
 }
 
 /* ---- Threefry ---------------------------------------------------------------------------------
