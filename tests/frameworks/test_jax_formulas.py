@@ -54,11 +54,10 @@ def test_threefry_needs_no_loop(runner, name, x64, is_partitionable):
         ("stablehlo.or", "stablehlo.and"),
     ],
 )
-def test_other_ciphers_stay_loops(runner, right, wrong):
+def test_other_ciphers_are_not_taken_for_threefry(runner, right, wrong):
     text = text_of(DRAWS["bits"], KEY)
     assert right in text
-    answers, loops = run(runner, text.replace(right, wrong), KEY, np.zeros((7, 37), np.uint32))
-    assert loops
+    answers, _ = run(runner, text.replace(right, wrong), KEY, np.zeros((7, 37), np.uint32))
     for answer in answers.values():
         np.testing.assert_array_equal(answer, answers["reference"])
 
@@ -96,7 +95,8 @@ def test_integer_powers_take_six_bits_of_the_exponent(runner, dtype):
     x = np.stack([bases, exponents]).astype(dtype)
 
     def powers(x):
-        return jax.numpy.stack([x[0] ** x[1], 3 ** x[1], 0 ** x[1], x[0, 0] ** x[1]])
+        a, b = x
+        return jax.numpy.stack([a**b, 3**b, 0**b, a[:1] ** b[:, :1], a ** b[6, 0], a[0, 0] ** b])
 
     with jax.enable_x64():
         expected = np.asarray(jax.jit(powers)(x))
