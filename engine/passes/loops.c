@@ -164,7 +164,7 @@ static bool is_worth_unrolling(const td_node *loop, int64_t iterations) {
 /* Unrolled, the rounds of a hash fuse into one pass over memory, and the stages of a solver index
  * their tables with constants. */
 td_node **td_unroll(td_rewriter *rewriter, const td_node *loop) {
-  int64_t iterations = loop->kind == TD_NODE_WHILE ? td_find_counting(loop).iterations : 0;
+  int64_t iterations = td_find_counting(loop).iterations;
   if (!is_worth_unrolling(loop, iterations))
     return NULL;
   const td_graph *body = loop->bodies[1];

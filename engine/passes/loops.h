@@ -22,6 +22,9 @@ td_node *td_build_second_counter(td_graph *graph, const td_node *loop, size_t in
  * lives as long as the graph. */
 td_node **td_unroll(td_rewriter *rewriter, const td_node *loop);
 
+/* The same for a case in a loop, if its branches are tiny. */
+td_node **td_flatten_branches(td_rewriter *rewriter, const td_node *choice);
+
 /* The value outside a loop that x is, if x is a constant, a capture or a view of one; else NULL. */
 td_node *td_seen_from_outside(td_graph *body, td_node *x);
 

@@ -13,12 +13,12 @@ typedef struct {
   const td_graph *source;
   const td_rule *rules;
   bool hoists; /* takes loop invariants out of the carried values */
-  bool unrolls, merges_counters;
+  bool inlines, merges_counters;
   td_arena arena; /* for the rest of this struct */
   td_nodes nodes;
-  td_node **made;      /* for each of nodes */
-  size_t *users;       /* likewise */
-  td_node ***unrolled; /* likewise: the results of a loop that has been unrolled, or NULL */
+  td_node **made;     /* for each of nodes */
+  size_t *users;      /* likewise */
+  td_node ***inlined; /* likewise: the results of a loop or case that is now plain nodes, or NULL */
 } graph_walk;
 
 static void walk_graph(graph_walk *walk, td_node *const *arguments);
@@ -34,8 +34,8 @@ static bool list_nodes(graph_walk *walk) {
     return note_failure(walk->rewriter.graph, &err);
   walk->made = TD_NEW(&walk->arena, td_node *, walk->nodes.count, &err);
   walk->users = walk->made ? TD_NEW(&walk->arena, size_t, walk->nodes.count, &err) : NULL;
-  walk->unrolled = walk->users ? TD_NEW(&walk->arena, td_node **, walk->nodes.count, &err) : NULL;
-  return walk->unrolled || note_failure(walk->rewriter.graph, &err);
+  walk->inlined = walk->users ? TD_NEW(&walk->arena, td_node **, walk->nodes.count, &err) : NULL;
+  return walk->inlined || note_failure(walk->rewriter.graph, &err);
 }
 
 static td_node *counterpart(const graph_walk *walk, const td_node *node) {
@@ -130,7 +130,7 @@ static td_graph *rewrite_body(const graph_walk *outer, const td_node *node, size
                      .source = node->bodies[index],
                      .rules = outer->rules,
                      .hoists = outer->hoists,
-                     .unrolls = outer->unrolls,
+                     .inlines = outer->inlines,
                      .merges_counters = outer->merges_counters};
   walk.rewriter.graph = body;
   walk.rewriter.in_loop = node->kind == TD_NODE_WHILE && index == 1;
@@ -178,8 +178,8 @@ static td_node *copy_result(const graph_walk *walk, const td_node *source, size_
     return counterpart(walk, source->operands[index]);
   if (is_merged(walk, source, index))
     return td_build_second_counter(graph, source, index, NULL);
-  td_node **unrolled = walk->unrolled[td_position_in(&walk->nodes, source)];
-  return unrolled ? unrolled[index] : td_build_result(graph, counterpart(walk, source), index);
+  td_node **inlined = walk->inlined[td_position_in(&walk->nodes, source)];
+  return inlined ? inlined[index] : td_build_result(graph, counterpart(walk, source), index);
 }
 
 static td_node *copy_node(graph_walk *walk, td_node *node) {
@@ -229,8 +229,10 @@ static bool rewrite_nodes(graph_walk *walk, td_node *const *arguments) {
         node->kind == TD_NODE_PARAMETER ? arguments[*node->index] : rewrite_node(walk, node);
     if (!walk->made[i])
       return false;
-    if (walk->unrolls)
-      walk->unrolled[i] = td_unroll(&walk->rewriter, walk->made[i]);
+    if (walk->inlines && node->kind == TD_NODE_WHILE)
+      walk->inlined[i] = td_unroll(&walk->rewriter, walk->made[i]);
+    else if (walk->inlines && node->kind == TD_NODE_CASE)
+      walk->inlined[i] = td_flatten_branches(&walk->rewriter, walk->made[i]);
     inherit_users(walk, i);
   }
   return true;
@@ -263,14 +265,14 @@ td_node **td_inline_body(td_rewriter *rewriter, const td_graph *body, td_node *c
 
 typedef struct {
   const td_rule *rules;
-  bool unrolls;      /* short loops, once its rules have been applied to their bodies */
+  bool inlines;      /* short loops and tiny branches, once its rules have been applied to them */
   bool is_for_loops; /* it merges their counters, and is skipped if there are none */
 } pass;
 
 /* Each leaves the forms that the next one looks for. */
 static const pass passes[] = {
     {.rules = td_simplify_rules},
-    {.rules = td_indexing_rules, .unrolls = true},
+    {.rules = td_indexing_rules, .inlines = true},
     {.rules = td_loop_rules, .is_for_loops = true},
     {.rules = td_reduction_rules},
     {.rules = td_product_rules},
@@ -288,7 +290,7 @@ bool td_optimise(td_graph *graph, const td_kernels *kernels, bool round_to_bf16,
                                .source = graph,
                                .rules = passes[i].rules,
                                .hoists = true,
-                               .unrolls = passes[i].unrolls,
+                               .inlines = passes[i].inlines,
                                .merges_counters = passes[i].is_for_loops},
                  graph->parameters.items);
   return td_graph_ok(graph, err);

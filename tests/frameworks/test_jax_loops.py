@@ -83,3 +83,16 @@ def test_single_numbers_are_read_and_written_at_any_index(runner, index_type):
 
     with jax.enable_x64():
         check(runner, function)
+
+
+@pytest.mark.parametrize("rows", [(), (3,), (40,)])
+def test_branches_in_a_loop_choose_as_they_would_outside(runner, rows):
+    def function(x):
+        def step(state, number):
+            a, b = lax.cond(number > 0, lambda a, b: (b, a + number), lambda a, b: (-a, b), *state)
+            a = lax.switch(number % 5 - 1, [lambda: a ^ b, lambda: jnp.ones_like(a), lambda: 3 * a])
+            return (a, b), a
+
+        return lax.scan(step, (jnp.full(rows, x[0]), jnp.full(rows, x[1])), x)
+
+    check(runner, function)
