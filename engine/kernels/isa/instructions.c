@@ -2,6 +2,7 @@
  * compiler turns into a few scalar or vector operations. */
 #include <math.h>
 
+#include "engine/base/common.h"
 #include "engine/kernels/instruction.h"
 #include "engine/kernels/isa/exports.h"
 #include "engine/kernels/isa/simd.h"
@@ -55,6 +56,12 @@ TD_INLINE I64 remainder_of(I64 a, I64 b) {
   return b == -1 ? 0 : a % b;
 }
 
+/* Whether the quotient was rounded up. With a divisor of 0 this follows JAX's formula for //. */
+TD_INLINE bool is_rounded_up(I64 a, I64 b) {
+  I64 rest = remainder_of(a, b);
+  return rest != 0 && (b == 0 || (rest ^ b) < 0);
+}
+
 /* op, operand type, result type, whether it ignores the sign, formula of a and b */
 /* clang-format off */
 #define ORDER(X, T)                                                                        \
@@ -78,6 +85,7 @@ TD_INLINE I64 remainder_of(I64 a, I64 b) {
   X(SHIFT_RIGHT_LOGICAL, T, T, true, b < 8 * sizeof(T) ? a >> b : 0)
 #define SIGNED(X, T)                                                                       \
   ORDER(X, T)                                                                              \
+  X(SHIFT_RIGHT_SIGNED, T, T, false, a >> td_min((size_t)b, 8 * sizeof(T) - 1))            \
   X(MAX, T, T, false, a > b ? a : b)        X(MIN, T, T, false, a < b ? a : b)
 #define CONVERSION(X, from, to) X(CONVERT, from, to, false, a)
 
@@ -91,6 +99,8 @@ TD_INLINE I64 remainder_of(I64 a, I64 b) {
 
 /* For one element, these take less time than a vector's worth does. */
 #define DIVISION(X, T)                                                                     \
+  X(FLOOR_DIVIDE, T, T, false, quotient(a, b) - is_rounded_up(a, b))                       \
+  X(FLOOR_REMAINDER, T, T, false, remainder_of(a, b) + (is_rounded_up(a, b) ? b : 0))      \
   X(DIVIDE, T, T, false, quotient(a, b))    X(REMAINDER, T, T, false, remainder_of(a, b))
 #define LIBRARY(X, T, suffix)                                                              \
   X(EXP, T, T, false, exp##suffix(a))       X(LOG, T, T, false, log##suffix(a))            \
