@@ -1,4 +1,5 @@
-/* Takes work out of loops: what is the same in every iteration, and the counting in short ones. */
+/* Takes work out of loops: what is the same in every iteration, second counters, and all the
+ * counting in short loops. */
 #include "engine/passes/loops.h"
 #include "engine/graph/intern.h"
 #include "engine/graph/view.h"

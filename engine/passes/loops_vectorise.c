@@ -83,8 +83,7 @@ static bool find_arithmetic(const td_rewriter *rewriter, const td_node *index, p
   return true;
 }
 
-/* Only values that fit both their type and 30 bits count, so nothing wraps there or overflows here.
- */
+/* Values must fit both their type and 30 bits, so that nothing wraps there or overflows here. */
 static bool find_progression(const td_rewriter *rewriter, const td_node *index,
                              progression *found) {
   td_dtype dtype = index->type.dtype;
@@ -100,8 +99,8 @@ static bool find_progression(const td_rewriter *rewriter, const td_node *index,
   return stays_within(rewriter, *found, td_dtype_is(dtype, TD_SIGNED) ? -highest : 0, highest);
 }
 
-/* a < b is a - b < 0, and that difference is a progression too. So an order that holds in the first
- * and the last iteration holds in all. */
+/* a < b is a - b < 0, and that difference is a progression too. So a test that comes out alike in
+ * the first and the last iteration does so in all. */
 static td_node *decide_order(td_rewriter *rewriter, const td_node *test) {
   progression a, b;
   if (!is_index(rewriter, test, DEEPEST_INDEX) ||

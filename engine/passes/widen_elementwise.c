@@ -67,8 +67,7 @@ td_node *td_convert_by_kernels(td_rewriter *rewriter, td_node *x, td_dtype dtype
   return td_build_convert(graph, x, dtype);
 }
 
-/* ---- The order of complex numbers, which is by real parts and then by imaginary ones ----------
- */
+/* ---- The order of complex numbers: by real parts, and then by imaginary ones ----------------- */
 
 static td_node *compare_parts(td_graph *graph, td_scalar_op op, td_scalar_op part, td_node *z,
                               td_node *w) {

@@ -163,8 +163,14 @@ static size_t choose_move(const td_planner *planner, const td_cells *value, size
 static size_t count_moves(const td_planner *planner, const td_cells *value, const bool *is_done) {
   size_t moves = 0;
   td_instruction_fn *unused;
-  for (size_t i = 0; i < value->count; moves += !is_done[i - 1])
-    i += is_done[i] ? 1 : choose_move(planner, value, i, is_done, &unused);
+  for (size_t i = 0; i < value->count;) {
+    if (is_done[i]) {
+      i++;
+    } else {
+      i += choose_move(planner, value, i, is_done, &unused);
+      moves++;
+    }
+  }
   return moves;
 }
 

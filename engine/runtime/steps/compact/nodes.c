@@ -153,8 +153,9 @@ static td_cells *lower_elementwise(td_planner *planner, td_node *node) {
                     td_emit_elementwise(planner, node->op, operands, node->type.dtype));
 }
 
-/* A reduction's or a window's source as [terms..., results...], without axes of size 1. */
 _Static_assert(1 << TD_MAX_RANK >= TD_MOST_CELLS, "so few elements cannot have too many axes");
+
+/* A reduction's or a window's source as [terms..., results...], without axes of size 1. */
 typedef struct {
   td_type shape;
   td_view view;
