@@ -39,7 +39,7 @@ typedef double F64;
     tie.bits = is_max ? x.bits & y.bits : x.bits | y.bits; \
     T other = a == b ? tie.number : b;                     \
     bool wins = is_max ? a > b : a < b;                    \
-    return wins | (a != a) ? a : other;                    \
+    return (wins | (a != a)) ? a : other;                  \
   }
 DEFINE_EXTREMES(F32, U32)
 DEFINE_EXTREMES(F64, U64)
