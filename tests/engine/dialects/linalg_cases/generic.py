@@ -145,7 +145,7 @@ def reductions() -> Iterator[Case]:
         start = STARTS if x is WITH_NAN else x[::-1, 0]
         yield along_rows(op, x, body, lambda a, b, *_, f=combine: [f(a, b)], start)
     body = "%p = arith.addf %b, %b : f32 %s = arith.addf %p, %a : f32 linalg.yield %s : f32"
-    yield along_rows("horner", whole(3, 6), body, lambda a, b, *_: [2 * b + a], whole(3))
+    yield along_rows("horner", whole(3, 17), body, lambda a, b, *_: [2 * b + a], whole(3))
     body = (
         "%s = arith.addf %a, %b : f32 %t = arith.addf %c, %s : f32 linalg.yield %s, %t : f32, f32"
     )
