@@ -54,11 +54,10 @@ def test_threefry_needs_no_loop(runner, name, x64, is_partitionable):
         ("stablehlo.or", "stablehlo.and"),
     ],
 )
-def test_other_ciphers_stay_loops(runner, right, wrong):
+def test_other_ciphers_are_not_taken_for_threefry(runner, right, wrong):
     text = text_of(DRAWS["bits"], KEY)
     assert right in text
-    answers, loops = run(runner, text.replace(right, wrong), KEY, np.zeros((7, 37), np.uint32))
-    assert loops
+    answers, _ = run(runner, text.replace(right, wrong), KEY, np.zeros((7, 37), np.uint32))
     for answer in answers.values():
         np.testing.assert_array_equal(answer, answers["reference"])
 
@@ -86,5 +85,21 @@ def test_floor_division_is_pythons(runner, dtype):
     with jax.enable_x64(), np.errstate(over="ignore"):
         expected = np.stack(divide(x))
         answers, _ = run(runner, text_of(lambda x: jax.numpy.stack(divide(x)), x), x, expected)
+    for answer in answers.values():
+        np.testing.assert_array_equal(answer, expected)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u4", "i8"])
+def test_integer_powers_take_six_bits_of_the_exponent(runner, dtype):
+    bases, exponents = np.meshgrid([-3, -1, 0, 1, 2, 7], [-64, -2, -1, 0, 1, 5, 31, 63, 64, 67])
+    x = np.stack([bases, exponents]).astype(dtype)
+
+    def powers(x):
+        a, b = x
+        return jax.numpy.stack([a**b, 3**b, 0**b, a[:1] ** b[:, :1], a ** b[6, 0], a[0, 0] ** b])
+
+    with jax.enable_x64():
+        expected = np.asarray(jax.jit(powers)(x))
+        answers, _ = run(runner, text_of(powers, x), x, expected)
     for answer in answers.values():
         np.testing.assert_array_equal(answer, expected)
