@@ -54,7 +54,13 @@ typedef struct {
   td_fft_signal signal;   /* a real one must lie in rows */
   const void *real_roots; /* for TD_PAIRED_SIGNAL: those of 2 * length */
 
-  void *workspace; /* aligned, for length + 1 points */
+  /* Optional, for Bluestein's method. The lines are complex and have only chirp_length points. They
+   * are multiplied by the chirp, convolved with the filter whose spectrum this is, and multiplied
+   * by the chirp again. */
+  size_t chirp_length;
+  const void *chirp, *filter;
+
+  void *workspace; /* aligned, for length + 1 points; with a chirp, for 2 * length */
 } td_fft_block;
 
 /* A real signal is transformed as if it were half as many points. This turns their transform into

@@ -7,6 +7,7 @@
 
 #include "engine/graph/routines/fourier/passes.h"
 #include "engine/graph/routines/routines.h"
+#include "engine/graph/view.h"
 
 enum {
   FEW_LINES = 8,           /* fewer leave most lanes idle */
@@ -93,25 +94,34 @@ static td_node *multiply_lines(td_graph *graph, td_node *x, td_node *line) {
   return td_build_binary(graph, TD_OP_MULTIPLY, x, line);
 }
 
-/* The least of 4, 5, 6 or 7 times a power of two that will do. */
-static int64_t quick_length(int64_t least) {
-  int64_t step = 1;
+/* Bluestein's method makes a transform a convolution with a chirp, which may be padded to a quick
+ * length: the least of 4, 5, 6 or 7 times a power of two that will do. */
+static int64_t padded_length(int64_t length) {
+  int64_t least = 2 * length - 1, step = 1;
   while (8 * step < least)
     step *= 2;
   return (int64_t)td_round_up((size_t)least, (size_t)step);
 }
 
-/* Bluestein's method: a transform is a convolution with a chirp, which may be padded to a quick
- * length. The chirp's own transform is a constant, and is made in f64. */
+static td_node *build_chirp(td_graph *graph, int64_t length, bool is_conjugated) {
+  td_node *chirp = td_build_chirp(graph, TD_C128, length);
+  return is_conjugated ? conjugate(graph, chirp) : chirp;
+}
+
+/* The spectrum of what a line is convolved with. It is a constant, and is made in f64. */
+static td_node *build_filter(td_graph *graph, int64_t length, direction way) {
+  int64_t padded = padded_length(length);
+  td_node *filter = build_chirp(graph, length, !way.is_inverse);
+  filter = append_mirror(graph, pad_lines(graph, filter, padded - length + 1), filter, length);
+  return transform_axis(graph, filter, 0, (direction){false, way.scale / (double)padded});
+}
+
+/* For lines that are too long or too few for a pass that does all this itself. */
 static td_node *transform_by_chirp(td_graph *graph, td_node *x, direction way) {
   int last = x->type.rank - 1;
-  int64_t length = last_size(&x->type), padded = quick_length(2 * length - 1);
-  td_node *forward = td_build_chirp(graph, TD_C128, length), *backward = conjugate(graph, forward);
-  td_node *chirp = way.is_inverse ? backward : forward;
-  td_node *filter = way.is_inverse ? forward : backward;
-  filter = append_mirror(graph, pad_lines(graph, filter, padded - length + 1), filter, length);
-  filter = transform_axis(graph, filter, 0, (direction){false, way.scale / (double)padded});
-
+  int64_t length = last_size(&x->type), padded = padded_length(length);
+  td_node *chirp = build_chirp(graph, length, way.is_inverse);
+  td_node *filter = build_filter(graph, length, way);
   x = pad_lines(graph, multiply_lines(graph, x, chirp), padded);
   x = multiply_lines(graph, transform_axis(graph, x, last, (direction){false, 1}), filter);
   x = transform_axis(graph, x, last, (direction){true, 1});
@@ -137,10 +147,12 @@ static td_node *transform_axis(td_graph *graph, td_node *x, int axis, direction 
     inner *= x->type.dims[i];
   if (length == 1)
     return x;
-  if (takes_one_pass(length, lines) && (inner == 1 || inner >= FEWEST_COLUMNS)) {
-    td_fft_pass pass = {lines / inner, length, inner, way.scale, .is_inverse = way.is_inverse};
+  td_fft_pass pass = {lines / inner, length, inner, way.scale, .is_inverse = way.is_inverse};
+  bool lies_well = inner == 1 || inner >= FEWEST_COLUMNS;
+  if (lies_well && takes_one_pass(length, lines))
     return td_build_fft_pass(graph, x, pass, &x->type);
-  }
+  if (lies_well && !has_radices(length) && takes_one_pass(padded_length(length), lines))
+    return td_build_chirp_pass(graph, x, pass, build_filter(graph, length, (direction){false, 1}));
   if (axis != last)
     return swap_with_last(graph, transform_axis(graph, swap_with_last(graph, x, axis), last, way),
                           axis);
@@ -196,8 +208,21 @@ static td_fft_pass real_pass(const td_type *signal, direction way) {
                        .signal = is_even ? TD_PAIRED_SIGNAL : TD_REAL_SIGNAL};
 }
 
-static bool can_fold_pairs(const td_fft_pass *pass) {
-  return pass->signal == TD_PAIRED_SIGNAL && has_radices(pass->length);
+/* A signal's even numbers as the real parts of points, and its odd ones as the imaginary parts. */
+static td_node *pair_up(td_graph *graph, td_node *signal, const td_type *points) {
+  td_view view = td_view_in_order(points);
+  for (int axis = 0; axis < points->rank; axis++)
+    view.strides[axis] *= 2;
+  td_node *even = td_build_view(graph, signal, points, &view);
+  view.offset = 1;
+  return td_build_binary(graph, TD_OP_COMPLEX, even, td_build_view(graph, signal, points, &view));
+}
+
+static td_node *unpair(td_graph *graph, td_node *points, const td_type *signal) {
+  td_type column = {.rank = 2, .dims = {(int64_t)td_type_elements(signal) / 2, 1}};
+  td_node *parts[] = {td_build_reshape(graph, td_build_unary(graph, TD_OP_REAL, points), &column),
+                      td_build_reshape(graph, td_build_unary(graph, TD_OP_IMAG, points), &column)};
+  return td_build_reshape(graph, td_build_concatenate(graph, parts, 2, 1), signal);
 }
 
 static int64_t half_spectrum(int64_t length) {
@@ -215,9 +240,11 @@ static td_node *transform_signal(td_graph *graph, td_node *x) {
   td_fft_pass pass = real_pass(&x->type, way);
   if (takes_one_pass(pass.length, pass.outer))
     return td_build_fft_pass(graph, x, pass, &spectrum);
-  if (can_fold_pairs(&pass)) {
+  if (pass.signal == TD_PAIRED_SIGNAL) {
     td_type tangled = with_last_size(spectrum, spectrum.dtype, pass.length);
-    x = transform_folded(graph, x, pass.outer, pass.length, way, &tangled);
+    x = has_radices(pass.length)
+            ? transform_folded(graph, x, pass.outer, pass.length, way, &tangled)
+            : transform_axis(graph, pair_up(graph, x, &tangled), tangled.rank - 1, way);
     return td_build_untangling(graph, x, false);
   }
   x = transform_axis(graph, td_build_convert(graph, x, spectrum.dtype), spectrum.rank - 1, way);
@@ -230,9 +257,12 @@ static td_node *restore_signal(td_graph *graph, td_node *x, const td_type *signa
   td_fft_pass pass = real_pass(signal, way);
   if (takes_one_pass(pass.length, pass.outer))
     return td_build_fft_pass(graph, x, pass, signal);
-  if (can_fold_pairs(&pass))
-    return transform_folded(graph, td_build_untangling(graph, x, true), pass.outer, pass.length,
-                            way, signal);
+  if (pass.signal == TD_PAIRED_SIGNAL) {
+    x = td_build_untangling(graph, x, true);
+    return has_radices(pass.length)
+               ? transform_folded(graph, x, pass.outer, pass.length, way, signal)
+               : unpair(graph, transform_axis(graph, x, signal->rank - 1, way), signal);
+  }
   x = append_mirror(graph, x, conjugate(graph, x), length - length / 2);
   return td_build_unary(graph, TD_OP_REAL, transform_axis(graph, x, signal->rank - 1, way));
 }

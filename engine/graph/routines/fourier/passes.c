@@ -23,15 +23,22 @@ static char *point_at(const td_tensor *tensor, size_t index) {
 
 /* A pass's operands. Only some have the last ones. */
 enum { DATA, ROOTS, ORDER, REAL_ROOTS, TWIDDLES = REAL_ROOTS, LINE_TWIDDLES, MOST_OPERANDS };
+enum { CHIRP = ORDER + 1, FILTER };
 
 typedef struct {
   td_fft_pass pass;
+  int64_t padded_length; /* which the stages transform: the pass's own, unless it has a chirp */
   size_t stage_count;
   uint8_t radices[TD_MAX_FFT_STAGES];
 } pass_settings;
 
-static size_t workspace_size(const td_fft_pass *pass) {
-  return ((size_t)pass->length + 1) * TD_FFT_BYTES_PER_POINT;
+static bool has_chirp(const pass_settings *settings) {
+  return settings->padded_length > settings->pass.length;
+}
+
+static size_t workspace_size(const pass_settings *settings) {
+  size_t length = (size_t)settings->padded_length;
+  return (has_chirp(settings) ? 2 * length : length + 1) * TD_FFT_BYTES_PER_POINT;
 }
 
 static size_t pass_scratch_size(const td_node *node, size_t threads) {
@@ -50,7 +57,7 @@ typedef struct {
 
 static void describe_rows(const td_routine_call *call, pass_run *run) {
   const td_fft_pass *pass = call->settings;
-  size_t length = run->first.length, spectrum = td_spectrum_length(pass->signal, length);
+  size_t length = (size_t)pass->length, spectrum = td_spectrum_length(pass->signal, length);
   run->lines = (size_t)pass->outer;
   run->first.in = (td_fft_lines){call->inputs->data, pass->is_inverse ? spectrum : length, 1};
   run->first.out = (td_fft_lines){call->outputs->data, pass->is_inverse ? length : spectrum, 1};
@@ -62,7 +69,7 @@ static void describe_rows(const td_routine_call *call, pass_run *run) {
 
 static void describe_columns(const td_routine_call *call, pass_run *run) {
   const td_fft_pass *pass = call->settings;
-  size_t length = run->first.length;
+  size_t length = (size_t)pass->length;
   run->lines = (size_t)pass->inner;
   run->first.in = (td_fft_lines){call->inputs->data, 1, run->lines};
   run->first.out = pass->transposes ? (td_fft_lines){call->outputs->data, length, 1}
@@ -83,7 +90,7 @@ static void transform_block(const td_routine_call *call, const void *context, si
   block.lines = td_min(run->kernels->lanes, run->lines - line);
   block.in.data = (char *)block.in.data + matrix * run->matrix_bytes + line * run->in_line_bytes;
   block.out.data = (char *)block.out.data + matrix * run->matrix_bytes + line * run->out_line_bytes;
-  block.workspace = (char *)call->scratch + thread_index * workspace_size(pass);
+  block.workspace = (char *)call->scratch + thread_index * workspace_size(call->settings);
   if (pass->has_twiddles) {
     block.twiddles = point_at(&call->inputs[TWIDDLES], line / TD_TWIDDLE_LINES * block.length);
     block.line_twiddles = point_at(&call->inputs[LINE_TWIDDLES], line % TD_TWIDDLE_LINES);
@@ -95,7 +102,7 @@ static bool run_pass(const td_routine_call *call, td_error *err) {
   enum { COST_OF_POINT = 24 };
   const pass_settings *settings = call->settings;
   const td_fft_pass *pass = &settings->pass;
-  pass_run run = {kernels_for(call), .first = {.length = (size_t)pass->length,
+  pass_run run = {kernels_for(call), .first = {.length = (size_t)settings->padded_length,
                                                .is_inverse = pass->is_inverse,
                                                .scale = pass->scale,
                                                .signal = pass->signal,
@@ -103,6 +110,11 @@ static bool run_pass(const td_routine_call *call, td_error *err) {
                                                .stage_count = settings->stage_count,
                                                .roots = call->inputs[ROOTS].data,
                                                .order = call->inputs[ORDER].data}};
+  if (has_chirp(settings)) {
+    run.first.chirp_length = (size_t)pass->length;
+    run.first.chirp = call->inputs[CHIRP].data;
+    run.first.filter = call->inputs[FILTER].data;
+  }
   (pass->inner == 1 ? describe_rows : describe_columns)(call, &run);
   run.blocks = td_divide_up(run.lines, run.kernels->lanes);
   size_t matrices = pass->inner == 1 ? 1 : (size_t)pass->outer;
@@ -113,7 +125,7 @@ static bool run_pass(const td_routine_call *call, td_error *err) {
 static const td_routine pass_routine = {"fft", run_pass, pass_scratch_size};
 
 td_node *td_build_fft_pass(td_graph *graph, td_node *x, td_fft_pass pass, const td_type *result) {
-  pass_settings settings = {.pass = pass};
+  pass_settings settings = {.pass = pass, .padded_length = pass.length};
   td_choose_radices((size_t)pass.length, settings.radices, &settings.stage_count);
   td_dtype dtype = complex_type(result->dtype);
   int64_t length = pass.length, period = length * pass.inner;
@@ -132,12 +144,30 @@ td_node *td_build_fft_pass(td_graph *graph, td_node *x, td_fft_pass pass, const 
   return td_build_fourier_routine(graph, spec, result);
 }
 
+td_node *td_build_chirp_pass(td_graph *graph, td_node *x, td_fft_pass pass, td_node *filter) {
+  if (!filter)
+    return NULL;
+  td_dtype dtype = x->type.dtype;
+  int64_t padded = filter->type.dims[0];
+  pass_settings settings = {.pass = pass, .padded_length = padded};
+  td_choose_radices((size_t)padded, settings.radices, &settings.stage_count);
+  td_node *operands[] = {[DATA] = x,
+                         [ROOTS] = td_build_roots(graph, dtype, padded, padded),
+                         [ORDER] = td_build_point_order(graph, padded),
+                         [CHIRP] = td_build_chirp(graph, dtype, pass.length),
+                         [FILTER] = td_build_convert(graph, filter, dtype)};
+  td_routine_spec spec = {&pass_routine, &settings, sizeof settings, operands,
+                          .operand_count = TD_COUNT_OF(operands)};
+  return td_build_fourier_routine(graph, spec, &x->type);
+}
+
 double td_fft_flops(const td_node *node) {
   if (node->routine != &pass_routine)
     return 0;
-  const td_fft_pass *pass = node->attributes;
-  double length = (double)pass->length;
-  return 5 * length * log2(length) * (double)pass->outer * (double)pass->inner;
+  const pass_settings *settings = node->attributes;
+  double length = (double)settings->padded_length;
+  double lines = (double)settings->pass.outer * (double)settings->pass.inner;
+  return (has_chirp(settings) ? 10 : 5) * length * log2(length) * lines;
 }
 
 /* ---- Untangling ------------------------------------------------------------------------------ */

@@ -37,6 +37,10 @@ typedef struct {
 
 td_node *td_build_fft_pass(td_graph *graph, td_node *x, td_fft_pass pass, const td_type *result);
 
+/* The same for complex lines of any length, by Bluestein's method. filter is the spectrum of the
+ * conjugate chirp, padded to a length that has radices and divided by that length. */
+td_node *td_build_chirp_pass(td_graph *graph, td_node *x, td_fft_pass pass, td_node *filter);
+
 /* See td_untangling. It works along the last axis, which gains one point or loses one. */
 td_node *td_build_untangling(td_graph *graph, td_node *x, bool is_inverse);
 

@@ -32,6 +32,10 @@ TD_INLINE real imaginary_sign(bool is_inverse) {
   return is_inverse ? -1 : 1;
 }
 
+TD_INLINE point conjugate(point x) {
+  return (point){x.re, -x.im};
+}
+
 /* Adding zero turns -0 into 0, so that the angle of a negative real number is pi. */
 TD_INLINE point scaled(point x, real scale, real sign) {
   return (point){x.re * scale, MULTIPLY_ADD(x.im, splat(sign * scale), (vec){0})};
@@ -128,7 +132,7 @@ static void write_block(const td_fft_block *block, size_t count, real scale) {
  * and length - k together give both of theirs, and so twice the spectrum at those two places. On
  * conjugates, the same formula leads back. */
 TD_INLINE void untangle_pair(point *low, point *high, point root) {
-  point mirrored = {high->re, -high->im};
+  point mirrored = conjugate(*high);
   point even = plus(*low, mirrored), odd = times(times_minus_i(minus(*low, mirrored)), root);
   *low = plus(even, odd);
   *high = (point){even.re - odd.re, odd.im - even.im};
@@ -187,13 +191,28 @@ static void complete_spectrum(const td_fft_block *block) {
     untangle_block(block, block->order);
     return;
   }
-  for (size_t k = 1; k <= block->length / 2; k++) {
-    point x = points[block->order[k]];
-    points[block->order[block->length - k]] = (point){x.re, -x.im};
-  }
+  for (size_t k = 1; k <= block->length / 2; k++)
+    points[block->order[block->length - k]] = conjugate(points[block->order[k]]);
 }
 
-static void transform(const td_fft_block *block) {
+static void transform_by_chirp(const td_fft_block *block) {
+  const number *chirp = block->chirp, *filter = block->filter;
+  const uint32_t *order = block->order;
+  size_t length = block->length, count = block->chirp_length;
+  point *points = block->workspace, *products = points + length;
+  read_block(block, count);
+  for (size_t i = 0; i < length; i++)
+    points[order[i]] = i < count ? times(points[order[i]], spread(chirp[i])) : (point){0};
+  run_stages(block, points, length, block->stage_count);
+  for (size_t i = 0; i < length; i++)
+    products[order[i]] = conjugate(times(points[i], spread(filter[i])));
+  run_stages(block, products, length, block->stage_count);
+  for (size_t i = 0; i < count; i++)
+    points[i] = times(conjugate(products[i]), spread(chirp[i]));
+  write_block(block, count, (real)block->scale);
+}
+
+static void transform_directly(const td_fft_block *block) {
   point *points = block->workspace;
   size_t length = block->length, spectrum = td_spectrum_length(block->signal, length);
   real scale = (real)block->scale;
@@ -207,6 +226,10 @@ static void transform(const td_fft_block *block) {
     scale /= 2;
   }
   write_block(block, block->is_inverse ? length : spectrum, scale);
+}
+
+static void transform(const td_fft_block *block) {
+  (block->chirp ? transform_by_chirp : transform_directly)(block);
 }
 
 const td_fourier_kernels TD_PER_ISA(KERNELS) = {LANES, transform, untangle};
