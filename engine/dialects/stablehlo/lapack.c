@@ -11,8 +11,7 @@
  *
  * settings has a letter for each leading operand of the older form, as read_setting knows them.
  * A list of results has, for each of the call's, the digit of the builder's result, or a dot for
- * zeros. The second of a pair is for complex matrices, and
- * NULL if that is the same. */
+ * zeros. The second of a pair is for complex matrices, and NULL if that is the same. */
 typedef struct {
   const char *results[2];
   const char *settings, *older_results[2];
@@ -125,8 +124,7 @@ static bool read_setting(td_site *site, char meaning, td_node *operand,
 
 /* ---- Lowering -------------------------------------------------------------------------------- */
 
-/* For a result that holds nothing, and so may have any size where the declaration leaves it open.
- */
+/* A result that holds nothing may have any size where its declaration leaves that open. */
 static td_node *unused_result(td_site *site, size_t index) {
   td_type type = td_result_type(site, index);
   for (int axis = 0; axis < type.rank; axis++)
@@ -183,6 +181,13 @@ static void apply_factor(td_site *site, td_node **b, td_node *factor) {
   *b = td_build_binary(site->graph, TD_OP_MULTIPLY, *b, factor);
 }
 
+/* The two calls behind QR kept their older results for a while after they were renamed. */
+static bool keeps_workspace(const td_site *site) {
+  td_lapack_kind kind = kind_of(site);
+  return (kind == TD_LAPACK_QR || kind == TD_LAPACK_REFLECT) &&
+         site->result_count == strlen(conventions[kind].older_results[0]);
+}
+
 static bool lower_call(td_site *site) {
   if (!check_operands(site, 0) || !check_unsorted(site, get_option(site, "sort")))
     return false;
@@ -190,7 +195,9 @@ static bool lower_call(td_site *site) {
   if (kind_of(site) == TD_LAPACK_TRIANGULAR_SOLVE && site->operand_count > 2 &&
       operands[2]->type.dtype == operands[0]->type.dtype)
     apply_factor(site, &operands[1], operands[2]);
-  return lower_with(site, read_attributes(site), operands, conventions[kind_of(site)].results);
+  const convention *form = &conventions[kind_of(site)];
+  return lower_with(site, read_attributes(site), operands,
+                    keeps_workspace(site) ? form->older_results : form->results);
 }
 
 static bool lower_older_call(td_site *site) {

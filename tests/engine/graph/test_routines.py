@@ -115,8 +115,10 @@ def test_older_names(tmp_path, letter, dtype):
     add(name, [1, 4, 4], [a], [lu, pivots + 1, ok])
     name, packed, tau, *_ = lapack("geqrf", a)
     add(name, [1, 4, 4, 7], [a], [packed, tau, ok, work])
+    add(f"{name}_ffi", [], [a], [packed, tau, ok, work])  # as it was when it was first renamed
     name, q, *_ = lapack("orgqr ungqr", packed, tau)
     add(name, [1, 4, 4, 4, 7], [packed, tau], [q, ok, work])
+    add(f"{name}_ffi", [], [packed, tau], [q, ok, work])
     name, factor, _ = lapack("potrf", hermitian, lower=0, clean=0)
     add(name, [0, 1, 4], [hermitian], [factor, ok])
     name, values, vectors, _ = lapack("syevd heevd", hermitian, lower=1)
