@@ -1,4 +1,5 @@
-/* Windows pick a line of them at a time: each tap in turn is offered to the whole line. */
+/* Windows pick a line of them at a time: each tap in turn is offered to the whole line. A line runs
+ * along one axis. If the last axis holds a few channels, the line takes in all of those too. */
 #include "engine/graph/routines/window_picks.h"
 
 #include <string.h>
@@ -16,7 +17,10 @@ typedef struct {
   const td_window_axis *window;
   const td_type *x, *picks;
   int64_t x_strides[TD_MAX_RANK], pick_strides[TD_MAX_RANK];
+  int rank; /* without an axis of channels */
   int line_axis;
+  int64_t channels, longest_line; /* their product is at most LONGEST_LINE */
+  int64_t step;                   /* through x, from one window of a line to the next */
   td_offer_fn *offer;
   td_offer model; /* with what all offers share */
 } pick_job;
@@ -34,12 +38,16 @@ typedef struct {
 /* Offers to the windows from first to end, for which the element at offset is the first one's. */
 static void offer(window_line *line, int64_t offset, int64_t first, int64_t end) {
   const pick_job *job = line->job;
+  bool has_channels = job->channels > 1;
   td_offer offer = job->model;
-  offer.count = (size_t)(end - first);
-  offer.first = (int32_t)offset;
-  offer.picked = line->picked + first;
-  offer.best = (char *)line->best + first * td_dtypes[job->x->dtype].size;
-  job->offer(&offer);
+  offer.count = (size_t)(has_channels ? job->channels : end - first);
+  offer.step = has_channels ? 1 : (int32_t)job->step;
+  for (int64_t i = first; i < (has_channels ? end : first + 1); i++, offset += job->step) {
+    offer.first = (int32_t)offset;
+    offer.picked = line->picked + i * job->channels;
+    offer.best = (char *)line->best + i * job->channels * td_dtypes[job->x->dtype].size;
+    job->offer(&offer);
+  }
 }
 
 /* How many windows of the line have a tap below limit, if the first has it at place. */
@@ -56,7 +64,7 @@ static int64_t windows_below(const window_line *line, int64_t place, int64_t lim
  * time is up. */
 static bool offer_taps(window_line *line, int axis, int64_t offset, int64_t first, int64_t end) {
   const pick_job *job = line->job;
-  if (axis >= job->x->rank) {
+  if (axis >= job->rank) {
     offer(line, offset, first, end);
     return true;
   }
@@ -81,7 +89,7 @@ static bool offer_taps(window_line *line, int axis, int64_t offset, int64_t firs
 
 static size_t lines_along(const pick_job *job, int axis) {
   size_t size = (size_t)job->picks->dims[axis];
-  return axis == job->line_axis ? td_divide_up(size, LONGEST_LINE) : size;
+  return axis == job->line_axis ? td_divide_up(size, (size_t)job->longest_line) : size;
 }
 
 static void pick_line(const td_routine_call *call, const void *context, size_t item,
@@ -95,22 +103,26 @@ static void pick_line(const td_routine_call *call, const void *context, size_t i
   line.length = 0;
   memset(line.starts, 0, sizeof line.starts);
   int32_t *out = call->outputs->data;
-  for (int axis = job->x->rank - 1; axis >= 0; axis--) {
-    int64_t position = (int64_t)td_remainder(item, lines_along(job, axis));
-    item = td_quotient(item, lines_along(job, axis));
+  for (int axis = job->rank - 1; axis >= 0; axis--) {
+    size_t lines = lines_along(job, axis);
+    int64_t position = (int64_t)td_remainder(item, lines);
+    item = td_quotient(item, lines);
     if (axis == job->line_axis) {
-      position *= LONGEST_LINE;
-      line.length = td_clamp(job->picks->dims[axis] - position, LONGEST_LINE);
+      position *= job->longest_line;
+      line.length = td_clamp(job->picks->dims[axis] - position, job->longest_line);
     }
     line.starts[axis] = position * job->window[axis].stride - job->window[axis].pad_low;
     out += position * job->pick_strides[axis];
   }
-  size_t entries = (size_t)line.length + TD_OFFER_SLACK;
+  size_t count = (size_t)(line.length * job->channels), entries = count + TD_OFFER_SLACK;
   memset(line.picked, -1, entries * sizeof *line.picked);
   memset(line.best, 0, entries * sizeof *line.best);
   offer_taps(&line, 0, 0, 0, line.length);
-  for (int64_t i = 0; i < line.length; i++)
-    out[i * job->pick_strides[job->line_axis]] = line.picked[i];
+  if (job->line_axis == job->rank - 1)
+    memcpy(out, line.picked, count * sizeof *out);
+  else
+    for (int64_t i = 0; i < line.length; i++)
+      out[i * job->pick_strides[job->line_axis]] = line.picked[i];
 }
 
 /* The last axis, along which memory is nearest, unless it is too short to fill vectors. */
@@ -122,22 +134,40 @@ static int choose_line_axis(const td_type *picks) {
   return chosen;
 }
 
+/* Whether the last axis is not pooled, and fills vectors but not a line. */
+static bool has_few_channels(const pick_job *job) {
+  int last = job->x->rank - 1;
+  const td_window_axis *window = &job->window[last];
+  int64_t size = job->x->dims[last];
+  return last > 0 && window->size == 1 && window->stride == 1 && !window->pad_low &&
+         !window->pad_high && size >= SHORT_LINE && size <= LONGEST_LINE / 2;
+}
+
+static void choose_lines(pick_job *job) {
+  bool has_channels = has_few_channels(job);
+  job->rank = job->x->rank - has_channels;
+  job->line_axis = has_channels ? job->rank - 1 : choose_line_axis(job->picks);
+  job->channels = has_channels ? job->x->dims[job->rank] : 1;
+  job->longest_line = LONGEST_LINE / job->channels;
+
+  /* A stride that is longer than its axis never leads from one element to another. */
+  int64_t stride = td_clamp(job->window[job->line_axis].stride, job->x->dims[job->line_axis]);
+  job->step = stride * job->x_strides[job->line_axis];
+}
+
 static bool run_window_picks(const td_routine_call *call, td_error *err) {
   const pick_settings *settings = call->settings;
   const td_indexing_kernels *kernels = call->kernels->indexing;
   pick_job job = {.window = settings->window, &call->inputs->type, &call->outputs->type};
   td_row_major_strides(job.x, job.x_strides);
   td_row_major_strides(job.picks, job.pick_strides);
-  job.line_axis = choose_line_axis(job.picks);
+  choose_lines(&job);
   job.offer = job.x->dtype == TD_F32 ? kernels->offer_f32 : kernels->offer_f64;
-
-  /* A stride that is longer than its axis never leads from one element to another. */
-  int64_t stride = td_clamp(job.window[job.line_axis].stride, job.x->dims[job.line_axis]);
-  job.model = (td_offer){.x = call->inputs->data,
-                         .step = (int32_t)(stride * job.x_strides[job.line_axis]),
-                         .preference = {settings->if_less, settings->if_equal}};
-  size_t lines = 1, cost = td_min((size_t)job.picks->dims[job.line_axis], LONGEST_LINE);
-  for (int axis = 0; axis < job.x->rank; axis++) {
+  job.model =
+      (td_offer){.x = call->inputs->data, .preference = {settings->if_less, settings->if_equal}};
+  size_t lines = 1;
+  size_t cost = (size_t)(td_clamp(job.picks->dims[job.line_axis], job.longest_line) * job.channels);
+  for (int axis = 0; axis < job.rank; axis++) {
     lines *= lines_along(&job, axis);
     cost *= (size_t)td_clamp(job.window[axis].size, job.x->dims[axis]);
   }
