@@ -31,17 +31,17 @@ static bool is_worth_fusing(const td_rewriter *rewriter, const td_node *node,
 /* Restates a gather as the one that gives a view of its result. */
 static bool take_view(td_transfer *transfer, const td_type *shape, const td_view *view) {
   td_type gathered = td_transfer_shape(transfer);
-  for (td_view *side = &transfer->sides[TD_FROM]; side <= &transfer->sides[TD_WEIGHTS]; side++)
-    if (!td_view_compose(shape, view, &gathered, side, side))
-      return false;
+  td_view *from = &transfer->sides[TD_FROM]; /* it has no weights yet */
+  if (!td_view_compose(shape, view, &gathered, from, from))
+    return false;
   transfer->window_axes = (1U << shape->rank) - 1;
   for (int64_t i = 0; i < transfer->component_count; i++) {
     td_view *indices = &transfer->components[i].view;
     if (!td_view_compose(shape, view, &gathered, indices, indices))
       return false;
     for (int axis = 0; axis < shape->rank; axis++)
-      transfer->window_axes &=
-          ~((uint32_t)(indices->strides[axis] || shape->dims[axis] == 1) << axis);
+      if (indices->strides[axis] || shape->dims[axis] == 1)
+        transfer->window_axes &= ~(1U << axis);
   }
   transfer->rank = shape->rank;
   for (int axis = 0; axis < TD_MAX_RANK; axis++)

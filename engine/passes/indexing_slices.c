@@ -76,8 +76,7 @@ static td_node *lies_inside(td_rewriter *rewriter, const td_node *scatter, td_no
   return inside;
 }
 
-/* A dynamic update clamps a window that a scatter would skip, so that one gets back what it held.
- */
+/* A dynamic update clamps a window that a scatter would skip. That one gets back what it held. */
 td_node *td_scatter_one_window(td_rewriter *rewriter, td_node *node) {
   td_graph *graph = rewriter->graph;
   const td_node *scatter = node->operands[0];
@@ -107,8 +106,9 @@ td_node *td_scatter_one_window(td_rewriter *rewriter, td_node *node) {
 /* ---- Constant indices in even steps ---------------------------------------------------------- */
 
 enum {
-  MOST_PIECES = 4,        /* a roll has two, and padding by reflection three */
-  WORTH_JOINING = 1 << 12 /* elements */
+  MOST_PIECES = 4,         /* a roll has two, and padding by reflection three */
+  WORTH_JOINING = 1 << 12, /* elements */
+  MOST_INDICES = 1 << 23   /* each is looked at, and a broadcast can make billions from a few */
 };
 
 typedef struct {
@@ -172,8 +172,9 @@ static td_node *join_views(td_graph *graph, const known_gather *gather) {
 /* Frames of a signal, strided slices, flips and rolls. */
 td_node *td_gather_as_views(td_rewriter *rewriter, td_node *node) {
   known_gather gather = {.axis = -1};
-  if (!td_is_constant(node->operands[1]) || !td_describe_gather(node, &gather.spec) ||
-      !gather.spec.transfer.component_count)
+  if (!td_is_constant(node->operands[1]) ||
+      td_type_elements(&node->operands[1]->type) > MOST_INDICES ||
+      !td_describe_gather(node, &gather.spec) || !gather.spec.transfer.component_count)
     return NULL;
   for (int axis = node->type.rank - 1; axis >= 0; axis--) {
     gather.counts[axis] = gather.spec.transfer.window_axes >> axis & 1 ? 1 : node->type.dims[axis];
