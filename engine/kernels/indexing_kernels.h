@@ -13,9 +13,10 @@
 enum { TD_OUTSIDE = INT32_MIN }; /* the offset for an index that is out of bounds */
 
 /* Reads integers of any type at their offsets, and saturates them. The offsets come in runs of
- * `width` consecutive ones. */
+ * `width` consecutive ones, or equal ones. */
 typedef struct {
   size_t count, width;
+  bool is_repeated; /* a run's offsets are equal */
   td_dtype dtype;
   const void *from;
   const int32_t *offsets;

@@ -9,6 +9,7 @@ enum {
   ROUND_BYTES = 2 << 20,
   LEAST_RUN_BYTES = 8, /* what a run counts for, however short it is */
   CACHE_BYTES = 2 << 20,
+  MANY_REPEATS = 64,
 };
 
 static const td_view *view_of_stream(const td_transfer *transfer, int stream) {
@@ -101,20 +102,10 @@ void td_ignore_order(td_walk *walk) {
   cut_tasks(walk, 1);
 }
 
-static void find_far_sides(td_walk *walk) {
-  const td_transfer *transfer = walk->transfer;
-  for (int64_t i = 0; i < transfer->component_count; i++) {
-    const td_component *component = &transfer->components[i];
-    int64_t reach = llabs((int64_t)component->rule.highest * component->rule.stride);
-    walk->is_far[component->side] |= reach * td_dtypes[transfer->dtype].size > CACHE_BYTES;
-  }
-}
-
 size_t td_prepare_walk(td_walk *walk, const td_transfer *transfer, const td_kernels *kernels) {
   *walk = (td_walk){.transfer = transfer,
                     .kernels = kernels->indexing,
                     .stream_count = TD_SIDE_COUNT + (int)transfer->component_count};
-  find_far_sides(walk);
   list_axes(walk);
   take_run(walk);
   walk->run_bytes = td_max(walk->width * td_dtype_size((td_dtype)transfer->dtype), LEAST_RUN_BYTES);
@@ -140,13 +131,25 @@ static bool fill_pattern(int32_t *pattern, size_t count, const td_walk_axis *axi
   return is_even && (steps == 1 || stride == (int64_t)inner * pattern[1]);
 }
 
-/* How many offsets count up from 0. Those that follow do the same in equal runs, since the first
- * such run spans whole axes. */
-static size_t count_consecutive(const int32_t *pattern, size_t count) {
+/* How many offsets go on from 0 by this step. Those that follow do the same in equal runs, since
+ * the first such run spans whole axes. */
+static size_t count_in_steps(const int32_t *pattern, size_t count, int32_t step) {
   size_t length = 1;
-  while (length < count && pattern[length] == (int32_t)length)
+  while (length < count && pattern[length] == (int32_t)length * step)
     length++;
   return length;
+}
+
+/* An index that stays the same for many runs, as the row does in x[rows[:, None], columns], keeps
+ * them close together however far it reaches. */
+static void find_far_sides(td_walk *walk) {
+  const td_transfer *transfer = walk->transfer;
+  for (int64_t i = 0; i < transfer->component_count; i++) {
+    const td_component *component = &transfer->components[i];
+    int64_t reach = llabs((int64_t)component->rule.highest * component->rule.stride);
+    walk->is_far[component->side] |= reach * td_dtypes[transfer->dtype].size > CACHE_BYTES &&
+                                     walk->repeated[TD_SIDE_COUNT + i] < MANY_REPEATS;
+  }
 }
 
 void td_prepare_patterns(td_walk *walk, int32_t *patterns) {
@@ -156,9 +159,12 @@ void td_prepare_patterns(td_walk *walk, int32_t *patterns) {
     int32_t *pattern = patterns + (size_t)stream * walk->block_runs;
     if (fill_pattern(pattern, walk->block_runs, outermost, walk->block_steps, stream))
       walk->even_streams |= 1U << stream;
-    if (stream >= TD_SIDE_COUNT)
-      walk->consecutive[stream] = count_consecutive(pattern, walk->block_runs);
+    if (stream >= TD_SIDE_COUNT) {
+      walk->consecutive[stream] = count_in_steps(pattern, walk->block_runs, 1);
+      walk->repeated[stream] = count_in_steps(pattern, walk->block_runs, 0);
+    }
   }
+  find_far_sides(walk);
 }
 
 /* ---- Walking --------------------------------------------------------------------------------- */
@@ -167,6 +173,7 @@ typedef struct {
   const td_walk *walk;
   const void *const *indices;
   int64_t bases[TD_MAX_STREAMS];
+  size_t count; /* of the block's runs, before any are skipped; 0 ahead of the first block */
   td_runs runs;
   _Alignas(TD_ALIGNMENT) int32_t loaded[TD_BLOCK_RUNS];
   int32_t offsets[TD_SIDE_COUNT][TD_BLOCK_RUNS];
@@ -176,12 +183,11 @@ static const int32_t *pattern_of(const td_walk *walk, int stream) {
   return walk->patterns + (size_t)stream * walk->block_runs;
 }
 
-/* Leaves the runs where they would be if all indices were 0. */
-static void start_block(walker *at, size_t block) {
-  const td_walk *walk = at->walk;
+/* Finds each stream's offset for the first run of a block. Returns how many runs there are. */
+static size_t find_bases(const td_walk *walk, size_t block, int64_t *bases) {
   for (int stream = 0; stream < walk->stream_count; stream++)
-    at->bases[stream] = view_of_stream(walk->transfer, stream)->offset;
-  at->runs.count = walk->block_runs;
+    bases[stream] = view_of_stream(walk->transfer, stream)->offset;
+  size_t count = walk->block_runs;
   for (int axis = walk->rank - 1; axis >= 0 && block; axis--) {
     size_t along = blocks_along(walk, axis), position = td_remainder(block, along);
     block = td_quotient(block, along);
@@ -189,16 +195,28 @@ static void start_block(walker *at, size_t block) {
       position *= walk->block_steps;
       size_t left = (size_t)walk->axes[axis].size - position;
       if (left < walk->block_steps)
-        at->runs.count = walk->block_runs / walk->block_steps * left;
+        count = walk->block_runs / walk->block_steps * left;
     }
     for (int stream = 0; stream < walk->stream_count; stream++)
-      at->bases[stream] += (int64_t)position * walk->axes[axis].strides[stream];
+      bases[stream] += (int64_t)position * walk->axes[axis].strides[stream];
   }
-  for (int side = 0; side < TD_SIDE_COUNT; side++) {
-    at->runs.bases[side] = at->bases[side];
-    at->runs.offsets[side] = pattern_of(walk, side);
-    at->runs.is_even[side] = walk->even_streams >> side & 1;
+  return count;
+}
+
+/* Returns whether the block has the same indices as the one before, as all do in x[:, indices]. */
+static bool go_to_block(walker *at, size_t block) {
+  int64_t bases[TD_MAX_STREAMS] = {0};
+  size_t count = find_bases(at->walk, block, bases);
+  bool has_same_indices = count == at->count;
+  at->count = count;
+  for (int stream = 0; stream < at->walk->stream_count; stream++) {
+    if (stream < TD_SIDE_COUNT)
+      at->runs.bases[stream] = bases[stream];
+    else
+      has_same_indices &= bases[stream] == at->bases[stream];
+    at->bases[stream] = bases[stream];
   }
+  return has_same_indices;
 }
 
 static const int32_t *load_indices(walker *at, int index) {
@@ -206,11 +224,17 @@ static const int32_t *load_indices(walker *at, int index) {
   int stream = TD_SIDE_COUNT + index;
   td_dtype dtype = (td_dtype)walk->transfer->components[index].dtype;
   const void *first = (const char *)at->indices[index] + at->bases[stream] * td_dtypes[dtype].size;
-  size_t count = at->runs.count, width = td_min(walk->consecutive[stream], count);
-  if (width == count && dtype == TD_I32)
+  size_t consecutive = walk->consecutive[stream], repeated = walk->repeated[stream];
+  if (consecutive >= at->count && dtype == TD_I32)
     return first;
   walk->kernels->load_indices(
-      &(td_index_load){count, width, dtype, first, pattern_of(walk, stream), at->loaded});
+      &(td_index_load){.count = at->count,
+                       .width = td_min(td_max(consecutive, repeated), at->count),
+                       .is_repeated = repeated > consecutive,
+                       .dtype = dtype,
+                       .from = first,
+                       .offsets = pattern_of(walk, stream),
+                       .indices = at->loaded});
   return at->loaded;
 }
 
@@ -247,10 +271,15 @@ static void skip_outside(walker *at) {
   }
 }
 
-static void find_runs(walker *at, size_t block) {
+/* Starts with the runs where they would be if all indices were 0. */
+static void find_offsets(walker *at) {
   const td_transfer *transfer = at->walk->transfer;
+  at->runs.count = at->count;
+  for (int side = 0; side < TD_SIDE_COUNT; side++) {
+    at->runs.offsets[side] = pattern_of(at->walk, side);
+    at->runs.is_even[side] = at->walk->even_streams >> side & 1;
+  }
   bool has_outside[TD_SIDE_COUNT] = {0};
-  start_block(at, block);
   for (int i = 0; i < transfer->component_count; i++)
     has_outside[transfer->components[i].side] |= apply_component(at, i);
   at->runs.needs_filler = has_outside[TD_FROM];
@@ -266,10 +295,12 @@ void td_walk_task(const td_walk *walk, const void *const *indices, size_t round,
       td_min(first + walk->blocks_per_round, td_min(start + walk->blocks_per_task, walk->blocks));
   walker at; /* clearing all of it would take longer than a tiny transfer does */
   memset(at.bases, 0, sizeof at.bases);
+  at.count = 0;
   at.walk = walk;
   at.indices = indices;
   for (size_t block = first; block < end; block++) {
-    find_runs(&at, block);
+    if (!go_to_block(&at, block))
+      find_offsets(&at);
     visit(walk, &at.runs, context);
   }
 }

@@ -35,7 +35,8 @@ typedef struct {
   size_t blocks, blocks_per_task, blocks_per_round;
   const int32_t *patterns; /* for each stream, the offsets in a block, from that of its first run */
   uint32_t even_streams;   /* a bit for each whose pattern rises or falls in equal steps */
-  size_t consecutive[TD_MAX_STREAMS]; /* the length of the runs of offsets in each pattern */
+  size_t consecutive[TD_MAX_STREAMS]; /* how many offsets of each pattern count up from 0 */
+  size_t repeated[TD_MAX_STREAMS];    /* and how many stay at 0 */
 } td_walk;
 
 /* Prepares a walk but for its patterns, and returns how many offsets those take. */

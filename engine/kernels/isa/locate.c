@@ -41,14 +41,9 @@ TD_INLINE void load_vector(td_dtype dtype, int32_t *restrict indices, const void
     indices[lane] = index_at(dtype, from, offset + lane);
 }
 
-TD_INLINE void load_as(td_dtype dtype, td_index_load load) {
-  if (load.width < TD_LANES) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < load.count; i++)
-      load.indices[i] = index_at(dtype, load.from, load.offsets[i]);
-    return;
-  }
-  size_t last = load.width - TD_LANES; /* a run's last vector may overlap the one before */
+/* A run's last vector may overlap the one before, here and in the next function. */
+TD_INLINE void load_consecutive(td_dtype dtype, td_index_load load) {
+  size_t last = load.width - TD_LANES;
   for (size_t run = 0; run < load.count; run += load.width) {
     ptrdiff_t offset = load.offsets[run];
     for (size_t i = 0; i < last; i += TD_LANES)
@@ -57,8 +52,30 @@ TD_INLINE void load_as(td_dtype dtype, td_index_load load) {
   }
 }
 
+static void load_repeated(td_index_load load) {
+  size_t last = load.width - TD_LANES;
+  for (size_t run = 0; run < load.count; run += load.width) {
+    td_mask index = (td_mask){0} + index_at(load.dtype, load.from, load.offsets[run]);
+    for (size_t i = 0; i < last; i += TD_LANES)
+      td_store(load.indices + run + i, (td_vec)index);
+    td_store(load.indices + run + last, (td_vec)index);
+  }
+}
+
+TD_INLINE void load_as(td_dtype dtype, td_index_load load) {
+  if (load.width >= TD_LANES) {
+    load_consecutive(dtype, load);
+    return;
+  }
+#pragma GCC unroll 4
+  for (size_t i = 0; i < load.count; i++)
+    load.indices[i] = index_at(dtype, load.from, load.offsets[i]);
+}
+
 void TD_PER_ISA(td_load_indices)(const td_index_load *load) {
-  if (load->dtype == TD_I32)
+  if (load->is_repeated && load->width >= TD_LANES)
+    load_repeated(*load);
+  else if (load->dtype == TD_I32)
     load_as(TD_I32, *load);
   else if (load->dtype == TD_I64)
     load_as(TD_I64, *load);

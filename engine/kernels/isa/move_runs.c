@@ -183,11 +183,23 @@ COMBINER(add_f32, float, a + b)
 COMBINER(add_f64, double, a + b)
 COMBINER(add_c64, float _Complex, a + b)
 COMBINER(add_c128, double _Complex, a + b)
+COMBINER(subtract_32, uint32_t, a - b)
 COMBINER(subtract_f32, float, a - b)
+COMBINER(subtract_f64, double, a - b)
+COMBINER(multiply_32, uint32_t, (a * b))
+COMBINER(multiply_64, uint64_t, (a * b))
 COMBINER(multiply_f32, float, (a * b))
 COMBINER(multiply_f64, double, (a * b))
 COMBINER(min_u8, uint8_t, a < b ? a : b)
 COMBINER(max_u8, uint8_t, a > b ? a : b)
+COMBINER(min_i8, int8_t, a < b ? a : b)
+COMBINER(max_i8, int8_t, a > b ? a : b)
+COMBINER(min_i16, int16_t, a < b ? a : b)
+COMBINER(max_i16, int16_t, a > b ? a : b)
+COMBINER(min_u16, uint16_t, a < b ? a : b)
+COMBINER(max_u16, uint16_t, a > b ? a : b)
+COMBINER(min_u32, uint32_t, a < b ? a : b)
+COMBINER(max_u32, uint32_t, a > b ? a : b)
 COMBINER(min_i32, int32_t, a < b ? a : b)
 COMBINER(max_i32, int32_t, a > b ? a : b)
 COMBINER(min_i64, int64_t, a < b ? a : b)
@@ -214,11 +226,26 @@ const td_combining_kernel TD_PER_ISA(td_run_combiners)[] = {
     {TD_OP_ADD, TD_U64, add_64},
     {TD_OP_ADD, TD_C64, add_c64},
     {TD_OP_ADD, TD_C128, add_c128},
+    {TD_OP_SUBTRACT, TD_I32, subtract_32},
+    {TD_OP_SUBTRACT, TD_U32, subtract_32},
     {TD_OP_SUBTRACT, TD_F32, subtract_f32},
+    {TD_OP_SUBTRACT, TD_F64, subtract_f64},
+    {TD_OP_MULTIPLY, TD_I32, multiply_32},
+    {TD_OP_MULTIPLY, TD_U32, multiply_32},
+    {TD_OP_MULTIPLY, TD_I64, multiply_64},
+    {TD_OP_MULTIPLY, TD_U64, multiply_64},
     {TD_OP_MULTIPLY, TD_F32, multiply_f32},
     {TD_OP_MULTIPLY, TD_F64, multiply_f64},
     {TD_OP_MIN, TD_U8, min_u8},
     {TD_OP_MAX, TD_U8, max_u8},
+    {TD_OP_MIN, TD_I8, min_i8},
+    {TD_OP_MAX, TD_I8, max_i8},
+    {TD_OP_MIN, TD_I16, min_i16},
+    {TD_OP_MAX, TD_I16, max_i16},
+    {TD_OP_MIN, TD_U16, min_u16},
+    {TD_OP_MAX, TD_U16, max_u16},
+    {TD_OP_MIN, TD_U32, min_u32},
+    {TD_OP_MAX, TD_U32, max_u32},
     {TD_OP_MIN, TD_I32, min_i32},
     {TD_OP_MAX, TD_I32, max_i32},
     {TD_OP_MIN, TD_I64, min_i64},
@@ -229,6 +256,7 @@ const td_combining_kernel TD_PER_ISA(td_run_combiners)[] = {
     {TD_OP_MAX, TD_F64, max_f64},
     {TD_OP_MIN, TD_BOOL, min_u8},
     {TD_OP_AND, TD_BOOL, min_u8},
+    {TD_OP_MULTIPLY, TD_BOOL, min_u8},
     {TD_OP_MAX, TD_BOOL, max_u8},
     {TD_OP_OR, TD_BOOL, max_u8},
     {TD_OP_ADD, TD_BOOL, max_u8},

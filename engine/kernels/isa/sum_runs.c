@@ -1,6 +1,6 @@
 /* Sums of runs in f32, as in an embedding bag or a sparse product. A sum stays in registers while
- * consecutive runs have one destination. A weight's product is rounded
- * before it is added, as it would be in a step of its own. */
+ * consecutive runs have one destination. A weight's product is rounded before it is added, as it
+ * would be in a step of its own. */
 #include "engine/kernels/isa/indexing_exports.h"
 #include "engine/kernels/isa/simd.h"
 

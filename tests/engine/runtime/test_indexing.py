@@ -10,6 +10,7 @@ from tests.support.engines import NAMES, constant, run_everywhere
 
 ROWS = 37
 WIDTHS = [1, 2, 3, 4, 7, 8, 16, 31, 48, 100, 300]
+INTEGERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]
 EDGES = [np.nan, np.inf, -np.inf, 0.0, -0.0]
 
 
@@ -95,7 +96,7 @@ def test_rows_of_any_size_are_gathered(runner, rng, dtype):
         check(runner, body, [table, indices], table[indices.clip(0, ROWS - 1)], "gather")
 
 
-@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+@pytest.mark.parametrize("dtype", INTEGERS)
 def test_indices_of_any_type_are_wrapped_and_clamped(runner, rng, dtype):
     table, indices = numbers(rng, (ROWS, 1), "f4"), hostile_indices(rng, 2100, dtype)
     places = [min(max(i + ROWS * (i < 0), 0), ROWS - 1) for i in indices.tolist()]
@@ -114,6 +115,24 @@ def test_bags_are_summed_without_storing_their_rows(runner, rng, bags, terms):
         %y = stablehlo.reduce(%rows init: %one) applies stablehlo.add across dimensions = [1]
           : ({rows}, tensor<f32>) -> !y"""
         check(runner, body, [table, indices], 1 + table[indices].sum(1), "gather+reduce")
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u8"])
+@pytest.mark.parametrize(("rows", "columns"), [(70, 41), (4, 1100)])
+def test_a_grid_repeats_each_of_its_row_indices(runner, rng, rows, columns, dtype):
+    table = numbers(rng, (ROWS, ROWS), "f4")
+    i, j = hostile_indices(rng, rows, dtype), hostile_indices(rng, columns, dtype)
+    part, both = (f"tensor<{rows}x{columns}x{n}x{NAMES[i.dtype]}>" for n in (1, 2))
+    body = f"""
+    %i = stablehlo.broadcast_in_dim %x1, dims = [0] : (!x1) -> {part}
+    %j = stablehlo.broadcast_in_dim %x2, dims = [1] : (!x2) -> {part}
+    %both = stablehlo.concatenate %i, %j, dim = 2 : ({part}, {part}) -> {both}
+    %y = "stablehlo.gather"(%x0, %both) {{
+      dimension_numbers = #stablehlo.gather<collapsed_slice_dims = [0, 1],
+        start_index_map = [0, 1], index_vector_dim = 2>,
+      slice_sizes = array<i64: 1, 1>}} : (!x0, {both}) -> !y"""
+    expected = table[np.ix_(i.clip(0, ROWS - 1), j.clip(0, ROWS - 1))]
+    check(runner, body, [table, i, j], expected, "gather")
 
 
 def test_a_source_beyond_the_cache_is_gathered_from(runner, rng):
@@ -140,10 +159,10 @@ def replace_at(target, places, updates):
 
 COMBINERS = [
     *(("add", np.add.at, dtype) for dtype in ["i1", "u2", "i4", "i8", "f4", "f8", "c8", "c16"]),
-    *(("multiply", np.multiply.at, dtype) for dtype in ["i4", "f4", "f8"]),
-    *(("maximum", np.maximum.at, dtype) for dtype in ["u1", "i2", "i4", "i8", bool]),
-    *(("minimum", np.minimum.at, dtype) for dtype in ["u1", "i4", "i8", ml_dtypes.bfloat16]),
-    ("subtract", np.subtract.at, "f4"),
+    *(("multiply", np.multiply.at, dtype) for dtype in ["i2", "i4", "u8", "f4", "f8", bool]),
+    *(("maximum", np.maximum.at, dtype) for dtype in [*INTEGERS, bool]),
+    *(("minimum", np.minimum.at, dtype) for dtype in [*INTEGERS, ml_dtypes.bfloat16]),
+    *(("subtract", np.subtract.at, dtype) for dtype in ["i4", "f4", "f8"]),
     ("xor", np.bitwise_xor.at, "u4"),
     ("replace", replace_at, "i2"),
 ]
@@ -185,6 +204,20 @@ def test_a_long_scatter_keeps_its_order_over_rounds(runner, rng, count, width):
     indices = hostile_indices(rng, count, "i4")
     indices[count // 2 :].sort()
     check_scatter(runner, "add", np.add.at, target, indices, updates)
+
+
+@pytest.mark.parametrize("count", [100, 700, 1500])
+def test_columns_have_the_same_indices_in_every_row(runner, rng, count):
+    target, updates = numbers(rng, (53, ROWS), "f4"), numbers(rng, (53, count), "f4")
+    indices = hostile_indices(rng, count, "i4")
+    inside = (indices >= 0) & (indices < ROWS)
+    expected = target.copy()
+    np.add.at(expected.T, indices[inside], updates.T[inside])
+    body = f"""%y = "stablehlo.scatter"(%x0, %x1, %x2) ({combiner("add", "f4")}) {{
+      scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [0],
+        inserted_window_dims = [1], scatter_dims_to_operand_dims = [1], index_vector_dim = 1>
+    }} : (!x0, !x1, !x2) -> !y"""
+    check(runner, body, [target, indices, updates], expected, "scatter")
 
 
 def test_threads_count_apart(runner, rng):
@@ -297,6 +330,8 @@ def pool_gradient(x, source, windows, stays):
         ((6, 6, 19), [(2, 2, 0, 0), (2, 2, 0, 0), (1, 1, 0, 0)], "GE", "f4"),
         ((2, 7, 45), [(1, 1, 0, 0), (3, 2, 1, 1), (3, 2, 1, 1)], "GE", "f4"),
         ((40, 3), [(3, 1, 4, 5), (2, 1, 0, 1)], "LE", "f8"),
+        ((2, 70, 11), [(2, 1, 1, 0), (3, 2, 4, 3), (1, 1, 0, 0)], "GE", "f4"),
+        ((45, 32), [(4, 3, -1, 2), (1, 1, 0, 0)], "LT", "f8"),
         ((900,), [(5, 3, -2, 2)], "GT", "f2"),
         ((30, 5), [(2, 50, 1, 40), (9, 1, 4, 4)], "LT", "f4"),
         ((9, 20), [(2, 2, 0, 1), (3, 1, 1, 1)], "GE", "i4"),
