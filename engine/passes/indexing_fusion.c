@@ -6,8 +6,10 @@
 #include "engine/passes/indexing_rules.h"
 
 enum {
-  MANY_INDICES = 1024, /* with fewer, a step of the plan costs less to start than a routine */
-  LARGE_WINDOW = 16,   /* elements, beside which the arithmetic on an index costs little */
+  MANY_INDICES = 1024,      /* with fewer, a step of the plan costs less to start than a routine */
+  LARGE_WINDOW = 16,        /* elements, beside which the arithmetic on an index costs little */
+  MANY_ELEMENTS = 16 << 10, /* which take far longer to gather than a routine does to start */
+  SMALL_SHARE = 16,         /* one in so many */
   SHORTEST_SUBTOTAL = 8,
   LONGEST_SUM = 256, /* terms that may be added one after another without drifting */
 };
@@ -50,7 +52,17 @@ static bool take_view(td_transfer *transfer, const td_type *shape, const td_view
   return true;
 }
 
-/* A gather that nothing else reads, whether or not a rule has fused it; or a view of all of one. */
+/* Whether or not a rule has fused it. */
+static bool describe_any_gather(td_graph *graph, td_node *node, td_transfer_spec *spec) {
+  if (node->kind != TD_NODE_GATHER)
+    return td_describe_built_gather(node, spec);
+  if (!td_describe_gather(node, spec))
+    return false;
+  td_fold_index_arithmetic(graph, spec);
+  return true;
+}
+
+/* A gather that nothing else reads, or a view of all of one. */
 static bool describe_gather(const td_rewriter *rewriter, td_node *node, td_transfer_spec *spec) {
   if (!td_has_one_user(rewriter, node))
     return false;
@@ -58,12 +70,21 @@ static bool describe_gather(const td_rewriter *rewriter, td_node *node, td_trans
     return td_type_elements(&node->type) == td_type_elements(&node->operands[0]->type) &&
            describe_gather(rewriter, node->operands[0], spec) &&
            take_view(&spec->transfer, &node->type, node->view);
-  if (node->kind != TD_NODE_GATHER)
-    return td_describe_built_gather(node, spec);
-  if (!td_describe_gather(node, spec))
-    return false;
-  td_fold_index_arithmetic(rewriter->graph, spec);
-  return true;
+  return describe_any_gather(rewriter->graph, node, spec);
+}
+
+/* A slice of gathered rows, as in table[indices][:, 0], is gathered by itself. If others read the
+ * rows too, they may all be such slices; if they are not, a small one adds little. */
+td_node *td_gather_only_part(td_rewriter *rewriter, td_node *node) {
+  td_node *whole = node->operands[0];
+  size_t elements = td_type_elements(&whole->type), part = td_type_elements(&node->type);
+  size_t largest_part = elements / (td_has_one_user(rewriter, whole) ? 2 : SMALL_SHARE);
+  td_transfer_spec spec;
+  if (rewriter->on_reference || td_is_constant(node) || elements < MANY_ELEMENTS || part == 0 ||
+      part > largest_part || !describe_any_gather(rewriter->graph, whole, &spec) ||
+      !take_view(&spec.transfer, &node->type, node->view))
+    return NULL;
+  return td_build_transfer(rewriter->graph, &spec);
 }
 
 /* JAX's mode="fill": in_bounds ? gathered : filler */

@@ -5,6 +5,7 @@ const td_rule td_indexing_rules[] = {
     {TD_NODE_GATHER, td_gather_one_window},
     {TD_NODE_GATHER, td_gather_as_views},
     {TD_NODE_GATHER, td_fuse_gather},
+    {TD_NODE_VIEW, td_gather_only_part},
     {TD_NODE_ELEMENTWISE, td_fuse_fill},
     {TD_NODE_RESULT, td_fuse_gather_into_reduce},
     {TD_NODE_CONTRACT, td_fuse_gather_into_product},

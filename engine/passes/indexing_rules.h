@@ -13,6 +13,7 @@ td_node *td_gather_as_views(td_rewriter *rewriter, td_node *node);
 
 /* indexing_fusion.c: transfers that take in the work around a gather or scatter. */
 td_node *td_fuse_gather(td_rewriter *rewriter, td_node *node);
+td_node *td_gather_only_part(td_rewriter *rewriter, td_node *node);
 td_node *td_fuse_fill(td_rewriter *rewriter, td_node *node);
 td_node *td_fuse_gather_into_reduce(td_rewriter *rewriter, td_node *node);
 td_node *td_fuse_gather_into_product(td_rewriter *rewriter, td_node *node);

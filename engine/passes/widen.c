@@ -183,13 +183,15 @@ td_node *td_widen_reduction(td_rewriter *rewriter, td_node *node) {
                                node->type.dtype);
 }
 
-/* Segment sums and histograms. A few updates of a large target are left to be made in place. */
+/* Segment sums and histograms, and extremes, which are exact either way but have a kernel in f32.
+ * A few updates of a large target are left to be made in place. */
 td_node *td_widen_scatter(td_rewriter *rewriter, td_node *node) {
   td_graph *graph = rewriter->graph;
   const td_node *old = node->operands[0];
   td_scalar_op op;
   if (old->kind != TD_NODE_SCATTER || !td_is_narrow_float(node->type.dtype) ||
-      !td_combiner_op(old->bodies[0], &op) || op != TD_OP_ADD ||
+      !td_combiner_op(old->bodies[0], &op) ||
+      (op != TD_OP_ADD && op != TD_OP_MAX && op != TD_OP_MIN) ||
       td_type_elements(&old->operands[1]->type) <= FEW_TERMS ||
       td_type_elements(&old->operands[2]->type) < td_type_elements(&node->type) / TARGET_PER_UPDATE)
     return NULL;

@@ -135,6 +135,17 @@ def test_a_grid_repeats_each_of_its_row_indices(runner, rng, rows, columns, dtyp
     check(runner, body, [table, i, j], expected, "gather")
 
 
+@pytest.mark.parametrize(
+    "part", [np.s_[0:300:1, 5:6:1], np.s_[7:290:3, 1:99:2], np.s_[4:5:1, 0:100:1]]
+)
+def test_a_slice_of_gathered_rows_is_gathered_alone(runner, rng, part):
+    table, indices = numbers(rng, (ROWS, 100), "f4"), hostile_indices(rng, 300, "i8")
+    rows, ranges = "tensor<300x100xf32>", (f"{s.start}:{s.stop}:{s.step}" for s in part)
+    body = f"""{gather_rows("rows", "x1", 1, 100, rows)}
+    %y = stablehlo.slice %rows [{", ".join(ranges)}] : ({rows}) -> !y"""
+    check(runner, body, [table, indices], table[indices.clip(0, ROWS - 1)][part], "gather")
+
+
 def test_a_source_beyond_the_cache_is_gathered_from(runner, rng):
     table, indices = numbers(rng, (9000, 70), "f4"), rng.integers(0, 9000, 500).astype("i4")
     check(runner, gather_rows("y", "x1", 1, 70, "!y"), [table, indices], table[indices], "gather")
@@ -160,7 +171,7 @@ def replace_at(target, places, updates):
 COMBINERS = [
     *(("add", np.add.at, dtype) for dtype in ["i1", "u2", "i4", "i8", "f4", "f8", "c8", "c16"]),
     *(("multiply", np.multiply.at, dtype) for dtype in ["i2", "i4", "u8", "f4", "f8", bool]),
-    *(("maximum", np.maximum.at, dtype) for dtype in [*INTEGERS, bool]),
+    *(("maximum", np.maximum.at, dtype) for dtype in [*INTEGERS, "f2", bool]),
     *(("minimum", np.minimum.at, dtype) for dtype in [*INTEGERS, ml_dtypes.bfloat16]),
     *(("subtract", np.subtract.at, dtype) for dtype in ["i4", "f4", "f8"]),
     ("xor", np.bitwise_xor.at, "u4"),
