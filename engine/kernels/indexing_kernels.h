@@ -49,7 +49,8 @@ typedef struct {
   const void *from;
   const int32_t *to_offsets, *from_offsets;
   bool is_to_even, is_from_even; /* a hint that those offsets rise or fall in equal steps */
-  const float *weights;          /* for sum_runs alone: a factor for each run, or NULL */
+  size_t bag_size; /* if not 0, the runs come in bags of this many, each with one destination */
+  const float *weights; /* for sum_runs alone: a factor for each run, or NULL */
   const int32_t *weight_offsets;
 } td_moves;
 

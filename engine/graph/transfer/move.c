@@ -33,6 +33,7 @@ void td_fill_elements(void *to, size_t count, const void *element, size_t size) 
 
 static td_moves some_of(td_moves moves, size_t first, size_t count) {
   moves.count = count;
+  moves.bag_size = 0;
   moves.to_offsets += first;
   moves.from_offsets += first;
   moves.weight_offsets += first;
@@ -93,6 +94,7 @@ void td_move_runs(const td_walk *walk, const td_runs *runs, const void *context)
                     .from_offsets = runs->offsets[TD_FROM],
                     .is_to_even = runs->is_even[TD_TO],
                     .is_from_even = runs->is_even[TD_FROM],
+                    .bag_size = runs->bag_size,
                     .weight_offsets = runs->offsets[TD_WEIGHTS]};
   if (transfer->is_weighted)
     moves.weights = (const float *)data->weights + runs->bases[TD_WEIGHTS];

@@ -159,10 +159,10 @@ void td_prepare_patterns(td_walk *walk, int32_t *patterns) {
     int32_t *pattern = patterns + (size_t)stream * walk->block_runs;
     if (fill_pattern(pattern, walk->block_runs, outermost, walk->block_steps, stream))
       walk->even_streams |= 1U << stream;
-    if (stream >= TD_SIDE_COUNT) {
+    if (stream >= TD_SIDE_COUNT)
       walk->consecutive[stream] = count_in_steps(pattern, walk->block_runs, 1);
+    if (stream >= TD_SIDE_COUNT || stream == TD_TO)
       walk->repeated[stream] = count_in_steps(pattern, walk->block_runs, 0);
-    }
   }
   find_far_sides(walk);
 }
@@ -283,6 +283,8 @@ static void find_offsets(walker *at) {
   for (int i = 0; i < transfer->component_count; i++)
     has_outside[transfer->components[i].side] |= apply_component(at, i);
   at->runs.needs_filler = has_outside[TD_FROM];
+  bool is_scattered = at->runs.offsets[TD_TO] != pattern_of(at->walk, TD_TO);
+  at->runs.bag_size = is_scattered ? 0 : td_min(at->walk->repeated[TD_TO], at->count);
   if (has_outside[TD_TO])
     skip_outside(at);
 }

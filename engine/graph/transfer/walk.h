@@ -59,6 +59,7 @@ typedef struct {
   int64_t bases[TD_SIDE_COUNT];
   const int32_t *offsets[TD_SIDE_COUNT];
   bool is_even[TD_SIDE_COUNT]; /* the side's offsets are sure to be in equal steps */
+  size_t bag_size;             /* as in td_moves */
   bool needs_filler;           /* some offsets into the source may be TD_OUTSIDE */
 } td_runs;
 

@@ -60,9 +60,35 @@ TD_INLINE void move_elements(td_moves moves, bool is_to_even, bool is_from_even,
          size);
 }
 
+typedef union {
+  uint8_t bits_8;
+  uint16_t bits_16;
+  uint32_t bits_32;
+  uint64_t bits_64;
+  float f32;
+  double f64;
+  float _Complex c64;
+  double _Complex c128;
+} any_element;
+
+/* A bag of single elements is combined in a register. */
+TD_INLINE void combine_bags(td_moves moves, size_t size, piece_fn *combine) {
+  for (size_t first = 0; first < moves.count; first += moves.bag_size) {
+    char *to = run_at(moves.to, moves.to_offsets, first, size);
+    any_element held;
+    memcpy(&held, to, size);
+#pragma GCC unroll 4
+    for (size_t i = first; i < first + moves.bag_size; i++)
+      combine(&held, run_at(moves.from, moves.from_offsets, i, size), size);
+    memcpy(to, &held, size);
+  }
+}
+
 TD_INLINE void combine_runs(td_moves moves, size_t size, piece_fn *combine) {
   size_t bytes = moves.width * size;
-  if (moves.width == 1 && moves.count > 1 && moves.is_from_even)
+  if (moves.width == 1 && moves.bag_size > 1)
+    combine_bags(moves, size, combine);
+  else if (moves.width == 1 && moves.count > 1 && moves.is_from_even)
     move_elements(moves, false, true, size, combine);
   else if (moves.width == 1 && moves.count > 1)
     move_elements(moves, false, false, size, combine);

@@ -78,7 +78,7 @@ static bool has_repeats(const td_moves *moves) {
 void TD_PER_ISA(td_sum_runs)(const td_moves *moves) {
   if (moves->weights)
     sum_runs(*moves, true);
-  else if (has_repeats(moves))
+  else if (has_repeats(moves) && !(moves->width == 1 && moves->bag_size))
     sum_runs(*moves, false);
   else
     TD_PER_ISA(td_add_runs_f32)(moves);

@@ -117,6 +117,19 @@ def test_bags_are_summed_without_storing_their_rows(runner, rng, bags, terms):
         check(runner, body, [table, indices], 1 + table[indices].sum(1), "gather+reduce")
 
 
+@pytest.mark.parametrize(("bags", "terms"), [(300, 7), (3, 2500)])
+@pytest.mark.parametrize(("op", "dtype"), [("add", "i8"), ("maximum", "f4"), ("maximum", bool)])
+def test_bags_of_single_elements_are_reduced(runner, rng, op, dtype, bags, terms):
+    table, indices = numbers(rng, (3000, 1), dtype), rng.integers(0, 3000, (bags, terms), "i4")
+    rows, scalar = (f"tensor<{shape}{NAMES[table.dtype]}>" for shape in (f"{bags}x{terms}x1x", ""))
+    body = f"""{gather_rows("rows", "x1", 2, 1, rows)}
+    %y = stablehlo.reduce(%rows init: %x2) applies stablehlo.{op} across dimensions = [1]
+      : ({rows}, {scalar}) -> !y"""
+    zero = np.zeros((), dtype)
+    expected = getattr(np, op).reduce(table[indices], 1, initial=zero)
+    check(runner, body, [table, indices, zero], expected, "gather+reduce")
+
+
 @pytest.mark.parametrize("dtype", ["i4", "u8"])
 @pytest.mark.parametrize(("rows", "columns"), [(70, 41), (4, 1100)])
 def test_a_grid_repeats_each_of_its_row_indices(runner, rng, rows, columns, dtype):
