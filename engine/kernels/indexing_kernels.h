@@ -13,9 +13,10 @@
 enum { TD_OUTSIDE = INT32_MIN }; /* the offset for an index that is out of bounds */
 
 /* Reads integers of any type at their offsets, and saturates them. The offsets come in runs of
- * `width` consecutive ones. */
+ * `width` consecutive ones, or equal ones. */
 typedef struct {
   size_t count, width;
+  bool is_repeated; /* a run's offsets are equal */
   td_dtype dtype;
   const void *from;
   const int32_t *offsets;
@@ -48,7 +49,8 @@ typedef struct {
   const void *from;
   const int32_t *to_offsets, *from_offsets;
   bool is_to_even, is_from_even; /* a hint that those offsets rise or fall in equal steps */
-  const float *weights;          /* for sum_runs alone: a factor for each run, or NULL */
+  size_t bag_size; /* if not 0, the runs come in bags of this many, each with one destination */
+  const float *weights; /* for sum_runs alone: a factor for each run, or NULL */
   const int32_t *weight_offsets;
 } td_moves;
 
