@@ -90,14 +90,17 @@ static bool take_loop(const td_subscript *subscript, td_loops among, int *loop, 
   return __builtin_popcount(own) <= 1 && *step > 0 && *step <= TD_MAX_ELEMENTS;
 }
 
-/* Whether each subscript is position * stride + tap * dilation + start, and some have both. */
+/* Whether each subscript is position * stride + tap * dilation + start, and some have both. A loop
+ * whose size depends on data may have a capacity that takes it outside the input. */
 static bool find_windows(const td_structured *op, td_loops over, sliding_input *found) {
+  const td_type *input = &op->site->operands[found->input]->type;
   bool slides = false;
-  for (int axis = 0; axis < op->site->operands[found->input]->type.rank; axis++) {
+  for (int axis = 0; axis < input->rank; axis++) {
     const td_subscript *subscript = &op->subscripts[found->input][axis];
     td_window_axis *window = &found->windows[axis];
     *window = td_trivial_window;
     if (subscript->expression || subscript->loops & found->loops ||
+        !td_linear_fits(&subscript->linear, &op->shape, input->dims[axis]) ||
         !take_loop(subscript, ~over, &found->positions[axis], &window->stride) ||
         !take_loop(subscript, over, &found->taps[axis], &window->dilation))
       return false;

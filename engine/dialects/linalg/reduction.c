@@ -361,6 +361,10 @@ typedef struct {
   bool ends_at_nan;   /* the best becomes NaN, which nothing beats */
 } arg_reduction;
 
+static bool wins_ties(const arg_reduction *found) {
+  return found->wins == TD_OP_GE || found->wins == TD_OP_LE;
+}
+
 static bool find_comparison(const td_lowered_body *lowered, td_node *test, arg_reduction *found) {
   static const td_scalar_op tests[] = {TD_OP_GT, TD_OP_GE, TD_OP_LT, TD_OP_LE};
   td_node *marker = marker_of(lowered, found->best);
@@ -424,9 +428,8 @@ static td_node *find_winner(const td_lowered_body *lowered, const arg_reduction 
                          reduce_where(lowered, found->order, beats_start, candidate, over));
   if (!is_best)
     return NULL;
-  bool wins_ties = found->wins == TD_OP_GE || found->wins == TD_OP_LE;
   is_best = td_build_binary(graph, TD_OP_AND, is_best, beats_start);
-  return reduce_where(lowered, wins_ties ? TD_OP_MAX : TD_OP_MIN, is_best, number, over);
+  return reduce_where(lowered, wins_ties(found) ? TD_OP_MAX : TD_OP_MIN, is_best, number, over);
 }
 
 /* The term at the winning point. Most often it is the index there, and takes no further search. */
@@ -453,24 +456,29 @@ static bool is_splat_of(const td_node *x, const td_node *scalar) {
 }
 
 /* A plain argmax, which has a step of its own: the index along one loop, from the worst value at
- * index 0. NULL for anything else. */
+ * index 0. NULL for anything else. Padding becomes that value too, so it must lose ties. */
 static td_node *pick_index(const td_lowered_body *lowered, const arg_reduction *found,
                            td_node *term, td_node *start, td_loops over) {
   td_graph *graph = lowered->graph;
   const td_type *shape = &lowered->op->shape;
   td_node *best = lowered->starts[found->best];
   td_node *candidates = broadcast_to_nest(lowered, found->candidate);
-  if (!candidates || __builtin_popcount(over) != 1 || td_type_elements(shape) == 0 ||
-      shape->dims[__builtin_ctz(over)] >= INT32_MAX ||
-      !is_same(lowered, term, td_build_iota(graph, shape, __builtin_ctz(over))) ||
-      !is_splat_of(start, td_build_integer(graph, &(td_type){.dtype = start->type.dtype}, 0)) ||
-      !is_splat_of(best, td_build_identity(graph, found->order, best->type.dtype)))
+  if (!candidates || __builtin_popcount(over) != 1 || td_type_elements(shape) == 0)
+    return NULL;
+  int loop = __builtin_ctz(over);
+  if (shape->dims[loop] >= INT32_MAX || (lowered->op->lengths[loop] && wins_ties(found)))
+    return NULL;
+  td_node *worst = td_build_identity(graph, found->order, best->type.dtype);
+  td_node *zero = td_build_integer(graph, &(td_type){.dtype = start->type.dtype}, 0);
+  if (!is_same(lowered, term, td_build_iota(graph, shape, loop)) || !is_splat_of(start, zero) ||
+      !is_splat_of(best, worst))
     return NULL;
   unsigned wins = found->order == TD_OP_MAX ? TD_NEXT_IS_GREATER : TD_NEXT_IS_LESS;
-  if (found->wins == TD_OP_GE || found->wins == TD_OP_LE)
+  if (wins_ties(found))
     wins |= TD_NEXT_IS_EQUAL;
   td_pick_rule rule = {found->ends_at_nan ? wins | TD_NEXT_IS_NAN : wins, wins};
-  td_node *pick = td_build_pick(graph, candidates, __builtin_ctz(over), rule);
+  candidates = fill_past_lengths(lowered, candidates, over, worst);
+  td_node *pick = candidates ? td_build_pick(graph, candidates, loop, rule) : NULL;
   td_type kept = td_shape_without(shape, over);
   return td_build_reshape(
       graph, td_build_convert(graph, td_build_result(graph, pick, 1), start->type.dtype), &kept);
