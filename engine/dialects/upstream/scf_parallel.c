@@ -16,15 +16,28 @@ enum { LOWER, UPPER, STEP, BOUND_COUNT };
 
 static const char *const bound_names[] = {"staticLowerBound", "staticUpperBound", "staticStep"};
 
-/* Given the indices and then the op's results so far, this makes the next results. */
-typedef bool iteration_fn(td_site *site, td_node *const *arguments, size_t rank, td_node **next);
-
+/* An scf.parallel's body: for each result a term and the region that reduces it, and the rest. */
 typedef struct {
+  td_values terms;
+  td_region *reducers;
+  td_block rest;
+} parallel_body;
+
+typedef struct space {
   size_t rank;
   td_node *bounds[BOUND_COUNT][TD_MAX_RANK];
   td_node *const *first; /* a value for each result */
-  iteration_fn *iterate;
+  parallel_body *body;   /* NULL for scf.forall */
+
+  /* Given the indices and then the op's results so far, this makes the next results. */
+  bool (*iterate)(td_site *site, const struct space *loops, td_node *const *arguments,
+                  td_node **next);
 } space;
+
+static const td_block *block_of(const td_op *op) {
+  const td_region *region = op->regions.items;
+  return region->blocks.count == 1 ? region->blocks.items[0] : NULL;
+}
 
 /* ---- Syntax ---------------------------------------------------------------------------------- */
 
@@ -91,9 +104,13 @@ static bool parse_parallel(td_parser *parser, td_op *op) {
          td_parse_region(parser, op, &arguments) && td_parse_format(parser, op, "{}");
 }
 
-/* reduce ::= (`(` typed-operands `)` region (`,` region)*)? */
+/* reduce ::= (`(` values `:` types `)` region (`,` region)*)?
+ *          | `(` value `)` `:` type region */
 static bool parse_reduce(td_parser *parser, td_op *op) {
-  if (!td_parse_format(parser, op, "(? ( %* : @operands ) ?)"))
+  if (!td_accept(parser, "("))
+    return td_parse_format(parser, op, "{}");
+  if (!td_parse_format(parser, op, "%*") ||
+      !td_parse_format(parser, op, td_peek(parser, ")") ? ") : @operands" : ": @operands )"))
     return false;
   for (size_t i = 0; i < op->operands.count; i++)
     if (!td_parse_format(parser, op, i ? ", ^" : "^"))
@@ -122,7 +139,7 @@ static bool step(td_site *site, td_node *const *state, td_node **next, const voi
     carries = td_build_binary(graph, TD_OP_AND, carries, wraps);
   }
   next[0] = td_build_unary(graph, TD_OP_NOT, carries);
-  return td_site_ok(site) && loops->iterate(site, state + 1, loops->rank, next + 1 + loops->rank);
+  return td_site_ok(site) && loops->iterate(site, loops, state + 1, next + 1 + loops->rank);
 }
 
 static bool give_in_order(td_site *site, const space *loops) {
@@ -140,25 +157,14 @@ static bool give_in_order(td_site *site, const space *loops) {
   return state && td_give_scf_loop(site, state, 1 + loops->rank + site->result_count, step, loops);
 }
 
-/* ---- Bodies ---------------------------------------------------------------------------------- */
+/* ---- scf.forall ------------------------------------------------------------------------------ */
 
-static const td_block *block_of(const td_op *op) {
-  const td_region *region = op->regions.items;
-  return region->blocks.count == 1 ? region->blocks.items[0] : NULL;
-}
-
-/* The op that ends the body, if it has this name. The custom form leaves out one that is empty. */
-static const td_op *find_end(const td_site *site, const char *name) {
+/* The scf.forall.in_parallel that ends the body. The custom form leaves out one that is empty. */
+static const td_op *find_end(const td_site *site) {
   const td_block *block = block_of(site->op);
   const td_op *last = block->ops.count ? block->ops.items[block->ops.count - 1] : NULL;
-  return last && strcmp(last->name, name) == 0 ? last : NULL;
+  return last && strcmp(last->name, "scf.forall.in_parallel") == 0 ? last : NULL;
 }
-
-static bool lower_body(td_site *site, td_node *const *arguments, size_t count, td_nodes *yielded) {
-  return td_lower_region(site, site->op->regions.items, site->graph, arguments, count, yielded);
-}
-
-/* ---- scf.forall ------------------------------------------------------------------------------ */
 
 static bool is_shared_output(const td_site *site, const td_value *value) {
   const td_values *arguments = &block_of(site->op)->arguments;
@@ -182,12 +188,14 @@ static bool insert_in_place(td_site *site, const td_op *insertion) {
   return td_lower_block(site, &(td_block){.ops = {ops, 1, 1}}, site->graph, &terminator);
 }
 
-static bool iterate_forall(td_site *site, td_node *const *arguments, size_t rank, td_node **next) {
-  size_t count = site->result_count;
+static bool iterate_forall(td_site *site, const space *loops, td_node *const *arguments,
+                           td_node **next) {
+  size_t rank = loops->rank, count = site->result_count;
   td_nodes values;
-  if (!lower_body(site, arguments, rank + count, &values))
+  if (!td_lower_region(site, site->op->regions.items, site->graph, arguments, rank + count,
+                       &values))
     return false;
-  const td_op *end = find_end(site, "scf.forall.in_parallel");
+  const td_op *end = find_end(site);
   const td_block *insertions = end ? block_of(end) : NULL;
   for (size_t i = 0; insertions && i < insertions->ops.count; i++)
     if (!insert_in_place(site, insertions->ops.items[i]))
@@ -202,7 +210,7 @@ static bool iterate_forall(td_site *site, td_node *const *arguments, size_t rank
 static bool verify_forall(td_site *site) {
   if (!block_of(site->op))
     return td_invalid(site, "its region must be a single block");
-  const td_op *end = find_end(site, "scf.forall.in_parallel");
+  const td_op *end = find_end(site);
   bool fits = end ? end->regions.count == 1 && end->regions.items[0].blocks.count <= 1
                   : site->op->results.count == 0;
   return fits || td_invalid(site, "its region must end in an scf.forall.in_parallel of one block");
@@ -223,15 +231,50 @@ static bool lower_forall(td_site *site) {
 
 /* ---- scf.parallel ---------------------------------------------------------------------------- */
 
-static bool iterate_parallel(td_site *site, td_node *const *arguments, size_t rank,
+/* Until LLVM 18, each result had an scf.reduce of its own, anywhere in the body. Now one ends the
+ * body for all. Either way they are taken out of it. */
+static bool split_body(td_site *site, parallel_body *body) {
+  const td_block *block = block_of(site->op);
+  size_t count = site->result_count, found = 0;
+  *body = (parallel_body){.rest = {.arguments = block->arguments},
+                          .terms = {TD_SITE_NEW(site, td_value *, count), count, count},
+                          .reducers = TD_SITE_NEW(site, td_region, count)};
+  body->rest.ops.items = TD_SITE_NEW(site, td_op *, block->ops.count);
+  bool fits = td_site_ok(site);
+  for (size_t i = 0; fits && i < block->ops.count; i++) {
+    td_op *op = block->ops.items[i];
+    if (strcmp(op->name, "scf.reduce") != 0) {
+      body->rest.ops.items[body->rest.ops.count++] = op;
+      continue;
+    }
+    fits = op->operands.count == op->regions.count && op->operands.count <= count - found;
+    for (size_t j = 0; fits && j < op->operands.count; j++, found++) {
+      body->terms.items[found] = op->operands.items[j];
+      body->reducers[found] = op->regions.items[j];
+      fits = td_same_ir_type(op->operands.items[j]->type, site->op->results.items[found]->type);
+    }
+  }
+  return (fits && found == count) ||
+         td_invalid_at_any_size(site, "its region must have an scf.reduce of each result");
+}
+
+static bool lower_terms(td_site *site, const space *loops, td_node *const *indices,
+                        td_nodes *terms) {
+  td_block *rest = &loops->body->rest;
+  td_region region = {.blocks = {&rest, 1, 1}};
+  td_nodes yielded;
+  return td_lower_region(site, &region, site->graph, indices, loops->rank, &yielded) &&
+         td_read_values(site, &loops->body->terms, terms);
+}
+
+static bool iterate_parallel(td_site *site, const space *loops, td_node *const *arguments,
                              td_node **next) {
   td_nodes terms, total;
-  if (!lower_body(site, arguments, rank, &terms))
+  if (!lower_terms(site, loops, arguments, &terms))
     return false;
   for (size_t i = 0; i < site->result_count; i++) {
-    const td_region *reducer = &find_end(site, "scf.reduce")->regions.items[i];
-    td_node *pair[] = {arguments[rank + i], terms.items[i]};
-    if (!td_lower_region(site, reducer, site->graph, pair, 2, &total) ||
+    td_node *pair[] = {arguments[loops->rank + i], terms.items[i]};
+    if (!td_lower_region(site, &loops->body->reducers[i], site->graph, pair, 2, &total) ||
         !td_require(site->graph, total.count == 1, "a reduction must return one value"))
       return false;
     next[i] = total.items[0];
@@ -240,7 +283,7 @@ static bool iterate_parallel(td_site *site, td_node *const *arguments, size_t ra
 }
 
 static bool has_only_scalar_ops(const td_block *block) {
-  for (size_t i = 0; i + 1 < block->ops.count; i++) {
+  for (size_t i = 0; i < block->ops.count; i++) {
     const td_op *op = block->ops.items[i];
     const td_op_def *def = op->definition;
     if (!def || op->regions.count || def->traits & TD_ANY_VALUES)
@@ -271,12 +314,12 @@ static bool count_iterations(td_site *site, const space *loops, td_type *shape) 
   return true;
 }
 
-static bool is_plain_reduction(td_site *site, size_t result, td_scalar_op *op) {
+static bool is_plain_reduction(td_site *site, const space *loops, size_t result, td_scalar_op *op) {
   if (site->op->results.items[result]->type->kind != TD_IR_SCALAR)
     return false;
-  td_node *first = site->operands[site->operand_count - site->result_count + result];
-  td_graph *reducer = td_lower_body(site, &find_end(site, "scf.reduce")->regions.items[result],
-                                    (td_node *[]){first, first}, 2);
+  td_node *first = loops->first[result];
+  td_graph *reducer =
+      td_lower_body(site, &loops->body->reducers[result], (td_node *[]){first, first}, 2);
   return reducer && reducer->results.count == 1 && td_combiner_op(reducer, op) &&
          (*op == TD_OP_ADD || *op == TD_OP_MULTIPLY || *op == TD_OP_MAX || *op == TD_OP_MIN ||
           *op == TD_OP_AND || *op == TD_OP_OR);
@@ -296,7 +339,7 @@ static bool give_all_at_once(td_site *site, const space *loops, const td_type *s
     td_push_axis(&all, (int64_t)i);
   }
   td_nodes terms;
-  if (!lower_body(&within, indices, loops->rank, &terms))
+  if (!lower_terms(&within, loops, indices, &terms))
     return false;
   for (size_t i = 0; i < site->result_count; i++) {
     td_node *everywhere = td_build_broadcast(graph, terms.items[i], shape, NULL);
@@ -314,30 +357,26 @@ static bool verify_parallel(td_site *site) {
   bool fits = rank && rank <= TD_MAX_RANK && op->operands.count == BOUND_COUNT * rank + count;
   for (size_t i = 0; fits && i < BOUND_COUNT * rank; i++)
     fits = op->operands.items[i]->type->kind == TD_IR_SCALAR;
-  if (!fits)
-    return td_invalid(site,
-                      "needs two bounds and a step for each of 1 to %d indices, and a first "
-                      "value for each result",
-                      TD_MAX_RANK);
-  const td_op *end = find_end(site, "scf.reduce");
-  fits = end ? end->operands.count == count && end->regions.count == count : count == 0;
-  for (size_t i = 0; fits && i < count; i++)
-    fits = td_same_ir_type(end->operands.items[i]->type, op->results.items[i]->type);
-  return fits || td_invalid(site, "its region must end in an scf.reduce of each result");
+  return fits || td_invalid(site,
+                            "needs two bounds and a step for each of 1 to %d indices, and a first "
+                            "value for each result",
+                            TD_MAX_RANK);
 }
 
 static bool lower_parallel(td_site *site) {
-  space loops = {.rank = block_of(site->op)->arguments.count, .iterate = iterate_parallel};
+  parallel_body body;
+  if (!split_body(site, &body))
+    return false;
+  space loops = {.rank = body.rest.arguments.count, .body = &body, .iterate = iterate_parallel};
   for (size_t i = 0; i < BOUND_COUNT * loops.rank; i++)
     loops.bounds[i / loops.rank][i % loops.rank] = site->operands[i];
   loops.first = site->operands + BOUND_COUNT * loops.rank;
   td_scalar_op *ops = TD_SITE_NEW(site, td_scalar_op, site->result_count);
   td_type shape;
-  bool is_simple = ops && site->result_count && !site->nest &&
-                   has_only_scalar_ops(block_of(site->op)) &&
+  bool is_simple = ops && site->result_count && !site->nest && has_only_scalar_ops(&body.rest) &&
                    count_iterations(site, &loops, &shape);
   for (size_t i = 0; is_simple && i < site->result_count; i++)
-    is_simple = is_plain_reduction(site, i, &ops[i]);
+    is_simple = is_plain_reduction(site, &loops, i, &ops[i]);
   return is_simple ? give_all_at_once(site, &loops, &shape, ops) : give_in_order(site, &loops);
 }
 

@@ -34,6 +34,41 @@ func.func @main() {
 
 // -----
 
+// Until LLVM 18, each result had an scf.reduce of its own. Every element of an input is 3.
+func.func @main(%data: f32) {
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %sum, %product = scf.parallel (%i) = (%c1) to (%c5) step (%c1) init (%c5, %c1) -> (index, index) {
+    scf.reduce(%i) : index {
+    ^bb0(%p: index, %q: index):
+      %r = arith.addi %p, %q : index
+      scf.reduce.return %r : index
+    }
+    %next = arith.addi %i, %c1 : index
+    scf.reduce(%next) : index {
+    ^bb0(%p: index, %q: index):
+      %r = arith.muli %p, %q : index
+      scf.reduce.return %r : index
+    }
+  }
+  %whole = arith.fptosi %data : f32 to i64
+  %n = arith.index_cast %whole : i64 to index
+  %by_data = "scf.parallel"(%c1, %n, %c1, %c5) ({
+  ^bb0(%i: index):
+    "scf.reduce"(%i) ({
+    ^bb0(%p: index, %q: index):
+      %r = arith.addi %p, %q : index
+      "scf.reduce.return"(%r) : (index) -> ()
+    }) : (index) -> ()
+    "scf.yield"() : () -> ()
+  }) {operand_segment_sizes = array<i32: 1, 1, 1, 1>} : (index, index, index, index) -> index
+  %all = tensor.from_elements %sum, %product, %by_data : tensor<3xindex>
+  check.expect_eq_const %all, dense<[15, 120, 8]> : tensor<3xindex>
+  return
+}
+
+// -----
+
 // Nothing is unrolled, so this loads at once.
 func.func @main(%x: tensor<4xf32>) {
   scf.forall (%i, %j) in (4000000000000, 4000000000000) {
@@ -95,7 +130,7 @@ func.func @main(%n: index) {
 // -----
 
 func.func @main(%n: index) {
-  // refused: its region must end in an scf.reduce of each result
+  // refused: its region must have an scf.reduce of each result
   %y = scf.parallel (%i) = (%n) to (%n) step (%n) init (%n) -> index {
     scf.reduce
   }
