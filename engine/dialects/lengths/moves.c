@@ -182,13 +182,34 @@ void td_padded_insert(td_site *site, td_padded *target, const td_padded *update,
   target->node = td_build_dynamic_update(graph, target->node, part.update, part.starts);
 }
 
+/* What a negative amount of padding cuts off. */
+static td_node *cut_by(td_site *site, td_node *amount) {
+  td_graph *graph = site->graph;
+  if (td_range_of(site, amount).low >= 0)
+    return td_build_index(graph, 0);
+  return td_build_with_number(graph, TD_OP_MAX, td_build_unary(graph, TD_OP_NEGATE, amount), 0);
+}
+
+/* Applies the amounts that are negative. Returns where the rest of x starts in the result. */
+static td_node *crop(td_site *site, td_padded *x, int axis, td_node *low, td_node *high) {
+  td_graph *graph = site->graph;
+  td_node *zero = td_build_index(graph, 0), *front = cut_by(site, low), *back = cut_by(site, high);
+  if (front == zero && back == zero)
+    return low;
+  td_size whole = td_size_along(x, axis);
+  td_node *left = subtract(graph, td_size_value(graph, whole), add(graph, front, back));
+  left = td_build_binary(graph, TD_OP_MAX, left, zero);
+  td_padded_slice(site, x, axis, front, 1, td_get_size(site, left, whole.capacity));
+  return td_build_binary(graph, TD_OP_MAX, low, zero);
+}
+
 void td_padded_pad(td_site *site, td_padded *x, td_node *filler, td_node *const *low,
                    td_node *const *high) {
   td_graph *graph = site->graph;
   int rank = td_result_type(site, 0).rank;
   if (!x->node || !td_require(graph, x->node->type.rank == rank, "padding cannot change the rank"))
     return;
-  td_node *totals[TD_MAX_RANK] = {0};
+  td_node *totals[TD_MAX_RANK] = {0}, *starts[TD_MAX_RANK] = {0};
   int64_t steps[TD_MAX_RANK];
   for (int axis = 0; axis < TD_MAX_RANK; axis++)
     steps[axis] = 1;
@@ -197,11 +218,12 @@ void td_padded_pad(td_site *site, td_padded *x, td_node *filler, td_node *const 
     totals[axis] = td_size_value(graph, td_size_along(x, axis));
     if (low[axis] != td_build_index(graph, 0) || high[axis] != td_build_index(graph, 0))
       totals[axis] = add(graph, totals[axis], add(graph, low[axis], high[axis]));
+    starts[axis] = crop(site, x, axis, low[axis], high[axis]);
   }
   if (!td_get_result_sizes(site, totals, sizes))
     return;
   td_padded whole = td_padded_splat(graph, filler, sizes, rank);
-  td_padded_insert(site, &whole, x, low, steps);
+  td_padded_insert(site, &whole, x, starts, steps);
   *x = whole;
 }
 

@@ -30,11 +30,37 @@ static void move_length(td_site *site, size_t operand, int64_t from, int64_t to)
   td_give_axis(site, 0, to, td_take_axis(site, operand, from).length);
 }
 
+/* Whether the result's type leaves the size of an axis open. */
+static bool is_open(const td_site *site, int64_t axis) {
+  td_type declared = td_result_type(site, 0);
+  return axis >= 0 && axis < declared.rank && declared.dims[axis] == TD_DYNAMIC;
+}
+
 static void require_length(td_site *site, size_t operand, int64_t axis, int64_t least) {
   td_node *length = td_take_axis(site, operand, axis).length;
   if (length)
     td_assert_sizes(site, length, TD_OP_GE, td_build_index(site->graph, least),
                     "a size of {0} is less than the {1} that it needs");
+}
+
+/* The length that a window leaves of an axis, which is at most the capacity that it has left. */
+static td_node *count_positions(td_site *site, td_node *length, const td_window_axis *window) {
+  td_graph *graph = site->graph;
+  int64_t overhang = window->pad_low + window->pad_high - (window->size - 1) * window->dilation;
+  if (!length || (overhang == 0 && window->stride == 1 && window->input_dilation == 1))
+    return length;
+  td_node *gaps = td_build_with_number(graph, TD_OP_SUBTRACT, length, 1);
+  gaps = td_build_with_number(graph, TD_OP_MAX, gaps, 0);
+  gaps = td_build_binary(graph, TD_OP_MULTIPLY, gaps,
+                         td_build_index(graph, window->input_dilation - 1));
+  td_node *reach =
+      td_build_binary(graph, TD_OP_ADD, td_build_binary(graph, TD_OP_ADD, length, gaps),
+                      td_build_index(graph, overhang - 1));
+  td_node *further =
+      td_build_binary(graph, TD_OP_DIVIDE, reach, td_build_index(graph, window->stride));
+  return td_build_select(graph, td_build_with_number(graph, TD_OP_LT, reach, 0),
+                         td_build_index(graph, 0),
+                         td_build_with_number(graph, TD_OP_ADD, further, 1));
 }
 
 /* ---- Elementwise ----------------------------------------------------------------------------- */
@@ -50,7 +76,8 @@ static bool bitcast(td_site *site) {
   return lower_as_usual(site);
 }
 
-static bool comparison(td_site *site) {
+/* For ops that padding could make fail, or loop for ever. */
+static bool elementwise_on_zeros(td_site *site) {
   td_keep_lengths(site, site->operand_count, 0);
   for (size_t i = 0; i < site->operand_count; i++)
     for (int axis = 0; axis < rank_of(site, i); axis++)
@@ -120,11 +147,27 @@ static bool reverse(td_site *site) {
   return td_give_padded(site, &x);
 }
 
+/* Along an axis that the result leaves open, a slice ends at the length, as it does in XLA. */
 static bool slice(td_site *site) {
-  td_axes limits = td_get_axes(site, "limit_indices");
-  for (int64_t axis = 0; axis < limits.count; axis++)
-    require_length(site, 0, axis, limits.at[axis]);
-  return lower_as_usual(site);
+  td_graph *graph = site->graph;
+  if (!lower_as_usual(site))
+    return false;
+  td_axes starts = td_get_axes(site, "start_indices"), limits = td_get_axes(site, "limit_indices");
+  td_axes strides = td_get_axes(site, "strides");
+  for (int64_t axis = 0; axis < limits.count; axis++) {
+    td_node *length = td_take_axis(site, 0, axis).length;
+    if (!length || !is_open(site, axis)) {
+      require_length(site, 0, axis, limits.at[axis]);
+      continue;
+    }
+    if (limits.at[axis] < site->operands[0]->type.dims[axis])
+      length = td_build_binary(graph, TD_OP_MIN, length, td_build_index(graph, limits.at[axis]));
+    td_window_axis window = td_trivial_window;
+    window.stride = strides.at[axis];
+    window.pad_low = -starts.at[axis];
+    td_give_axis(site, 0, axis, count_positions(site, length, &window));
+  }
+  return true;
 }
 
 /* Clamps a start, so that a block of this size stays within an axis of the first operand. */
@@ -138,13 +181,22 @@ static td_node *clamp_start(td_site *site, td_node *start, int64_t axis, td_size
   return td_build_with_number(graph, TD_OP_MAX, start, 0);
 }
 
+/* A slice of the first operand along an axis, which has a place among the result's. One that is as
+ * large as the capacity, with an open result, is how XLA asks for the whole of the axis. */
+static td_size size_of_slice(td_site *site, int64_t axis, int64_t place, int64_t size) {
+  td_size whole = td_take_axis(site, 0, axis);
+  return size == whole.capacity && is_open(site, place) ? whole : (td_size){.capacity = size};
+}
+
 static bool dynamic_slice(td_site *site) {
   td_axes sizes = td_get_axes(site, "slice_sizes");
-  for (size_t axis = 0; axis < (size_t)sizes.count && axis + 1 < site->operand_count; axis++) {
-    require_length(site, 0, (int64_t)axis, sizes.at[axis]);
-    td_node *start = clamp_start(site, site->operands[axis + 1], (int64_t)axis,
-                                 (td_size){.capacity = sizes.at[axis]});
-    td_set_operand(site, axis + 1, &(td_padded){.node = start});
+  for (int64_t axis = 0; axis < sizes.count && (size_t)axis + 1 < site->operand_count; axis++) {
+    td_size block = size_of_slice(site, axis, axis, sizes.at[axis]);
+    if (!block.length)
+      require_length(site, 0, axis, block.capacity);
+    td_give_axis(site, 0, axis, block.length);
+    td_node *start = clamp_start(site, site->operands[axis + 1], axis, block);
+    td_set_operand(site, (size_t)axis + 1, &(td_padded){.node = start});
   }
   return lower_as_usual(site);
 }
@@ -166,26 +218,6 @@ static bool dynamic_update(td_site *site) {
 
 /* ---- Windows --------------------------------------------------------------------------------- */
 
-/* The length that a window leaves of an axis, which is at most the capacity that it has left. */
-static td_node *count_positions(td_site *site, td_node *length, const td_window_axis *window) {
-  td_graph *graph = site->graph;
-  int64_t overhang = window->pad_low + window->pad_high - (window->size - 1) * window->dilation;
-  if (!length || (overhang == 0 && window->stride == 1 && window->input_dilation == 1))
-    return length;
-  td_node *gaps = td_build_with_number(graph, TD_OP_SUBTRACT, length, 1);
-  gaps = td_build_with_number(graph, TD_OP_MAX, gaps, 0);
-  gaps = td_build_binary(graph, TD_OP_MULTIPLY, gaps,
-                         td_build_index(graph, window->input_dilation - 1));
-  td_node *reach =
-      td_build_binary(graph, TD_OP_ADD, td_build_binary(graph, TD_OP_ADD, length, gaps),
-                      td_build_index(graph, overhang - 1));
-  td_node *further =
-      td_build_binary(graph, TD_OP_DIVIDE, reach, td_build_index(graph, window->stride));
-  return td_build_select(graph, td_build_with_number(graph, TD_OP_LT, reach, 0),
-                         td_build_index(graph, 0),
-                         td_build_with_number(graph, TD_OP_ADD, further, 1));
-}
-
 /* The op's own lowering has checked the window. */
 static void give_positions(td_site *site, int64_t from, int64_t to, const td_window_axis *window) {
   td_node *length = count_positions(site, td_length_along(site, 0, from), window);
@@ -202,9 +234,11 @@ static bool pad(td_site *site) {
   if (!lower_as_usual(site))
     return false;
   for (int axis = 0; axis < rank_of(site, 0); axis++) {
-    int64_t dilation = site->operands[0]->type.dims[axis] > 1 ? interior.at[axis] + 1 : 1;
-    give_positions(site, axis, axis,
-                   &(td_window_axis){1, 1, 1, dilation, low.at[axis], high.at[axis]});
+    td_window_axis window = td_trivial_window;
+    window.input_dilation = site->operands[0]->type.dims[axis] > 1 ? interior.at[axis] + 1 : 1;
+    window.pad_low = low.at[axis];
+    window.pad_high = high.at[axis];
+    give_positions(site, axis, axis, &window);
   }
   return true;
 }
@@ -450,17 +484,14 @@ static bool get_window(td_site *site, td_size *window) {
   return td_site_ok(site);
 }
 
-/* Gives the lengths of the window's axes. A static slice that is as large as the capacity is how
- * XLA asks for the whole of an axis. */
+/* Gives the lengths of the window's axes. */
 static void give_window(td_site *site, const td_indexing *indexing, td_size *window) {
   td_axes kept = list_kept_axes(indexing, rank_of(site, 0));
-  td_type declared = td_result_type(site, 0);
   for (int64_t i = 0; i < kept.count; i++) {
     int64_t place = indexing->window_axes.at[i];
     td_size whole = td_take_axis(site, 0, kept.at[i]), *own = &window[kept.at[i]];
-    bool is_open = place >= 0 && place < declared.rank && declared.dims[place] == TD_DYNAMIC;
-    if (site->operand_count == 2 && own->capacity == whole.capacity && is_open)
-      *own = whole;
+    if (site->operand_count == 2)
+      *own = size_of_slice(site, kept.at[i], place, own->capacity);
     if (own->length && own->length != whole.length &&
         td_has_axis(&indexing->index_to_operand, kept.at[i]))
       td_unsupported(site, "the size of a slice along an indexed axis depends on data");
@@ -596,6 +627,7 @@ static const rule rules[] = {
     {"stablehlo.dynamic_update_slice", dynamic_update},
     {"stablehlo.fft", fft},
     {"stablehlo.gather", gather},
+    {"stablehlo.map", elementwise_on_zeros},
     {"stablehlo.pad", pad},
     {"stablehlo.reduce", reduce},
     {"stablehlo.reduce_window", reduce_window},
@@ -618,9 +650,9 @@ static const rule rules[] = {
     {"mhlo.copy", elementwise},
     {"sdy.sharding_constraint", elementwise},
     {"@Sharding", elementwise},
-    {"check.expect_eq*", comparison},
-    {"check.expect_almost_eq*", comparison},
-    {"check.expect_close", comparison},
+    {"check.expect_eq*", elementwise_on_zeros},
+    {"check.expect_almost_eq*", elementwise_on_zeros},
+    {"check.expect_close", elementwise_on_zeros},
 };
 
 static const rule *find_rule(const td_op_def *def) {

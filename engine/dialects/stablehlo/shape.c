@@ -12,7 +12,8 @@ static bool lower_iota(td_site *site) {
          td_give(site, td_build_iota(site->graph, &type, td_get_integer(site, "iota_dimension")));
 }
 
-/* A result may have one axis that is open, if that has a bound. Returns it, or -1. */
+/* A result may have one axis that is open, if that has a bound, which is then given as its size.
+ * Returns that axis, or -1. */
 static int get_result_shape(td_site *site, td_size *sizes) {
   td_type type = td_result_type(site, 0);
   int open = -1, open_count = 0;
@@ -21,7 +22,9 @@ static int get_result_shape(td_site *site, td_size *sizes) {
     open = type.dims[axis] == TD_DYNAMIC ? axis : open;
     open_count += type.dims[axis] == TD_DYNAMIC;
   }
-  if (open_count == 1 && td_declared_bound(site->op->results.items[0]->type, open) != TD_UNBOUNDED)
+  if (open_count == 1)
+    sizes[open].capacity = td_declared_bound(site->op->results.items[0]->type, open);
+  if (open_count == 1 && sizes[open].capacity != TD_UNBOUNDED)
     return open;
   return td_static_result(site, 0, &type) ? -1 : open;
 }
@@ -32,13 +35,14 @@ static bool lower_reshape(td_site *site) {
   td_padded x = td_take_operand(site, 0);
   td_size sizes[TD_MAX_RANK];
   int rank = td_result_type(site, 0).rank, open = get_result_shape(site, sizes);
+  if (!td_site_ok(site))
+    return false;
   if (open >= 0) {
     td_node *left = td_count_elements(graph, &x);
     for (int axis = 0; axis < rank; axis++)
-      if (sizes[axis].capacity > 1)
+      if (axis != open && sizes[axis].capacity > 1)
         left = td_build_binary(graph, TD_OP_DIVIDE, left, td_size_value(graph, sizes[axis]));
-    sizes[open] =
-        td_get_size(site, left, td_declared_bound(site->op->results.items[0]->type, open));
+    sizes[open] = td_get_size(site, left, sizes[open].capacity);
   }
   td_padded_reshape(site, &x, sizes, rank);
   return td_give_padded(site, &x);

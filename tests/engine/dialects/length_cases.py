@@ -154,6 +154,14 @@ def elementwise() -> Iterator[Case]:
         %sum = stablehlo.subtract %l, %r : $?x3
         shape.assuming_yield %sum : $?x3 }"""
     yield stablehlo("assuming", "$?x3", text, np.subtract, either)
+    text = """%y = "stablehlo.map"(%a) ({ ^bb0(%e: $_):
+        %r = stablehlo.while(%left = %e) : $_
+        cond { %on = stablehlo.compare GT, %left, %zero : ($_, $_) -> $_:i1
+          stablehlo.return %on : $_:i1
+        } do { %less = stablehlo.subtract %left, %seven : $_
+          stablehlo.return %less : $_ }
+        stablehlo.return %r : $_ }) {dimensions = array<i64: 0, 1>} : ($?x3) -> $?x3"""
+    yield stablehlo("map_of_a_loop", "$?x3", text, lambda a, _: a - 7 * (a > 0))
 
 
 def rearrangements() -> Iterator[Case]:
@@ -170,6 +178,17 @@ def rearrangements() -> Iterator[Case]:
     yield stablehlo(
         "pad", "$?x4", text, lambda a, _: np.pad(a, [(1, 2), (0, 1)], constant_values=7)
     )
+    text = """%low = stablehlo.constant dense<[-1, 1]> : $2:i64
+      %high = stablehlo.constant dense<[2, -2]> : $2:i64
+      %none = stablehlo.constant dense<0> : $2:i64
+      %y = stablehlo.dynamic_pad %a, %seven, %low, %high, %none
+        : ($?x3, $_, $2:i64, $2:i64, $2:i64) -> $?x2"""
+    yield stablehlo(
+        "crop", "$?x2", text, lambda a, _: np.pad(a, [(0, 2), (1, 0)], constant_values=7)[1:, :2]
+    )
+    bounded = "tensor<?x3xf32, #stablehlo.bounds<4, ?>>"
+    text = f"%y = stablehlo.broadcast_in_dim %seven, dims = [] : ($_) -> {bounded}"
+    yield stablehlo("splat_to_bound", bounded, text, lambda *_: np.full((4, 3), 7), [(1, 1)])
     bounded = "tensor<?xf32, #stablehlo.bounds<18>>"
     text = f"""%rows_of_3 = tensor.cast %a : $?x3 to tensor<?x3xf32, #stablehlo.bounds<6, ?>>
       %t = stablehlo.transpose %rows_of_3, dims = [1, 0]
@@ -180,6 +199,17 @@ def rearrangements() -> Iterator[Case]:
       %shape = tensor.from_elements %c3, %rows : $2:index
       %y = stablehlo.dynamic_reshape %a, %shape : ($?x3, $2:index) -> $3x?"""
     yield stablehlo("reshape", "$3x?", text, lambda a, _: a.reshape(3, len(a)))
+
+
+def slices() -> Iterator[Case]:
+    text = "%y = stablehlo.slice %a [0:6, 0:2] : ($?x3) -> $?x2"
+    yield stablehlo("slice_of_columns", "$?x2", text, lambda a, _: a[:, :2])
+    text = "%y = stablehlo.slice %a [1:5:2, 0:3] : ($?x3) -> $?x3"
+    yield stablehlo("slice_of_rows", "$?x3", text, lambda a, _: a[1:5:2])
+    text = (
+        "%y = stablehlo.dynamic_slice %a, %n, %m, sizes = [6, 2] : ($?x3, $_:i32, $_:i32) -> $?x2"
+    )
+    yield stablehlo("dynamic_columns", "$?x2", text, lambda a, b: a[:, 1:] if len(b) else a[:, :2])
     text = """%c3 = arith.constant 3 : index
       %from = stablehlo.constant dense<[1, 1]> : $2:i64
       %by = stablehlo.constant dense<[2, 1]> : $2:i64
@@ -303,6 +333,26 @@ def down_columns(body: str, result: str = "%y") -> str:
         linalg.yield %r : f32 }}"""
 
 
+MINUS_INFINITY = "0xFF800000"
+
+
+def argmax(best: str, index: int, wins: str, candidate: str) -> str:
+    """Down each column of a, from that value and index. The candidate is %e or %lowest."""
+    return f"""%low = arith.constant dense<{best}> : $3
+      %none = arith.constant dense<{index}> : $3:i64
+      %floor = arith.constant {best} : f32
+      %best, %y = linalg.generic {{iterator_types = ["reduction", "parallel"], indexing_maps = [
+          affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (j)>]}}
+          ins(%a : $?x3) outs(%low, %none : $3, $3:i64) {{ ^bb0(%e: f32, %t: f32, %at: i64):
+        %i = linalg.index 0 : index
+        %here = arith.index_cast %i : index to i64
+        %lowest = arith.minnumf %e, %floor : f32
+        %top = arith.maximumf {candidate}, %t : f32
+        %wins = arith.cmpf {wins}, {candidate}, %t : f32
+        %r = arith.select %wins, %here, %at : i64
+        linalg.yield %top, %r : f32, i64 }} -> ($3, $3:i64)"""
+
+
 def structured() -> Iterator[Case]:
     yield linalg("sum", "$3", down_columns("%r = arith.addf %e, %t : f32"), lambda a, _: a.sum(0))
     text = down_columns("%r = arith.maxnumf %e, %t : f32")
@@ -311,18 +361,12 @@ def structured() -> Iterator[Case]:
     yield linalg("in_order", "$3", text, lambda a, _: (-2.0) ** np.arange(len(a))[::-1] @ a)
     text = down_columns("%r = arith.negf %e : f32")
     yield linalg("last", "$3", text, lambda a, _: -a[-1] if len(a) else np.zeros(3))
-    text = """%low = arith.constant dense<-9.0> : $3
-      %best, %y = linalg.generic {iterator_types = ["reduction", "parallel"], indexing_maps = [
-          affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (j)>]}
-          ins(%a : $?x3) outs(%low, %none : $3, $3:i64) { ^bb0(%e: f32, %t: f32, %at: i64):
-        %i = linalg.index 0 : index
-        %here = arith.index_cast %i : index to i64
-        %top = arith.maximumf %e, %t : f32
-        %wins = arith.cmpf ogt, %e, %t : f32
-        %r = arith.select %wins, %here, %at : i64
-        linalg.yield %top, %r : f32, i64 } -> ($3, $3:i64)"""
-    text = f"%none = arith.constant dense<-1> : $3:i64\n{text}"
+    text = argmax("-9.0", -1, "ogt", "%e")
     yield linalg("argmax", "$3:i64", text, lambda a, _: a.argmax(0) if len(a) else [-1] * 3)
+    text = argmax(MINUS_INFINITY, 0, "ogt", "%e")
+    yield linalg("plain_argmax", "$3:i64", text, lambda a, _: a.argmax(0) if len(a) else [0] * 3)
+    text = argmax(MINUS_INFINITY, 0, "oge", "%lowest")
+    yield linalg("last_of_ties", "$3:i64", text, lambda a, _: [max(len(a) - 1, 0)] * 3)
     turned = """%blank = tensor.empty(%m) : $3x?
       %t = linalg.transpose ins(%b : $?x3) outs(%blank : $3x?) permutation = [1, 0]"""
     text = f"""{turned} %start = tensor.splat %zero[%n, %m] : $?x?
@@ -337,6 +381,16 @@ def structured() -> Iterator[Case]:
       %y = linalg.conv_2d ins(%a, %ones : $?x3, $2x3) outs(%start : $?x1) -> $?x1"""
     yield linalg(
         "convolution", "$?x1", text, lambda a, _: windows(a.sum(1), 2, 1).sum(1)[:, None], NOT_EMPTY
+    )
+    text = """%start = tensor.splat %zero[%m] : $?x1
+      %ones = arith.constant dense<1.0> : $2x3
+      %y = linalg.conv_2d ins(%a, %ones : $?x3, $2x3) outs(%start : $?x1) -> $?x1"""
+    yield linalg(
+        "convolution_with_room_to_spare",
+        "$?x1",
+        text,
+        lambda a, b: windows(a.sum(1), 2, 1).sum(1)[: len(b), None],
+        [(n, m) for n, m in EVERY_SIZE if m < n],
     )
     text = "%y = linalg.softmax dimension(0) ins(%a : $?x3) outs(%a : $?x3) -> $?x3"
     yield linalg("softmax", "$?x3", text, lambda a, _: scipy.special.softmax(a, 0), NOT_EMPTY)
@@ -432,5 +486,5 @@ def loops() -> Iterator[Case]:
     yield linalg("parallel", "$1", text, lambda a, _: [a.sum()])
 
 
-GROUPS = [elementwise, rearrangements, sums, lookups, control, structured, tensors, loops]
+GROUPS = [elementwise, rearrangements, slices, sums, lookups, control, structured, tensors, loops]
 CASES = {case.name: case for group in GROUPS for case in group()}
