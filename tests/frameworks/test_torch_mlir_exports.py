@@ -287,6 +287,12 @@ def test_a_size_may_come_from_data(export_and_serve, name):
         assert_same_answers(server, module, [other])
 
 
+def test_nms_may_keep_a_single_box(export_and_serve):
+    module = Applied(best_boxes)
+    server = export_and_serve(module, [floats(9, 3)])
+    assert_same_answers(server, module, [floats(9, 3) / 100])
+
+
 def test_such_a_size_may_be_bounded_by_an_open_one(export_and_serve):
     module = Applied(lambda x: x[positive(x)] * 2)
     server = export_and_serve(module, [floats(5, 3)], dynamic_axes={0: [0]})

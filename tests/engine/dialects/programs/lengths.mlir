@@ -85,3 +85,14 @@ func.func @main(%x: tensor<?xf32>, %on: tensor<i1>) {
   }
   return
 }
+
+// -----
+
+// PyTorch's demand for two elements is waived only for the count of nms's loop.
+func.func @main(%data: f32) {
+  %four = arith.constant 4.0 : f32
+  %enough = arith.cmpf oge, %data, %four : f32
+  // fails: u0 >= 2
+  cf.assert %enough, "Runtime assertion failed for expression u0 >= 2 on node 'ge'"
+  return
+}
