@@ -21,7 +21,7 @@ static bool check_counts(td_site *site, size_t fewest_inputs, size_t most_inputs
 
 /* A body with a scalar parameter for each of models, repeated so many times. */
 static td_graph *start_body(td_site *site, td_node *const *models, size_t count, size_t repeats) {
-  td_graph *body = td_build_body(site->graph);
+  td_graph *body = td_site_ok(site) ? td_build_body(site->graph) : NULL;
   for (size_t i = 0; body && i < count * repeats; i++)
     td_build_parameter(body, &(td_type){.dtype = models[i / repeats]->type.dtype});
   return td_site_ok(site) ? body : NULL;

@@ -488,3 +488,14 @@ func.func @main(%x: tensor<1x2x4xf32>) {
     outs(%x : tensor<1x2x4xf32>) -> tensor<1x2x4xf32>
   return
 }
+
+// -----
+
+func.func @main(%x: tensor<4xf32>, %start: tensor<f32>) {
+  // refused: the region must yield one value
+  %all, %last = tm_tensor.scan dimension(0) inclusive(true) ins(%x : tensor<4xf32>) outs(%x, %start : tensor<4xf32>, tensor<f32>) {
+  ^bb0(%p: f32, %q: f32):
+    tm_tensor.yield %p, %q : f32, f32
+  } -> tensor<4xf32>, tensor<f32>
+  return
+}
