@@ -133,6 +133,9 @@ typedef struct {
 
 td_range td_range_of(td_site *site, td_node *node);
 
+/* The same, as long as no integer wraps round. So min(n, 8) - 1 is at most 7. */
+td_range td_range_without_wrapping(td_site *site, td_node *node);
+
 /* Records that a scalar lies in a range wherever the site's graph runs. */
 void td_note_range(td_site *site, td_node *scalar, td_range range);
 

@@ -22,6 +22,7 @@ typedef struct noted_range {
 
 typedef struct {
   td_site *site;
+  bool ignores_wrapping;
   int visits, depth;
 } search;
 
@@ -58,20 +59,23 @@ static td_range divided(td_range a, td_range b) {
 }
 
 /* What an element type makes of exact results. Integers that do not fit wrap round. */
-static td_range in_type(td_range exact, td_dtype dtype) {
+static td_range in_type(const search *state, td_range exact, td_dtype dtype) {
   if (dtype == TD_BOOL)
     return (td_range){0, 1};
   if (!td_dtype_is(dtype, TD_INTEGER))
     return exact.low <= exact.high ? exact : anything;
   td_range all = {(double)td_dtype_lowest(dtype), (double)td_dtype_highest(dtype)};
+  if (state->ignores_wrapping)
+    exact = both(exact, all);
   if (!(exact.low >= all.low && exact.high <= all.high && exact.low <= exact.high))
     return all;
   return (td_range){trunc(exact.low), trunc(exact.high)};
 }
 
 /* Of a sum or product that is too large, a double may have lost the bit that wraps it round. */
-static td_range if_exact(td_range range) {
-  return range.low > -exact_limit && range.high < exact_limit ? range : anything;
+static td_range if_exact(const search *state, td_range range) {
+  bool is_exact = range.low > -exact_limit && range.high < exact_limit;
+  return is_exact || state->ignores_wrapping ? range : anything;
 }
 
 /* ---- Nodes ----------------------------------------------------------------------------------- */
@@ -109,16 +113,16 @@ static td_range of_choice(search *state, td_node *const *operands) {
                                 : (td_range){fmax(a.low, b.low), fmax(a.high, b.high)};
 }
 
-static td_range of_binary(td_scalar_op op, td_range a, td_range b) {
+static td_range of_binary(const search *state, td_scalar_op op, td_range a, td_range b) {
   switch (op) {
   case TD_OP_ADD:
-    return if_exact((td_range){a.low + b.low, a.high + b.high});
+    return if_exact(state, (td_range){a.low + b.low, a.high + b.high});
   case TD_OP_SUBTRACT:
-    return if_exact((td_range){a.low - b.high, a.high - b.low});
+    return if_exact(state, (td_range){a.low - b.high, a.high - b.low});
   case TD_OP_MULTIPLY:
-    return if_exact(times(a, b));
+    return if_exact(state, times(a, b));
   case TD_OP_DIVIDE:
-    return if_exact(divided(a, b));
+    return if_exact(state, divided(a, b));
   case TD_OP_REMAINDER:
     return b.low > 0 ? both(either(a, (td_range){0, 0}), (td_range){-b.high, b.high}) : anything;
   case TD_OP_MIN:
@@ -135,14 +139,14 @@ static td_range of_elementwise(search *state, const td_node *node) {
     return of_choice(state, node->operands);
   td_range a = find_range(state, node->operands[0]);
   if (node->operand_count == 2)
-    return of_binary(node->op, a, find_range(state, node->operands[1]));
+    return of_binary(state, node->op, a, find_range(state, node->operands[1]));
   switch (node->op) {
   case TD_OP_CONVERT:
     return a;
   case TD_OP_NEGATE:
-    return if_exact((td_range){-a.high, -a.low});
+    return if_exact(state, (td_range){-a.high, -a.low});
   case TD_OP_ABS:
-    return if_exact((td_range){0, fmax(-a.low, a.high)});
+    return if_exact(state, (td_range){0, fmax(-a.low, a.high)});
   case TD_OP_FLOOR:
   case TD_OP_CEIL:
   case TD_OP_ROUND_AWAY:
@@ -176,9 +180,9 @@ static td_range of_reduction(search *state, const td_node *node) {
   if (node->kind == TD_NODE_WINDOW)
     term = either(term, initial);
   if (op == TD_OP_ADD)
-    return of_binary(op, initial, times(term, (td_range){0, count_terms(node)}));
+    return of_binary(state, op, initial, times(term, (td_range){0, count_terms(node)}));
   bool has_terms = count_terms(node) > 0;
-  return has_terms && (op == TD_OP_MAX || op == TD_OP_MIN) ? of_binary(op, initial, term)
+  return has_terms && (op == TD_OP_MAX || op == TD_OP_MIN) ? of_binary(state, op, initial, term)
                                                            : anything;
 }
 
@@ -264,9 +268,13 @@ static td_range find_range(search *state, td_node *node) {
     range = of_kind(state, node);
     state->depth--;
   }
-  return in_type(range, node->type.dtype);
+  return in_type(state, range, node->type.dtype);
 }
 
 td_range td_range_of(td_site *site, td_node *node) {
   return node ? find_range(&(search){.site = site}, node) : anything;
+}
+
+td_range td_range_without_wrapping(td_site *site, td_node *node) {
+  return node ? find_range(&(search){.site = site, .ignores_wrapping = true}, node) : anything;
 }

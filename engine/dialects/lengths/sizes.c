@@ -144,10 +144,12 @@ td_node *td_broadcast_sizes(td_site *site, td_node *a, td_node *b, td_node **fit
 
 /* ---- Sizes ----------------------------------------------------------------------------------- */
 
-/* While verifying, a bound may yet follow from the inputs' shapes, or from inputs that are sizes.
- */
+/* A size that does wrap round may be over the capacity, and then fails its request. While
+ * verifying, a bound may yet follow from the inputs' shapes, or from inputs that are sizes. */
 static int64_t find_capacity(td_site *site, td_node *length, int64_t limit) {
   double highest = td_range_of(site, length).high;
+  if (highest >= INT32_MAX && limit == TD_UNBOUNDED)
+    highest = td_range_without_wrapping(site, length).high;
   if (highest < (double)limit && highest < INT32_MAX)
     return highest > 0 ? (int64_t)highest : 0;
   if (limit != TD_UNBOUNDED)

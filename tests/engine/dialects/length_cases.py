@@ -423,6 +423,10 @@ def tensors() -> Iterator[Case]:
       %y = tensor.pad %a low[%rest, 0] high[0, 0] { ^bb0(%i: index, %j: index):
         tensor.yield %zero : f32 } : $?x3 to $6x3"""
     yield linalg("pad", "$6x3", text, lambda a, _: np.pad(a, [(ROWS - len(a), 0), (0, 0)]))
+    text = """%capped = arith.minsi %m, %c3 : index
+      %bins = arith.addi %capped, %c1 : index
+      %y = tensor.splat %zero[%bins] : $?"""
+    yield linalg("capped_from_above", "$?", text, lambda _, b: np.zeros(min(len(b), 3) + 1))
     full = [(6, 0), (6, 1), (6, 4)]
     text = f"{PICKS} %y = tensor.gather %a[%picks] gather_dims([0]) : ($?x3, $?x1:i32) -> $?x3"
     yield linalg("gather", "$?x3", text, lambda a, b: a[rows_of(b)], full)
