@@ -234,6 +234,20 @@ def test_positions_far_outside_an_image_give_the_filler(start):
         np.testing.assert_allclose(y, 7, rtol=1e-6, err_msg=name)
 
 
+def test_a_convolution_may_have_four_axes(start):
+    random = np.random.default_rng(0)
+    x = random.integers(-3, 4, (2, 5, 4, 3, 4, 2)).astype(np.float32)
+    weight = random.integers(-3, 4, (3, 2, 3, 2, 2, 2)).astype(np.float32)
+    padded = np.pad(x, [(0, 0), (1, 0), (0, 0), (0, 1), (0, 0), (0, 0)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, weight.shape[1:5], (1, 2, 3, 4))
+    expected = np.einsum("nabcdkpqrs,fpqrsk->nabcdf", windows[:, ::2], weight)
+    f = hbir.Function()
+    operands = [f.input("x", tensor(x.shape)), f.constant(weight)]
+    pad = [1, 0, 0, 0, 0, 0, 1, 0]
+    y = f.op("conv", operands, tensor(expected.shape), stride=[2, 1, 1, 1], pad=pad)
+    np.testing.assert_array_equal(client.infer(start(f.text(y=y)), "m", {"x": x})["y"], expected)
+
+
 def test_bev_pooling_skips_what_is_out_of_range(start):
     f, names = hbir.Function(), ["of_depth", "of_feat", "of_bev", "starts", "lengths"]
     weights = [f.constant(np.float32([2])), f.constant(np.float32([[1, 10]]))]

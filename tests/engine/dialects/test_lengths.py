@@ -32,13 +32,26 @@ def test_the_metadata_shows_such_axes_as_open(server):
         assert server.get(f"/v2/models/{name}").json()["outputs"][0]["shape"] == shape
 
 
+def serve_in_batches(serve, repository, name, size):
+    mlir.write_model(repository, name, CASES[name].program())
+    batching = {"max_requests": size, "max_queue_delay_microseconds": 5_000_000}
+    (repository / name / "config.json").write_text(json.dumps({"dynamic_batching": batching}))
+    return serve(f"--model-repository={repository}")
+
+
+def test_a_size_that_does_not_fit_fails_no_other_request_of_its_batch(serve, repository):
+    name = "stablehlo_transpose"
+    server = serve_in_batches(serve, repository, name, 3)
+    with ThreadPoolExecutor(3) as pool:
+        short, too_long, full = (pool.submit(assert_answer, server, name, n, 0) for n in (2, 7, 6))
+    assert (short.exception(), full.exception()) == (None, None)
+    assert "over its bound" in str(too_long.exception())
+
+
 def test_requests_of_one_batch_each_get_their_own_lengths(serve, repository):
     name = "stablehlo_pairs"
     sizes = CASES[name].sizes
-    mlir.write_model(repository, name, CASES[name].program())
-    batching = {"max_requests": len(sizes), "max_queue_delay_microseconds": 5_000_000}
-    (repository / name / "config.json").write_text(json.dumps({"dynamic_batching": batching}))
-    server = serve(f"--model-repository={repository}")
+    server = serve_in_batches(serve, repository, name, len(sizes))
     with ThreadPoolExecutor(len(sizes)) as pool:
         list(pool.map(lambda size: assert_answer(server, name, *size), sizes))
     assert server.get(f"/v2/models/{name}/stats").json()["model_stats"][0]["execution_count"] == 1

@@ -110,6 +110,12 @@ def products() -> Iterator[Case]:
         "two_windows": ("i4 j2 k3", "i + k, k", (6, 3), "j + k", (4,), "i, j", (4, 2)),
         "spaced_channels": ("i4 k2 c3", "i + k, 2 * c", (5, 6), "c, k", (3, 2), "i", (4,)),
         "shared_weights": ("i4 k2 c3", "i + k, c", (5, 3), "k", (2,), "i, c", (4, 3)),
+        "four_axes": (
+            "i2 j2 k2 l2 f2 p2 q2 r2 s2 c2",
+            *("2 * i + p, j + 2 * q, k + r, l + s, c", (4, 4, 3, 3, 2)),
+            *("p, q, r, s, c, f", (2,) * 6),
+            *("i, j, k, l, f", (2,) * 5),
+        ),
     }
     for name, (loops, *rest) in rows.items():
         sizes = {word[0]: int(word[1:]) for word in loops.split()}
