@@ -108,7 +108,7 @@ def test_infer_prints_frames_and_dumps(tensorctl, model_flags, tmp_path):
 
 
 def test_each_steps_output_can_be_dumped(tensorctl, tmp_path):
-    x, sizes = np.array([[0.5, -1, 2]], np.float32), [3, 5, 2]
+    x, sizes = np.linspace(-1, 1, 64, dtype=np.float32)[None], [64, 80, 48]
     write_files(tmp_path, {"net.mlir": serving.perceptron(sizes), "x.npy": x})
     flags = ("--model_file=net.mlir", "--input_file=x.npy", "--dump_path=out")
     tensorctl("infer", *flags, "--dump_intermediate=2", cwd=tmp_path)
