@@ -34,9 +34,10 @@ def test_the_comparison_allows_no_more_than_the_bound():
 
 
 def test_long_sums_keep_their_accuracy():
-    report = accuracy.measure(seeds(60), elements=50_000)
+    report = accuracy.measure(range(60), elements=50_000)
     assert not report.failures
-    assert {"gemm", "conv", "depthwise", "winograd", "pool", "scan"} <= set(report.counts["kernel"])
+    products = {"gemm", "gemm_thin", "conv", "conv_thin", "depthwise", "winograd"}
+    assert {*products, "pool", "scan"} <= set(report.counts["kernel"])
 
 
 def test_the_measure_of_accuracy_sees_a_running_total_and_a_stray_nan():
