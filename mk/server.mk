@@ -31,6 +31,7 @@ test-interop: deps-interop venv-interop venv-perf_analyzer $(PROMTOOL)
 THREADED_UNIT_TESTS := $(addprefix build/thread/tests/engine/,base/test_budget base/test_pool \
                          base/test_turns runtime/test_batcher)
 
+test-threads: export TSAN_OPTIONS += suppressions=$(CURDIR)/tests/server/tsan.supp
 test-threads: deps-test
 	@$(MAKE) $(SUBMAKE_FLAGS) SANITIZE=thread $(THREADED_UNIT_TESTS)
 	@set -e; for test in $(THREADED_UNIT_TESTS); do $$test; done

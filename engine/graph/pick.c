@@ -70,7 +70,8 @@ static outcome compare(const trial *run, const td_node *node, outcome left, outc
   case TD_OP_MIN:
     if (td_dtype_is(node->type.dtype, TD_FLOAT) && node != run->combiner->results.items[0])
       return UNKNOWN;
-    return isnan(a) || (node->op == TD_OP_MAX ? a >= b : a <= b) ? left : right;
+    bool is_left_better = node->op == TD_OP_MAX ? a >= b : a <= b;
+    return isnan(a) || is_left_better ? left : right;
   default:
     return UNKNOWN;
   }

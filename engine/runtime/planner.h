@@ -52,6 +52,9 @@ typedef struct {
   const void **upcoming_weights; /* where the latest product wants to hear of the next one's */
 } td_planner;
 
+/* For planner.c, once it has planned all steps and results. */
+TD_NODISCARD bool td_place_buffers(td_planner *planner);
+
 /* A strided value in a buffer. */
 typedef struct {
   td_buffer *buffer;

@@ -36,7 +36,7 @@ typedef struct {
   ptrdiff_t to_row, to_column, from_row, from_column;
 } td_matrix_copy;
 
-void td_copy_matrix(const td_kernels *kernels, const td_matrix_copy *copy, void *to,
+void td_copy_matrix(const td_kernels *kernels, const td_matrix_copy *given, void *to,
                     const void *from);
 
 /* Fills `size` bytes with copies of their first `period`. */

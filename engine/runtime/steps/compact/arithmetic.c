@@ -48,7 +48,7 @@ static bool emit_block_call(td_planner *planner, const td_operation *operation,
 /* An op on its way to being cut into pieces. An operand that is marked is read from a dense copy,
  * and so ends no piece. */
 typedef struct {
-  td_cells *const *operands;
+  td_cells *operands[3];
   size_t arity;
   bool is_copied[3];
   bool is_scalar; /* its kernel has only a width of 1 */
@@ -125,8 +125,8 @@ td_cells *td_emit_elementwise(td_planner *planner, td_scalar_op op, td_cells *co
     return result;
   }
   const td_fixed_op *fixed = td_find_fixed_op(kernels->instructions, op, from, to);
-  cutter cut = {
-      .operands = operands, .arity = td_scalar_ops[op].arity, .is_scalar = fixed && !fixed->run[1]};
+  cutter cut = {.arity = td_scalar_ops[op].arity, .is_scalar = fixed && !fixed->run[1]};
+  memcpy(cut.operands, operands, cut.arity * sizeof(td_cells *));
   if (fixed && (!cut.is_scalar || result->count <= MOST_SCALAR_CALLS) && choose_copies(&cut))
     return emit_pieces(planner, fixed, &cut, result) ? result : NULL;
   td_operation operation = td_operation_for(kernels, op, from, to);

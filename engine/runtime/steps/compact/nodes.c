@@ -135,7 +135,7 @@ static td_cells *lower_update(td_planner *planner, td_node *node) {
 
 static td_cells *count_work(td_planner *planner, const td_node *node, td_scalar_op op,
                             const td_cells *operand, td_cells *result) {
-  if (result)
+  if (operand && result)
     td_count_emitted(
         planner, node, (double)operand->count,
         !td_find_elementwise(planner->target->kernels, op, operand->dtype, result->dtype));
