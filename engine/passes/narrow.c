@@ -192,6 +192,32 @@ static td_node *multiply_parts(td_graph *graph, const td_node *product) {
   return td_build_binary(graph, TD_OP_COMPLEX, real, imaginary);
 }
 
+/* The kernels sum the parts of the terms apart. That rounds otherwise than a sum of complex
+ * products does, which shows where the terms cancel. A few terms are as quick one by one, in a
+ * vector program. */
+static td_node *multiply_term_by_term(td_graph *graph, const td_node *product) {
+  int last = product->type.rank - 1;
+  td_node *sum = NULL;
+  for (int64_t term = 0; term < product->operands[0]->type.dims[last]; term++) {
+    td_node *left = td_build_slice_axis(graph, product->operands[0], last, term, term + 1);
+    td_node *right = td_build_slice_axis(graph, product->operands[1], last - 1, term, term + 1);
+    td_node *next = td_build_binary(graph, TD_OP_MULTIPLY,
+                                    td_build_broadcast(graph, left, &product->type, NULL),
+                                    td_build_broadcast(graph, right, &product->type, NULL));
+    sum = td_build_binary(graph, TD_OP_ADD, term ? sum : td_build_like(graph, product, 0), next);
+  }
+  return sum;
+}
+
+static td_node *multiply_complex(td_graph *graph, const td_node *product) {
+  enum { FEW_TERMS = 4, FEW_RESULTS = 1024 };
+  int64_t terms = product->operands[0]->type.dims[product->type.rank - 1];
+  bool has_few_terms = product->kind == TD_NODE_CONTRACT && terms > 0 && terms <= FEW_TERMS;
+  if (has_few_terms && (td_is_thin(product) || td_type_elements(&product->type) <= FEW_RESULTS))
+    return multiply_term_by_term(graph, product);
+  return td_is_thin(product) ? multiply_parts(graph, product) : NULL;
+}
+
 /* ---- Floats ---------------------------------------------------------------------------------- */
 
 static td_node *multiply_in_bf16(const td_rewriter *rewriter, const td_node *product) {
@@ -219,7 +245,7 @@ static td_node *narrow_product(td_rewriter *rewriter, td_node *node) {
   if (td_dtype_is(dtype, TD_BITS))
     return multiply_integers(rewriter, node);
   if (td_dtype_is(dtype, TD_COMPLEX))
-    return td_is_thin(node) ? multiply_parts(rewriter->graph, node) : NULL;
+    return multiply_complex(rewriter->graph, node);
   if (dtype != TD_F32 || td_is_constant(node))
     return NULL;
   td_node *narrow = td_multiply_before_scaling(rewriter, node);

@@ -6,8 +6,6 @@ import jax
 import numpy as np
 from jax.extend import backend
 
-jax.config.update("jax_enable_x64", True)
-
 
 def compile_program(text: str) -> Callable[[Sequence[np.ndarray]], list[np.ndarray]]:
     client = backend.get_backend("cpu")
@@ -15,4 +13,9 @@ def compile_program(text: str) -> Callable[[Sequence[np.ndarray]], list[np.ndarr
     # XLA's folder of constants counts -32 leading zeros in a negative i32, where its code counts 0.
     options.executable_build_options.debug_options.xla_disable_hlo_passes = "constant_folding"
     executable = client.compile_and_load(text, client.devices()[:1], options)
-    return lambda inputs: [np.asarray(y) for y in executable.execute(jax.device_put(list(inputs)))]
+
+    def run(inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        with jax.enable_x64():
+            return [np.asarray(y) for y in executable.execute(jax.device_put(list(inputs)))]
+
+    return run

@@ -268,3 +268,13 @@ def test_rows_of_equal_terms_in_f64(runner, length):
         across dimensions = [1] : (!x0, tensor<f64>) -> !y"""
     x = np.repeat(terms[:, None], length, 1)
     assert_within(4, run_everywhere(runner, body, [x], terms), terms * length)
+
+
+def test_a_short_complex_product_rounds_each_term_whole(runner):
+    """The parts of each term cancel. Summed apart, they would lose the last term."""
+    x = np.array([[4096 + 4096j, 4096 + 4096j, 1]] * 6, np.complex64)
+    expected = np.full((6, 6), 1 + 2**26 * 1j, np.complex64)
+    body = """%y = stablehlo.dot_general %x0, %x1, contracting_dims = [1] x [1]
+      : (!x0, !x1) -> !y"""
+    for engine, actual in run_everywhere(runner, body, [x, x], expected).items():
+        np.testing.assert_array_equal(actual, expected, err_msg=engine)
