@@ -33,9 +33,9 @@ static bool is_worth_fusing(const td_rewriter *rewriter, const td_node *node,
 /* Restates a gather as the one that gives a view of its result. */
 static bool take_view(td_transfer *transfer, const td_type *shape, const td_view *view) {
   td_type gathered = td_transfer_shape(transfer);
-  td_view *from = &transfer->sides[TD_FROM]; /* it has no weights yet */
-  if (!td_view_compose(shape, view, &gathered, from, from))
-    return false;
+  for (td_side side = TD_FROM; side < TD_SIDE_COUNT; side++)
+    if (!td_view_compose(shape, view, &gathered, &transfer->sides[side], &transfer->sides[side]))
+      return false;
   transfer->window_axes = (1U << shape->rank) - 1;
   for (int64_t i = 0; i < transfer->component_count; i++) {
     td_view *indices = &transfer->components[i].view;

@@ -117,6 +117,23 @@ def test_bags_are_summed_without_storing_their_rows(runner, rng, bags, terms):
         check(runner, body, [table, indices], 1 + table[indices].sum(1), "gather+reduce")
 
 
+@pytest.mark.parametrize(("bags", "terms"), [(300, 7), (6, 300)])
+def test_each_row_of_a_bag_has_its_own_weight(runner, rng, bags, terms):
+    """The longer bags are cut into subtotals, and their weights with them."""
+    table = rng.integers(-9, 9, (ROWS, 17)).astype("f4")
+    indices = rng.integers(0, ROWS, (bags, terms)).astype("i4")
+    weights = rng.integers(-9, 9, (bags, terms)).astype("f4")
+    rows = f"tensor<{bags}x{terms}x17xf32>"
+    body = f"""{gather_rows("rows", "x1", 2, 17, rows)}
+    %weights = stablehlo.broadcast_in_dim %x2, dims = [0, 1] : (!x2) -> {rows}
+    %terms = stablehlo.multiply %rows, %weights : {rows}
+    %zero = stablehlo.constant dense<0.0> : tensor<f32>
+    %y = stablehlo.reduce(%terms init: %zero) applies stablehlo.add across dimensions = [1]
+      : ({rows}, tensor<f32>) -> !y"""
+    expected = (table[indices] * weights[..., None]).sum(1)
+    check(runner, body, [table, indices, weights], expected, "gather+reduce")
+
+
 @pytest.mark.parametrize(("bags", "terms"), [(300, 7), (3, 2500)])
 @pytest.mark.parametrize(("op", "dtype"), [("add", "i8"), ("maximum", "f4"), ("maximum", bool)])
 def test_bags_of_single_elements_are_reduced(runner, rng, op, dtype, bags, terms):
