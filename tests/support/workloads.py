@@ -22,10 +22,11 @@ func.func public @main(%x: {argument} loc("x0")) -> ({result} {{jax.result_info 
 
 
 def products(count: int, size: int) -> str:
-    """Square products without a loop. Each rotates the columns of a matrix of x0 + column."""
+    """Square products without a loop. Each rotates the columns of a matrix of x0 + column.
+    Specks that are lost in rounding keep the rotation from running as a sparse product."""
     square, row = mlir.tensor_type([size, size]), mlir.tensor_type([size])
     lines = [
-        f"%w = {mlir.constant(np.roll(np.eye(size, dtype=np.float32), 1, 1))}",
+        f"%w = {mlir.constant(np.roll(np.eye(size, dtype=np.float32), 1, 1) + 2**-60)}",
         f"%wide = stablehlo.broadcast_in_dim %x, dims = [] : ({SCALAR}) -> {square}",
         f"%column = stablehlo.iota dim = 1 : {square}",
         f"%h0 = stablehlo.add %wide, %column : {square}",
@@ -33,7 +34,8 @@ def products(count: int, size: int) -> str:
             f"%h{i + 1} = stablehlo.dot %h{i}, %w : ({square}, {square}) -> {square}"
             for i in range(count)
         ),
-        f"%y = stablehlo.reduce(%h{count} init: %zero) applies stablehlo.add",
+        f"%whole = stablehlo.round_nearest_even %h{count} : {square}",
+        "%y = stablehlo.reduce(%whole init: %zero) applies stablehlo.add",
         f"  across dimensions = [0] : ({square}, {SCALAR}) -> {row}",
     ]
     return function(SCALAR, row, "\n  ".join(lines))
