@@ -105,8 +105,9 @@ func.func @main(%x: tensor<{size}xi32>) -> tensor<{size}xi32> {{
         (outside_a_loop("10"), []),
         (outside_a_loop("100000"), ["3"]),
         (outside_a_loop("?x1000"), ["3"]),
+        (outside_a_loop("?x?x?x?x?x?x?"), ["3"]),
     ],
-    ids=["tuned", "in a branch", "light", "heavy", "open size"],
+    ids=["tuned", "in a branch", "light", "heavy", "open size", "many open sizes"],
 )
 def test_verify_names_heavy_steps_without_a_kernel(tensorctl, tmp_path, program, lines):
     write_files(tmp_path, {"net.mlir": program})

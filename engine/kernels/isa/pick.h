@@ -100,10 +100,12 @@ TD_INLINE leaders lead_along(const td_pick_call *call, const key_type *row, bool
 TD_INLINE key_vec largest_lane(key_vec keys) {
   TD_UNROLL
   for (int distance = KEY_LANES / 2; distance > 0; distance /= 2) {
-    key_vec partners = keys;
+    key_type swapped[KEY_LANES];
     TD_UNROLL
     for (int lane = 0; lane < KEY_LANES; lane++)
-      partners[lane] = keys[lane ^ distance];
+      swapped[lane] = keys[lane ^ distance];
+    key_vec partners;
+    memcpy(&partners, swapped, sizeof partners);
     keys = select_keys(partners > keys, partners, keys);
   }
   return keys;

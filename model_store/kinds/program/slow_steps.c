@@ -8,7 +8,7 @@
 /* In elements. A step in a loop may run any number of times, so less is enough there. */
 enum { HEAVY_WORK = 4096, HEAVY_WORK_IN_BODY = 64 };
 
-enum { TYPICAL_OPEN_SIZE = 64, MOST_NAMED = 20 };
+enum { TYPICAL_OPEN_SIZE = 64, MOST_INPUT_ELEMENTS = 1 << 20, MOST_NAMED = 20 };
 
 typedef struct {
   td_loading *loading;
@@ -40,12 +40,31 @@ static void visit_step(void *context, const td_step_report *step) {
   n->pending = is_heavy ? *step : (td_step_report){0};
 }
 
+static double count_elements(const td_type *type, int64_t open_size) {
+  double elements = 1;
+  for (int axis = 0; axis < type->rank; axis++)
+    elements *= (double)(type->dims[axis] == TD_DYNAMIC ? open_size : type->dims[axis]);
+  return elements;
+}
+
+/* One size for all open axes, which is smaller where several of them would make a huge input. */
+static int64_t choose_open_size(const td_signature *signature) {
+  int64_t size = TYPICAL_OPEN_SIZE;
+  for (size_t i = 0; i < signature->input_count; i++) {
+    const td_type *type = &signature->inputs[i].type;
+    while (size > 1 && !td_type_is_static(type) && count_elements(type, size) > MOST_INPUT_ELEMENTS)
+      size /= 2;
+  }
+  return size;
+}
+
 static bool make_typical_inputs(td_dry_run *run, td_error *err) {
   const td_signature *signature = &run->version->signature;
+  int64_t open_size = choose_open_size(signature);
   for (size_t i = 0; i < signature->input_count; i++) {
     td_type type = signature->inputs[i].type;
     for (int axis = 0; axis < type.rank; axis++)
-      type.dims[axis] = type.dims[axis] == TD_DYNAMIC ? TYPICAL_OPEN_SIZE : type.dims[axis];
+      type.dims[axis] = type.dims[axis] == TD_DYNAMIC ? open_size : type.dims[axis];
     if (!td_tensor_alloc(&run->inputs[i], &type, err))
       return false;
     memset(run->inputs[i].data, 0, td_type_bytes(&type));
