@@ -1,9 +1,8 @@
 /* Hands the runs of a transfer to the kernel that moves them. */
-#include <string.h>
-
+#include "engine/base/fill.h"
 #include "engine/graph/transfer/walk.h"
 
-enum { FILLER_BYTES = 256, FILL_BYTES = 4096, PREFETCHED_BYTES = 256 };
+enum { FILLER_BYTES = 256, PREFETCHED_BYTES = 256 };
 
 td_move_fn *td_find_mover(const td_kernels *kernels, const td_transfer *transfer) {
   td_dtype dtype = (td_dtype)transfer->dtype;
@@ -18,17 +17,6 @@ td_move_fn *td_find_mover(const td_kernels *kernels, const td_transfer *transfer
   while (row->run && (row->op != op || row->dtype != dtype))
     row++;
   return row->run;
-}
-
-void td_fill_elements(void *to, size_t count, const void *element, size_t size) {
-  size_t bytes = count * size;
-  if (bytes)
-    memcpy(to, element, size);
-  for (size_t done = size; done < bytes;) {
-    size_t more = td_min(td_min(done, FILL_BYTES), bytes - done);
-    memcpy((char *)to + done, to, more);
-    done += more;
-  }
 }
 
 static td_moves some_of(td_moves moves, size_t first, size_t count) {

@@ -2,6 +2,7 @@
  * the source, each component's indices, any weights, and any target. */
 #include <string.h>
 
+#include "engine/base/fill.h"
 #include "engine/graph/routines/batch.h"
 #include "engine/graph/transfer/walk.h"
 #include "engine/graph/view.h"

@@ -82,7 +82,4 @@ bool td_describe_built_gather(const td_node *value, td_transfer_spec *spec);
 /* NULL if no kernel combines that type by that op. */
 td_move_fn *td_find_mover(const td_kernels *kernels, const td_transfer *transfer);
 
-/* Sets count elements to one. */
-void td_fill_elements(void *to, size_t count, const void *element, size_t size);
-
 #endif

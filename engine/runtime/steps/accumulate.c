@@ -4,6 +4,7 @@
 #include "engine/runtime/steps/accumulate.h"
 
 #include "engine/base/deadline.h"
+#include "engine/base/fill.h"
 #include "engine/graph/view.h"
 #include "engine/passes/combiner.h"
 #include "engine/runtime/steps/lanes.h"

@@ -39,9 +39,6 @@ typedef struct {
 void td_copy_matrix(const td_kernels *kernels, const td_matrix_copy *given, void *to,
                     const void *from);
 
-/* Fills `size` bytes with copies of their first `period`. */
-void td_repeat_start(void *bytes, size_t period, size_t size);
-
 /* A copy between two strided tensors, arranged as a sequence of matrices. */
 typedef struct {
   const td_kernels *kernels;

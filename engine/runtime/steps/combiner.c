@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/base/fill.h"
 #include "engine/passes/rewrite.h"
 
 enum {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/base/common.h"
+#include "engine/base/fill.h"
 #include "engine/kernels/shuffle_kernels.h"
 #include "engine/runtime/steps/block.h"
 
@@ -52,14 +53,6 @@ static void copy_rows(const td_matrix_copy *copy, char *to, const char *from) {
     copy_short_rows(*copy, to, from, 4);
   else
     copy_short_rows(*copy, to, from, 2);
-}
-
-void td_repeat_start(void *bytes, size_t period, size_t size) {
-  enum { LONGEST_SOURCE = 4096 }; /* which so stays in the cache */
-  for (size_t done = period; done < size; done += period) {
-    period = done <= LONGEST_SOURCE ? done : period;
-    memcpy((char *)bytes + done, bytes, td_min(period, size - done));
-  }
 }
 
 /* ---- Single elements ------------------------------------------------------------------------- */

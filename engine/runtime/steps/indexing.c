@@ -1,4 +1,5 @@
 /* Gather and scatter, each as one transfer (graph/transfer/transfer.h). */
+#include "engine/base/fill.h"
 #include "engine/graph/transfer/walk.h"
 #include "engine/runtime/steps/combiner.h"
 #include "engine/runtime/steps/steps.h"

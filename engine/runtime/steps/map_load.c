@@ -1,4 +1,5 @@
 /* Bringing a block of a strided value into the form that the kernels take. */
+#include "engine/base/fill.h"
 #include "engine/runtime/steps/map.h"
 
 /* The block's part of a load, as a copy into a register that is laid out as the map has them. */
