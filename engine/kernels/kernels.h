@@ -8,7 +8,7 @@
 #define TD_KERNELS_KERNELS_H
 
 #include "engine/base/scalar_op.h"
-#include "engine/kernels/product_method.h"
+#include "engine/kernels/matrix.h"
 
 /* ---- Elementwise work on blocks of rows ------------------------------------------------------ */
 
@@ -131,7 +131,7 @@ typedef struct {
   /* These combine each row of in[0] with in[1]'s one element, into one element of out. */
   const td_block_kernel *row_reductions;
 
-  const td_product_method *product_methods;
+  const struct td_product_method *product_methods;
   void (*depthwise)(const td_strip *strip);
   /* For each pixel, the largest of |pixel[channel] * scales[channel]|, or a NaN if any is one. */
   void (*measure_pixels)(const float *const *pixels, size_t count, const float *scales,

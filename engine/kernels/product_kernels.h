@@ -4,6 +4,7 @@
 #define TD_KERNELS_PRODUCT_KERNELS_H
 
 #include "engine/kernels/kernels.h"
+#include "engine/kernels/product_method.h"
 
 /* Both operands are read where they lie, so the forms differ in which axis must be dense. */
 typedef enum {

@@ -10,66 +10,7 @@
 #define TD_KERNELS_PRODUCT_METHOD_H
 
 #include "engine/base/scalar_op.h"
-
-/* A matrix with any strides, in elements. */
-typedef struct {
-  const void *data;
-  ptrdiff_t row_stride, column_stride;
-  size_t rows, columns;
-} td_matrix;
-
-typedef struct {
-  void *data;
-  ptrdiff_t row_stride, column_stride;
-  size_t rows, columns;
-} td_writable_matrix;
-
-/* What is done to finished sums in f32 before they are stored, in this order. scale and bias have
- * a value for each column. residual is laid out like the result, and may be the result. Any of the
- * three can be NULL. */
-typedef struct {
-  const float *scale, *bias, *residual;
-  bool clamp;
-  float low, high;
-} td_epilogue;
-
-/* Turns finished sums in i32 into f32, ahead of the epilogue: (float)(sum - excess) * scale. Each
- * has a value for each column. excess may be NULL, and without a scale nothing is done. */
-typedef struct {
-  const int32_t *excess;
-  const float *scale;
-} td_dequantiser;
-
-/* Some rows of a product, for one panel of packed weights:
- *
- *   out[row][column] = sum over tap, k of input(row, tap)[k] * weights[tap * depth + k][column]
- *
- * summed in that order, in subtotals. Inputs are reached through pointers, so that a convolution
- * needs no copy of its patches and its padding can point at zeros. The method gives the types of
- * inputs, weights and out. Counts and offsets are in elements of those types. */
-typedef struct {
-  size_t rows, columns;  /* columns is at most the method's panel_width */
-  size_t taps, depth;    /* depth is a multiple of the method's depth_step */
-  size_t subtotal_terms; /* so is this, which is not 0 */
-  /* input(row, tap) starts input_offset elements after inputs[tap * tap_stride + row]. */
-  const void *const *inputs;
-  size_t tap_stride, input_offset;
-  const void *weights;
-  void *out;
-  size_t out_stride;
-  bool resume; /* add the sums to those that out holds */
-
-  td_dequantiser dequantiser;
-  td_epilogue epilogue;
-
-  /* Where the caller will put each row of results, for the tiles to fetch into the cache. */
-  const void *destination;
-  size_t destination_stride; /* in bytes */
-
-  /* Weights for a later call, which this one fetches into the cache as it goes. */
-  const void *upcoming;
-  size_t upcoming_size; /* in bytes */
-} td_panel_call;
+#include "engine/kernels/panel_call.h"
 
 /* A long sum is made in three levels, so that its rounding error does not grow with its length. The
  * kernel adds up one block of the summed axis from subtotals. Each block is added to the stored
@@ -86,7 +27,18 @@ typedef struct {
   void (*carry)(void *totals, void *sums, size_t count, bool is_last);
 } td_summation;
 
+/* What a kernel needs if it runs on a matrix unit, whose loads cannot follow pointers. */
 typedef struct {
+  /* A thread multiplies between these two, and must not pause there. */
+  void (*acquire)(void);
+  void (*release)(void);
+  /* Lays a call's inputs side by side, once for all the panels that they will meet. It reads only
+   * the call's fields from rows to input_offset. */
+  void (*pack_inputs)(void *packed, const td_panel_call *panel);
+  size_t (*packed_size)(size_t rows, size_t terms); /* in bytes */
+} td_matrix_unit;
+
+typedef struct td_product_method {
   const char *name; /* NULL ends a table */
   td_dtype inputs, weights, sums;
   bool widens_weights; /* the caller converts packed weights to the inputs' type for multiply */
@@ -106,6 +58,7 @@ typedef struct {
   /* Gives back the very bits that were packed, and writes nothing else. */
   void (*unpack)(const void *panel, size_t width, const td_writable_matrix *weights);
   void (*multiply)(const td_panel_call *panel);
+  const td_matrix_unit *unit; /* NULL for a kernel on vectors */
 } td_product_method;
 
 /* What a method is chosen by. The shape is that of one matrix of one request, so that neither the

@@ -10,6 +10,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,10 @@ def onnx_runtime(ort: Any, network: cache.Network, threads: int) -> Run:
     return lambda: session.run(None, inputs)[0]
 
 
-def open_vino(openvino: Any, network: cache.Network, threads: int) -> Run:
+def open_vino(openvino: Any, network: cache.Network, threads: int, precision: str = "f32") -> Run:
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "INFERENCE_NUM_THREADS": threads,
     }
     request = openvino.Core().compile_model(network.onnx, "CPU", settings).create_infer_request()
@@ -76,6 +77,7 @@ def iree(runtime: Any, network: cache.Network, threads: int) -> Run:
 PEERS: dict[str, tuple[str, Callable[[Any, cache.Network, int], Run]]] = {
     "onnxruntime": ("onnxruntime", onnx_runtime),
     "openvino": ("openvino", open_vino),
+    "openvino-bf16": ("openvino", partial(open_vino, precision="bf16")),
     "xla": ("jax.extend.backend", xla),
     "iree": ("iree.runtime", iree),
 }

@@ -27,7 +27,6 @@ extern const td_compound_kernel TD_PER_ISA(td_compounds)[];
 extern const td_block_kernel TD_PER_ISA(td_row_reductions)[];
 void TD_PER_ISA(td_threefry)(const td_block_call *block);
 
-extern const td_product_method TD_PER_ISA(td_product_methods)[];
 
 void TD_PER_ISA(td_depthwise)(const td_strip *shared);
 void TD_PER_ISA(td_measure_pixels)(const float *const *pixels, size_t count, const float *scales,

@@ -35,6 +35,7 @@ void TD_PER_ISA(td_carry_sums_f64)(void *totals, void *sums, size_t count, bool 
 void TD_PER_ISA(td_carry_sums_c64)(void *totals, void *sums, size_t count, bool is_last);
 void TD_PER_ISA(td_carry_sums_c128)(void *totals, void *sums, size_t count, bool is_last);
 
+extern const td_product_method TD_PER_ISA(td_product_methods)[];
 extern const td_thin_kernels TD_PER_ISA(td_thin_f32), TD_PER_ISA(td_thin_f64);
 extern const td_thin_kernels TD_PER_ISA(td_thin_i32), TD_PER_ISA(td_thin_i64);
 extern const td_thin_kernels TD_PER_ISA(td_thin_bf16), TD_PER_ISA(td_thin_f16);

@@ -1,4 +1,5 @@
 /* The table of product methods. */
+#include "engine/kernels/isa/amx_methods.h"
 #include "engine/kernels/isa/product_exports.h"
 #include "engine/kernels/isa/simd.h"
 
@@ -105,6 +106,8 @@ const td_product_method TD_PER_ISA(td_product_methods)[] = {
      .pack = TD_PER_ISA(td_pack_bytes), .unpack = TD_PER_ISA(td_unpack_bytes),
      .multiply = TD_PER_ISA(td_multiply_bytes)},
 #endif
+
+    TD_AMX_METHODS
 
     {.name = NULL},
 };

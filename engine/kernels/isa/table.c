@@ -1,4 +1,4 @@
-#include "engine/kernels/isa/exports.h"
+#include "engine/kernels/isa/product_exports.h"
 
 #define QUOTE_(word) #word
 #define QUOTE(word) QUOTE_(word)

@@ -57,22 +57,33 @@ static void point_at_inputs(const gemm_task *task) {
     point_at_matrix(task, table);
 }
 
-static const void *packed_at(const gemm_task *task, size_t column, td_depth_block block) {
-  const td_packed_weights *weights = &task->gemm->weights;
-  size_t term = block.first_tap * task->gemm->depth + block.first_k;
-  return task->packed + td_panel_offset(weights, task->item, column) +
-         term * td_padded_panel_columns(weights, column) * weights->element_size;
+static td_panel_call call_on_inputs(const gemm_task *task, td_depth_block block) {
+  const td_gemm *gemm = task->gemm;
+  size_t group_start = gemm->patches ? task->item * gemm->depth : 0;
+  return (td_panel_call){.rows = task->rows,
+                         .taps = block.taps,
+                         .depth = block.depth,
+                         .subtotal_terms = gemm->subtotal_terms,
+                         .inputs =
+                             (const void *const *)task->scratch + block.first_tap * task->rows,
+                         .tap_stride = task->rows,
+                         .input_offset = group_start + block.first_k,
+                         .packed_inputs = task->scratch + gemm->in_scratch.packed_inputs};
 }
 
-static const void *fetch_weights(const gemm_task *task, size_t column, td_depth_block block) {
-  const td_gemm *gemm = task->gemm;
-  const void *packed = packed_at(task, column, block);
-  if (!gemm->widen)
-    return packed;
-  void *wide = task->scratch + gemm->in_scratch.widened_weights;
-  size_t count = block.taps * block.depth * td_padded_panel_columns(&gemm->weights, column);
-  gemm->widen(&(td_block_call){.rows = 1, .columns = count, .out = wide, .in = {{.data = packed}}});
-  return wide;
+static void pack_inputs(const gemm_task *task, td_depth_block block) {
+  td_panel_call call = call_on_inputs(task, block);
+  task->gemm->weights.method->unit->pack_inputs(
+      task->scratch + task->gemm->in_scratch.packed_inputs, &call);
+}
+
+static td_weights_block weights_at(const gemm_task *task, size_t column, td_depth_block block) {
+  return (td_weights_block){task->item, column, block.first_tap * task->gemm->depth + block.first_k,
+                            block.taps * block.depth};
+}
+
+static const void *packed_at(const gemm_task *task, size_t column, td_depth_block block) {
+  return task->packed + td_block_offset(&task->gemm->weights, weights_at(task, column, block));
 }
 
 /* The weights that this thread will most likely want after these. */
@@ -162,22 +173,13 @@ static void run_panel(const gemm_task *task, size_t column, td_depth_block block
   const td_gemm *gemm = task->gemm;
   const td_product_method *method = gemm->weights.method;
   bool is_last = next.taps == 0;
-  size_t group_start = gemm->patches ? task->item * gemm->depth : 0;
-  td_panel_call panel = {.rows = task->rows,
-                         .columns = td_panel_columns(&gemm->weights, column),
-                         .taps = block.taps,
-                         .depth = block.depth,
-                         .subtotal_terms = gemm->subtotal_terms,
-                         .inputs =
-                             (const void *const *)task->scratch + block.first_tap * task->rows,
-                         .tap_stride = task->rows,
-                         .input_offset = group_start + block.first_k,
-                         .weights = fetch_weights(task, column, block),
-                         .resume = block.index > 0,
-                         .upcoming = guess_upcoming(task, column, block, next)};
+  td_panel_call panel = call_on_inputs(task, block);
+  panel.columns = td_panel_columns(&gemm->weights, column);
+  panel.resume = block.index > 0;
+  panel.upcoming = guess_upcoming(task, column, block, next);
   if (panel.upcoming)
     panel.upcoming_size =
-        block.taps * block.depth * method->panel_width * gemm->weights.element_size;
+        td_weights_size(&gemm->weights, block.taps * block.depth, method->panel_width);
   place_sums(task, column, is_last, &panel);
   carry_sums(task, column, block.index, is_last, &panel);
   if (is_last) {
@@ -186,7 +188,8 @@ static void run_panel(const gemm_task *task, size_t column, td_depth_block block
     panel.epilogue =
         td_epilogue_at(&gemm->product, task->frame, channel, task->first_result + column);
   }
-  method->multiply(&panel);
+  td_multiply_block(&gemm->weights, task->packed, weights_at(task, column, block), &panel,
+                    task->scratch + gemm->in_scratch.widened_weights);
   if (is_last && gemm->product.map)
     run_epilogue_program(task, column, &panel);
 }
@@ -214,8 +217,13 @@ static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
   point_at_inputs(&task);
   size_t width = weights->method->panel_width;
   size_t panels = td_divide_up(task.end_column - first_column, width);
+  const td_matrix_unit *unit = weights->method->unit;
+  if (unit)
+    unit->acquire();
   for (td_depth_block block = gemm->first_block, next; block.taps; block = next) {
     next = next_block(gemm, block);
+    if (unit)
+      pack_inputs(&task, block);
     /* The weights inside a loop may not all fit the cache. Every other iteration takes the panels
      * in reverse, and so starts with those that are still there. */
     for (size_t i = 0; i < panels; i++) {
@@ -223,6 +231,8 @@ static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
       run_panel(&task, first_column + panel * width, block, next);
     }
   }
+  if (unit)
+    unit->release();
 }
 
 /* The most panels that a task with so many rows may take. */

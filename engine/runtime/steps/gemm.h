@@ -19,7 +19,6 @@ typedef struct {
 typedef struct {
   td_product product;
   td_packed_weights weights;
-  td_block_fn *widen; /* if the method widens its weights */
   size_t taps, depth;
   size_t input_size, sum_size; /* of one element, in bytes */
 
@@ -38,7 +37,7 @@ typedef struct {
 
   /* Where each part of a thread's scratch starts. The pointers to a band's inputs come first. */
   struct {
-    size_t widened_weights, sums, totals;
+    size_t packed_inputs, widened_weights, sums, totals;
   } in_scratch;
 } td_gemm;
 

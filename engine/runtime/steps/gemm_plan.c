@@ -15,8 +15,8 @@ enum {
 
 /* ---- Cutting the work up --------------------------------------------------------------------- */
 
-static size_t even_depth(const td_product_method *method, size_t depth, size_t most) {
-  return td_even_part(depth / method->depth_step, most / method->depth_step) * method->depth_step;
+static size_t even_depth(size_t step, size_t depth, size_t most) {
+  return td_even_part(depth / step, most / step) * step;
 }
 
 /* Whole taps, or even parts of one, since the kernel is fastest between the ends of taps. */
@@ -24,14 +24,15 @@ size_t td_choose_subtotal(const td_product_method *method, size_t rows, size_t c
                           size_t depth) {
   bool is_thin = rows <= THIN || columns <= THIN;
   size_t most = is_thin ? method->summation.thin_subtotal_terms : method->summation.subtotal_terms;
-  return depth > most ? even_depth(method, depth, most) : most / depth * depth;
+  return depth > most ? even_depth(method->depth_step, depth, most) : most / depth * depth;
 }
 
 static td_depth_block first_block(const td_gemm *gemm) {
   const td_product_method *method = gemm->weights.method;
   size_t most = method->summation.block_terms;
   if (gemm->depth > most)
-    return (td_depth_block){.taps = 1, .depth = even_depth(method, gemm->depth, most)};
+    return (td_depth_block){.taps = 1,
+                            .depth = even_depth(gemm->weights.term_step, gemm->depth, most)};
   return (td_depth_block){.taps = td_even_part(gemm->taps, most / gemm->depth),
                           .depth = gemm->depth};
 }
@@ -59,8 +60,8 @@ static size_t rows_in_short_band(const td_packed_weights *weights) {
 static void cut_rows(td_gemm *gemm) {
   const td_packed_weights *weights = &gemm->weights;
   size_t tile_rows = weights->method->tile_rows;
-  bool stay_cached =
-      weights->terms * weights->columns * weights->element_size <= CACHED_WEIGHTS && !gemm->widen;
+  bool stay_cached = td_weights_size(weights, weights->terms, weights->columns) <= CACHED_WEIGHTS &&
+                     !td_widening_size(weights);
   size_t rows = td_min(stay_cached ? rows_in_short_band(weights) : TALL_BAND,
                        td_divide_up(BAND_POINTERS, gemm->taps));
   gemm->tallest_band = td_round_up(rows, tile_rows);
@@ -71,11 +72,13 @@ static size_t lay_out_scratch(td_product *product) {
   td_gemm *gemm = (td_gemm *)product;
   const td_product_method *method = gemm->weights.method;
   size_t pointers = td_round_up(gemm->tallest_band * gemm->taps * sizeof(void *), TD_ALIGNMENT);
-  size_t block = method->summation.block_terms * method->panel_width * gemm->input_size;
+  size_t terms = gemm->first_block.taps * gemm->first_block.depth;
+  size_t inputs = method->unit ? method->unit->packed_size(gemm->tallest_band, terms) : 0;
   size_t sum_count = gemm->tallest_band * method->panel_width + gemm->most_partial_sums;
   size_t sums = td_round_up(sum_count * gemm->sum_size, TD_ALIGNMENT);
-  gemm->in_scratch.widened_weights = pointers;
-  gemm->in_scratch.sums = pointers + (gemm->widen ? block : 0);
+  gemm->in_scratch.packed_inputs = pointers;
+  gemm->in_scratch.widened_weights = pointers + td_round_up(inputs, TD_ALIGNMENT);
+  gemm->in_scratch.sums = gemm->in_scratch.widened_weights + td_widening_size(&gemm->weights);
   gemm->in_scratch.totals = gemm->in_scratch.sums + (product->sums_in_scratch ? sums : 0);
   return gemm->in_scratch.totals + (gemm->blocks_per_carry ? sums : 0);
 }
@@ -94,14 +97,11 @@ static td_place read_input(td_planner *planner, const td_product_method *method,
 }
 
 /* Comes once the operands are planned, and taps and depth are set. */
-static void finish_plan(const td_planner *planner, td_gemm *gemm, size_t rows) {
+static void finish_plan(td_gemm *gemm, size_t rows) {
   const td_product_method *method = gemm->weights.method;
   gemm->product.rows = rows;
   gemm->input_size = td_dtype_size(method->inputs);
   gemm->sum_size = td_dtype_size(method->sums);
-  if (method->widens_weights)
-    gemm->widen = td_find_elementwise(planner->target->kernels, TD_OP_CONVERT, method->weights,
-                                      method->inputs);
   cut_sums(gemm);
   cut_rows(gemm);
 }
@@ -119,7 +119,7 @@ static bool plan_contraction(td_planner *planner, const td_node *node, td_produc
   gemm->batch.rank -= 2;
   gemm->taps = 1;
   gemm->depth = gemm->weights.terms;
-  finish_plan(planner, gemm, td_form_of_product(node).rows);
+  finish_plan(gemm, td_form_of_product(node).rows);
   return true;
 }
 
@@ -138,7 +138,7 @@ static bool plan_convolution(td_planner *planner, const td_node *node, td_produc
     return false;
   gemm->taps = gemm->patches->taps;
   gemm->depth = gemm->patches->depth;
-  finish_plan(planner, gemm, td_form_of_product(node).rows);
+  finish_plan(gemm, td_form_of_product(node).rows);
   return true;
 }
 

@@ -9,6 +9,7 @@
 #ifndef TD_RUNTIME_STEPS_PRODUCT_H
 #define TD_RUNTIME_STEPS_PRODUCT_H
 
+#include "engine/kernels/product_method.h"
 #include "engine/runtime/steps/map.h"
 
 typedef struct td_product_kind td_product_kind;

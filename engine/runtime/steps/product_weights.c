@@ -13,7 +13,8 @@ static td_packed_weights describe(const td_product_method *method, const td_type
                              .terms = terms,
                              .columns = columns,
                              .padded_columns = td_round_up(columns, method->column_step),
-                             .element_size = td_dtype_size(method->weights)};
+                             .element_size = td_dtype_size(method->weights),
+                             .term_step = method->depth_step};
 }
 
 static size_t packed_size(const td_packed_weights *packed) {
@@ -78,6 +79,24 @@ void td_unpack_weights(const td_packed_weights *packed, const void *panels, cons
       packed->method->unpack((const char *)panels + td_panel_offset(packed, item, column),
                              td_padded_panel_columns(packed, column), &weights);
     }
+}
+
+size_t td_widening_size(const td_packed_weights *packed) {
+  const td_product_method *method = packed->method;
+  size_t count = packed->widen ? method->summation.block_terms * method->panel_width : 0;
+  return count * td_dtype_size(method->inputs);
+}
+
+void td_multiply_block(const td_packed_weights *packed, const char *panels, td_weights_block block,
+                       td_panel_call *call, void *scratch) {
+  call->weights = panels + td_block_offset(packed, block);
+  if (packed->widen) {
+    size_t count = block.terms * td_padded_panel_columns(packed, block.column);
+    packed->widen(&(td_block_call){
+        .rows = 1, .columns = count, .out = scratch, .in = {{.data = call->weights}}});
+    call->weights = scratch;
+  }
+  packed->method->multiply(call);
 }
 
 /* ---- In each run ----------------------------------------------------------------------------- */
@@ -196,6 +215,9 @@ bool td_plan_weights(td_planner *planner, const td_product_method *method, td_no
   if (!td_graph_ok(planner->graph, planner->err) || !weights)
     return false;
   *packed = describe(method, &weights->type, groups);
+  if (method->widens_weights)
+    packed->widen = td_find_elementwise(planner->target->kernels, TD_OP_CONVERT, method->weights,
+                                        method->inputs);
   td_buffer *buffer;
   if (td_plan_is_folded(planner, weights)) {
     buffer = add_constant_weights(planner, packed, weights);

@@ -11,6 +11,7 @@
 #include <cmocka.h>
 
 #include "engine/graph/evaluate.h"
+#include "engine/kernels/product_method.h"
 #include "tests/support/plans.h"
 
 /* Sizes on either side of the vector, tile, panel and block boundaries. */
@@ -329,6 +330,18 @@ static td_tensor multiply_by_reference(const td_product_method *method, const me
   return expected;
 }
 
+static void multiply_on_unit(const td_product_method *method, td_panel_call *panel) {
+  const td_matrix_unit *unit = method->unit;
+  void *packed = td_memory_alloc(unit->packed_size(panel->rows, panel->taps * panel->depth), &err);
+  assert_non_null(packed);
+  unit->acquire();
+  unit->pack_inputs(packed, panel);
+  panel->packed_inputs = packed;
+  method->multiply(panel);
+  unit->release();
+  td_memory_free(packed);
+}
+
 /* Leaves the results in the stored sums. */
 static void multiply_by_method(const td_kernels *kernels, const td_product_method *method,
                                const method_case *c) {
@@ -354,7 +367,10 @@ static void multiply_by_method(const td_kernels *kernels, const td_product_metho
   panel.weights = method->widens_weights ? widened_weights : packed;
   panel.out = c->operands[STORED_SUMS].data;
   panel.out_stride = panel.columns;
-  method->multiply(&panel);
+  if (method->unit)
+    multiply_on_unit(method, &panel);
+  else
+    method->multiply(&panel);
 
   td_memory_free(packed);
   td_memory_free(widened_weights);
