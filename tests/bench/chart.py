@@ -15,7 +15,7 @@ def bar(x: float, y: float, length: float, colour: str, label: str) -> str:
     )
 
 
-def draw(ratios: dict[str, dict[str, float]]) -> str:
+def draw(ratios: dict[str, dict[str, float]], peer: str) -> str:
     """ratios[network][contender]"""
     names = list(next(iter(ratios.values())))
     colours = [OURS if "tensord" in n else THEIRS[i % len(THEIRS)] for i, n in enumerate(names)]
@@ -30,7 +30,7 @@ def draw(ratios: dict[str, dict[str, float]]) -> str:
             parts.append(bar(LEFT, y, UNIT * min(ratio, LONGEST), colour, f"{ratio:.2f}"))
             y += BAR
         y += GAP
-    caption = f"Time over {names[0]}'s. Shorter is better, and bars end at {LONGEST}."
+    caption = f"Time over {peer}'s. Shorter is better, and bars end at {LONGEST}."
     parts.append(f'<text x="{LEFT}" y="{y + 6}">{escape(caption)}</text>')
     return as_svg(parts, LEFT + UNIT * LONGEST + 50, y + 16)
 

@@ -148,16 +148,15 @@ def over_http(network: Network, threads: int) -> Iterator[Contender]:
         )
 
 
+WITHOUT_AVX512 = {"LD_PRELOAD": str(BUILD / "tests/bench/hide_avx512.so")}
+
 CONTENDERS: dict[str, Callable[[Network, int], Started]] = {
     **{name: partial(peer, name) for name in PEERS},
-    "openvino-avx2": partial(
-        peer,
-        "openvino",
-        ONEDNN_MAX_CPU_ISA="AVX2",
-        LD_PRELOAD=str(BUILD / "tests/bench/hide_avx512.so"),
-    ),
+    "onnxruntime-avx2": partial(peer, "onnxruntime", **WITHOUT_AVX512),
+    "openvino-avx2": partial(peer, "openvino", ONEDNN_MAX_CPU_ISA="AVX2", **WITHOUT_AVX512),
     "tensord": engine,
     "tensord-avx2": partial(engine, isa="avx2"),
     "tensord-bf16": partial(engine, precision="bf16"),
+    "tensord-int8": partial(engine, precision="int8"),
     "tensord-http": over_http,
 }

@@ -15,7 +15,7 @@ import numpy as np
 
 from tests.bench import chart
 from tests.bench.contenders import CONTENDERS, Contender
-from tests.bench.timing import alternate, median_ratio, on_cores
+from tests.bench.timing import alternate, cpu_field, cpu_name, median_ratio, on_cores
 from tests.networks import cache
 from tests.support.programs import BUILD, run
 
@@ -24,15 +24,20 @@ NINE = [*IMAGES, "minilm", "bert_base", "whisper_tiny_encoder", "mlp"]
 
 SPINNING_SECONDS = 0.15
 
-# Networks and contenders. Ratios are to the first contender.
+FAST_PEERS = ["onnxruntime", "openvino"]
+# Around its int8 products OpenVINO computes in f32 or in bf16, and either may be the faster.
+INT8_PEERS = [*FAST_PEERS, "openvino-bf16"]
+
+# Networks and contenders. Ratios are to the fastest peer on each network.
 SUITES = {
-    "peers": (NINE, ["onnxruntime", "openvino", "xla", "iree", "tensord"]),
-    "http": (["resnet50", "minilm"], ["onnxruntime", "tensord", "tensord-http"]),
-    "batch": ([f"{name}_batch16" for name in NINE], ["onnxruntime", "tensord"]),
-    "avx2": (NINE, ["openvino-avx2", "tensord-avx2"]),
-    "bf16": (NINE, ["onnxruntime", "tensord-bf16"]),
-    "int8": (["resnet50_int8", "minilm_int8"], ["onnxruntime", "tensord"]),
-    "others": (["unet", "lstm", "gru", "detector"], ["onnxruntime", "tensord"]),
+    "peers": (NINE, [*FAST_PEERS, "xla", "iree", "tensord"]),
+    "http": (["resnet50", "minilm"], [*FAST_PEERS, "tensord", "tensord-http"]),
+    "batch": ([f"{name}_batch16" for name in NINE], [*FAST_PEERS, "tensord"]),
+    "avx2": (NINE, ["onnxruntime-avx2", "openvino-avx2", "tensord-avx2"]),
+    "bf16": (NINE, ["openvino-bf16", "tensord-bf16", "tensord"]),
+    "int8": (["resnet50_int8", "minilm_int8"], [*INT8_PEERS, "tensord"]),
+    "precisions": (NINE, ["tensord", "tensord-bf16", "tensord-int8"]),
+    "others": (["unet", "lstm", "gru", "detector"], [*FAST_PEERS, "tensord"]),
 }
 
 
@@ -50,7 +55,7 @@ Results = dict[str, Result]  # by contender
 
 # Each is a table, with a row for each network and a column for each contender.
 VIEWS: dict[str, Callable[[Result], str]] = {
-    "Median milliseconds (ratio)": lambda r: f"{r.milliseconds:.2f} ({r.ratio:.2f})",
+    "Median milliseconds (over the fastest peer's)": lambda r: f"{r.milliseconds:.2f} ({r.ratio:.2f})",
     "Share of the f32 FMA peak": lambda r: f"{r.share_of_peak:.0%}",
     "Error, as a share of the largest output": lambda r: f"{r.error:.1e}",
     "Peak megabytes (seconds to the first answer)": lambda r: (
@@ -65,7 +70,8 @@ def fma_peak() -> float:
 
 def checked_error(name: str, answer: np.ndarray, network: cache.Network) -> float:
     error = cache.relative_error(answer, network.expected)
-    if error > (cache.NARROW_TOLERANCE if name.endswith("bf16") else network.tolerance):
+    is_narrow = name.endswith(("bf16", "int8"))
+    if error > (cache.NARROW_TOLERANCE if is_narrow else network.tolerance):
         sys.exit(f"{name} gets {network.name} wrong, by {error:.1e} of the largest output")
     return error
 
@@ -74,6 +80,12 @@ def take_turn(contender: Contender, threads: int, count: int) -> float:
     """ONNX Runtime's idle threads spin for a while, on a core that the next contender needs."""
     time.sleep(SPINNING_SECONDS if threads > 1 else 0)
     return contender.measure(count)
+
+
+def fastest_peer(times: dict[str, list[float]]) -> str:
+    """Or the first contender, if all are tensord."""
+    peers = [name for name in times if not name.startswith("tensord")] or list(times)[:1]
+    return min(peers, key=lambda name: median_ratio(times[name], times[peers[0]]))
 
 
 def compare(
@@ -90,11 +102,12 @@ def compare(
         }
         times = alternate({**measures, "peak": fma_peak}, options.rounds)
         flops = max(each.flops for each in started.values())
-        at_peak = [flops / 1e6 / gigaflops / threads for gigaflops in times["peak"]]
+        at_peak = [flops / 1e6 / gigaflops / threads for gigaflops in times.pop("peak")]
+        baseline = times[fastest_peer(times)]
         return {
             name: Result(
                 statistics.median(times[name]),
-                median_ratio(times[name], times[names[0]]),
+                median_ratio(times[name], baseline),
                 median_ratio(at_peak, times[name]),
                 errors[name],
                 each.peak_bytes() / 1e6,
@@ -148,16 +161,20 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
+    print(cpu_name())
     print(f"One core's f32 FMA peak is {max(fma_peak() for _ in range(5)):.0f} GFLOP/s")
     for suite in options.suites:
         networks, names = SUITES[suite]
+        if suite == "bf16" and "avx512_bf16" not in cpu_field("flags"):
+            print("\nThis CPU has no arithmetic in bf16")
+            continue
         for threads in options.threads:
             table = run_suite(
                 options.networks or networks, options.contenders or names, threads, options
             )
             if options.chart:
                 ratios = {n: {c: r.ratio for c, r in row.items()} for n, row in table.items()}
-                options.chart.write_text(chart.draw(ratios))
+                options.chart.write_text(chart.draw(ratios, "the fastest peer"))
                 options.chart = None
 
 

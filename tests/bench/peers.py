@@ -2,8 +2,9 @@
 
     python -m tests.bench.peers ANSWER.npy THREADS PEER NETWORK
 
-Each is set up for latency as its own manual advises, and held to f32. Libraries are imported
-before the clock starts, and only in the process that uses them.
+Each is set up for latency as its own manual advises, and computes in the file's types unless its
+name gives a precision. Libraries are imported before the clock starts, and only in the process that
+uses them.
 """
 
 import importlib

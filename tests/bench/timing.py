@@ -6,6 +6,22 @@ import resource
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+CPU_FEATURES = ["avx2", "avx512f", "avx512_vnni", "avx512_bf16", "amx_bf16", "amx_int8"]
+
+
+def cpu_field(name: str) -> str:
+    """As Linux lists it for the first core; empty if it does not."""
+    fields = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    return next((value.strip() for key, _, value in fields if key.strip() == name), "")
+
+
+def cpu_name() -> str:
+    """A virtual machine's model name is often vague, so the family and model follow it."""
+    features = [flag for flag in CPU_FEATURES if flag in cpu_field("flags").split()]
+    numbers = f"family {cpu_field('cpu family')}, model {cpu_field('model')}"
+    return f"{cpu_field('model name')} ({numbers}), with {', '.join(features)}"
 
 
 @contextlib.contextmanager
