@@ -2,11 +2,9 @@
 
 #include <stdio.h>
 #include <string.h>
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 #include "engine/base/error.h"
+#include "engine/kernels/cpu.h"
 
 extern const td_kernels td_kernels_portable;
 
@@ -16,21 +14,6 @@ static bool always(void) {
 
 #ifdef __x86_64__
 extern const td_kernels td_kernels_avx2, td_kernels_avx512;
-
-/* Older compilers' __builtin_cpu_supports does not know this one. */
-static bool has_f16c(void) {
-  unsigned eax, ebx, ecx, edx;
-  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
-}
-
-static bool has_avx2(void) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
-}
-
-static bool has_avx512(void) {
-  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-}
 #endif
 
 #ifdef __aarch64__
@@ -43,8 +26,8 @@ static const struct {
   bool (*usable)(void);
 } sets[] = {
 #ifdef __x86_64__
-    {&td_kernels_avx512, has_avx512},
-    {&td_kernels_avx2, has_avx2},
+    {&td_kernels_avx512, td_cpu_has_avx512},
+    {&td_kernels_avx2, td_cpu_has_avx2},
 #endif
 #ifdef __aarch64__
     {&td_kernels_neon, always},
