@@ -38,7 +38,7 @@ _Static_assert(sizeof(td_amx_config) == 64, "ldtilecfg reads 64 bytes");
 
 /* Tries each method of a table that runs on a matrix unit, whether or not it says that it is
  * usable, on a small product with ragged edges. Returns whether they all agree with plain C. It
- * allocates nothing, and takes under a millisecond. */
+ * allocates nothing, and takes about a millisecond. */
 bool td_amx_methods_work(const td_product_method *methods);
 
 #endif

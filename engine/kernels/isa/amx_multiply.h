@@ -31,7 +31,7 @@ enum {
   SLICE_ROWS = 4, /* which are finished at once */
   SLICES_PER_STRIP = TD_AMX_STRIP_ROWS / SLICE_ROWS,
   WAITING_ROWS = 2 * TD_AMX_STRIP_ROWS,
-  CACHED_STEPS = 8, /* whose four tiles each fit the first-level cache, beside the sums */
+  CACHED_STEPS = 8, /* the most whose operands fit the first-level cache beside the sums */
 };
 
 /* The tile registers. */

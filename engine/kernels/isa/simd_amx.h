@@ -14,17 +14,20 @@
 #define TD_AMX_ZERO(tile) __asm__ volatile("tilezero %%tmm%c0" : : "i"(tile))
 
 /* The stride is in bytes. STREAM is a load that spares the first-level cache. */
-#define TD_AMX_LOAD(tile, from, stride) \
-  TD_AMX_MOVE_("tileloadd (%1,%2), %%tmm%c0", tile, from, stride)
-#define TD_AMX_STREAM(tile, from, stride) \
-  TD_AMX_MOVE_("tileloaddt1 (%1,%2), %%tmm%c0", tile, from, stride)
-#define TD_AMX_STORE(tile, to, stride) \
-  TD_AMX_MOVE_("tilestored %%tmm%c0, (%1,%2)", tile, to, stride)
-#define TD_AMX_MOVE_(text, tile, address, stride) \
-  __asm__ volatile(text : : "i"(tile), "r"(address), "r"((ptrdiff_t)(stride)) : "memory")
+#define TD_AMX_LOAD(tile, from, stride) TD_AMX_LOAD_("tileloadd", tile, from, stride)
+#define TD_AMX_STREAM(tile, from, stride) TD_AMX_LOAD_("tileloaddt1", tile, from, stride)
+#define TD_AMX_LOAD_(name, tile, from, stride)                      \
+  __asm__ volatile(name " (%1,%2), %%tmm%c0"                        \
+                   :                                                \
+                   : "i"(tile), "r"(from), "r"((ptrdiff_t)(stride)) \
+                   : "memory")
+#define TD_AMX_STORE(tile, to, stride)                            \
+  __asm__ volatile("tilestored %%tmm%c0, (%1,%2)"                 \
+                   :                                              \
+                   : "i"(tile), "r"(to), "r"((ptrdiff_t)(stride)) \
+                   : "memory")
 
-/* sums += inputs * weights, on three different tiles. Byte inputs are unsigned, and weights signed.
- */
+/* sums += inputs * weights, on three different tiles. Of bytes, only the weights are signed. */
 #define TD_AMX_ADD_BF16_PRODUCTS(sums, inputs, weights) \
   TD_AMX_ADD_("tdpbf16ps", sums, inputs, weights)
 #define TD_AMX_ADD_BYTE_PRODUCTS(sums, inputs, weights) \

@@ -1,5 +1,4 @@
-/* The product methods on AMX: over the model on every CPU, and on real tiles where there are any.
- */
+/* The product methods on AMX: over the model on every CPU, and on real tiles if it has them. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -35,7 +34,7 @@ static const td_product_method portable_methods[TYPES + 1] = {
      .summation = {32, 32, 320, 2, td_carry_sums_f32_portable}, .pack = td_pack_pairs_portable,
      .unpack = td_unpack_pairs_portable, .multiply = td_multiply_amx_bf16_model,
      .unit = &td_amx_for_bf16_model},
-    {"bytes", TD_U8, TD_I8, TD_I32, TD_AMX_GEOMETRY(uint8_t), .summation = {320, 320, 320},
+    {"bytes", TD_U8, TD_I8, TD_I32, TD_AMX_GEOMETRY(uint8_t), .summation = {320, 320, 320, 0, NULL},
      .pack = td_pack_bytes_portable, .unpack = td_unpack_bytes_portable,
      .multiply = td_multiply_amx_bytes_model, .unit = &td_amx_for_bytes_model},
 };
@@ -339,10 +338,10 @@ static td_node *narrow_weights(td_graph *graph, const td_type *type, spelling ho
   return narrowed(graph, random_weights(graph, type, seed), how, TD_I8);
 }
 
-/* Any of bias, residual and a bound, and at times something that needs a vector program. */
+/* Any of bias, residual, a bound, something that needs a vector program, and narrow results. */
 static td_node *add_epilogue(td_graph *graph, td_node *x, uint64_t *seed) {
   assert_non_null(x);
-  int64_t parts = random_between(seed, 0, 15);
+  int64_t parts = random_between(seed, 0, 31);
   td_type line = {x->type.dtype, 1, {x->type.dims[x->type.rank - 1]}};
   td_node *bias = td_build_broadcast(graph, random_weights(graph, &line, seed), &x->type, NULL);
   if (parts & 1)
@@ -351,7 +350,9 @@ static td_node *add_epilogue(td_graph *graph, td_node *x, uint64_t *seed) {
     x = td_build_binary(graph, TD_OP_ADD, td_build_parameter(graph, &x->type), x);
   if (parts & 4)
     x = td_build_binary(graph, TD_OP_MAX, x, td_build_like(graph, x, 0));
-  return parts & 8 ? td_build_unary(graph, TD_OP_ABS, x) : x;
+  if (parts & 8)
+    x = td_build_unary(graph, TD_OP_ABS, x);
+  return parts & 16 ? td_build_convert(graph, x, TD_BF16) : x;
 }
 
 static int64_t awkward_width(uint64_t *seed) {
@@ -365,7 +366,10 @@ static td_node *build_contraction(td_graph *graph, uint64_t *seed) {
   int64_t depth =
       rows < 32 ? RANDOM_CHOICE(seed, 20, 62, 128, 300) : RANDOM_CHOICE(seed, 18, 64, 70);
   td_node *x = narrow_input(graph, F32_TYPE(items, rows, depth), how, seed);
-  td_node *w = narrow_weights(graph, F32_TYPE(items, depth, awkward_width(seed)), how, seed);
+  td_type *shape = F32_TYPE(items, depth, awkward_width(seed));
+  bool is_packed_in_each_run = how == IN_INTEGERS && rows >= 32 && depth >= 64;
+  td_node *w = is_packed_in_each_run ? narrowed(graph, td_build_parameter(graph, shape), how, TD_I8)
+                                     : narrow_weights(graph, shape, how, seed);
   return add_epilogue(graph, td_build_contract(graph, x, w), seed);
 }
 
@@ -380,24 +384,23 @@ static td_node *build_deep_contraction(td_graph *graph, uint64_t *seed) {
 
 static td_node *build_convolution(td_graph *graph, uint64_t *seed) {
   spelling how = random_spelling(seed);
-  td_convolution convolution = {.window = {td_trivial_window, td_trivial_window},
-                                .groups = RANDOM_CHOICE(seed, 1, 1, 2)};
+  int64_t groups = RANDOM_CHOICE(seed, 1, 1, 2);
+  td_convolution convolution = {.window = {td_trivial_window, td_trivial_window}, .groups = groups};
   for (td_window_axis *window = convolution.window; window < convolution.window + 2; window++) {
     window->size = random_between(seed, 1, 3);
     window->stride = RANDOM_CHOICE(seed, 1, 1, 2);
     window->dilation = RANDOM_CHOICE(seed, 1, 1, 2);
     window->pad_low = random_between(seed, 0, 2);
-    window->pad_high = 4 - window->pad_low - (window->dilation == 1 ? 2 : 0);
+    window->pad_high = 2 * window->dilation - window->pad_low; /* so that any window fits */
   }
+  /* A shallow image is padded in memory first, which hides that it was bf16. */
   int64_t depth = RANDOM_CHOICE(seed, how == IN_BF16 ? 18 : 8, 20, 32, 48, 64);
-  int64_t width =
-      convolution.groups > 1 || depth > 20 ? RANDOM_CHOICE(seed, 9, 17) : awkward_width(seed);
-  td_node *x = narrow_input(
-      graph, F32_TYPE(1, 1, RANDOM_CHOICE(seed, 5, 19, 36), convolution.groups * depth), how, seed);
-  td_node *w = narrow_weights(graph,
-                              F32_TYPE(convolution.window[0].size, convolution.window[1].size,
-                                       depth, convolution.groups * width),
-                              how, seed);
+  int64_t width = groups > 1 || depth > 20 ? RANDOM_CHOICE(seed, 9, 17) : awkward_width(seed);
+  const td_window_axis *axes = convolution.window;
+  td_type *image = F32_TYPE(1, 1, RANDOM_CHOICE(seed, 5, 19, 36), groups * depth);
+  td_type *filters = F32_TYPE(axes[0].size, axes[1].size, depth, groups * width);
+  td_node *x = narrow_input(graph, image, how, seed);
+  td_node *w = narrow_weights(graph, filters, how, seed);
   return add_epilogue(graph, td_build_convolve(graph, x, w, &convolution), seed);
 }
 
