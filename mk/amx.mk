@@ -6,8 +6,7 @@ ISA_FLAGS_model := -DTD_ISA=model -DTD_COMPACT_KERNELS -O1 $(OVER_AMX_MODEL)
 ISA_FLAGS_model_avx512 := $(subst =avx512,=model_avx512,$(ISA_FLAGS_avx512)) $(OVER_AMX_MODEL)
 
 AMX_MODELS := model $(if $(filter avx512,$(ISAS)),model_avx512)
-# The kernels, and all of isa/ that they call.
-AMX_SOURCES := $(filter $(addprefix engine/kernels/isa/,amx_% narrow_results.c),$(ISA_SOURCES))
+AMX_SOURCES := $(filter engine/kernels/isa/amx_%,$(ISA_SOURCES))
 
 $(foreach isa,$(AMX_MODELS),$(eval $(call isa_rule,$(isa))))
 $(BUILD)/libsupport.a: $(foreach isa,$(AMX_MODELS),$(AMX_SOURCES:%.c=$(BUILD)/obj/%.$(isa).o))

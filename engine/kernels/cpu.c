@@ -62,7 +62,8 @@ static unsigned saved_states(void) {
 }
 
 bool td_cpu_enable_amx(void) {
-  return has_all(read_cpuid(7).edx, AMX_TILE | AMX_BF16 | AMX_INT8) &&
+  return __builtin_cpu_supports("avx512bf16") &&
+         has_all(read_cpuid(7).edx, AMX_TILE | AMX_BF16 | AMX_INT8) &&
          has_all(saved_states(), 1 << TILE_CONFIG_STATE | 1 << TILE_DATA_STATE) &&
          syscall(SYS_arch_prctl, (long)REQUEST_STATE, (long)TILE_DATA_STATE) == 0;
 }

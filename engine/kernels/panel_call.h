@@ -2,16 +2,29 @@
 #ifndef TD_KERNELS_PANEL_CALL_H
 #define TD_KERNELS_PANEL_CALL_H
 
-#include <stdint.h>
-
+#include "engine/base/dtype.h"
 #include "engine/kernels/matrix.h"
 
-/* Turns finished sums in i32 into f32, ahead of the epilogue: (float)(sum - excess) * scale. Each
- * has a value for each column. excess may be NULL, and without a scale nothing is done. */
+/* Turns finished sums in i32 into f32, ahead of the epilogue: (float)(sum - excess) * scale + bias.
+ * Each has a value for each column. excess and bias may be NULL, and without a scale nothing is
+ * done. */
 typedef struct {
   const int32_t *excess;
-  const float *scale;
+  const float *scale, *bias;
 } td_dequantiser;
+
+/* How a kernel stores results that are narrower than f32. Sums in f32 can be rounded to bf16.
+ * Dequantised sums can be too, or else become bytes: the low ones of
+ *
+ *   round_even(clamp(x + residual * residual_scale, low, high)) + zero
+ *
+ * where the clamp is the epilogue's, but makes a NaN low, and is within 2^22 of 0. */
+typedef struct {
+  td_dtype results;  /* bf16, u8 or i8 */
+  td_dtype residual; /* f32, or for bytes also u8 or i8 */
+  float residual_scale;
+  int32_t zero;
+} td_narrowing;
 
 /* Some rows of a product, for one panel of packed weights:
  *
@@ -36,9 +49,16 @@ typedef struct {
   td_dequantiser dequantiser;
   td_epilogue epilogue;
 
-  /* Where the caller will put each row of results, for the tiles to fetch into the cache. */
-  const void *destination;
+  /* Where each row of results belongs. The tiles fetch that into the cache. */
+  void *destination;
   size_t destination_stride; /* in bytes */
+
+  /* With a narrowing the kernel stores its results at the destination, and only reads out. It takes
+   * this residual, if there is one, in place of the epilogue's. Only kernels whose inputs are
+   * narrower than their sums take one. */
+  const td_narrowing *narrowing;
+  const void *residual;
+  size_t residual_stride; /* in bytes */
 
   /* Weights for a later call, which this one fetches into the cache as it goes. */
   const void *upcoming;

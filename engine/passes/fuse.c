@@ -121,23 +121,37 @@ static bool needs_own_group(const fuser *f, const td_group *group, const td_node
          demand_for(f, node)->users == 1 && !can_start_from(group, node);
 }
 
-/* The same behind a scale that the absorb pass has left out of the product's weights. */
-static bool scales_own_product(const fuser *f, const td_group *group, const td_node *node) {
-  return td_is_op(node, TD_OP_MULTIPLY) && !td_is_constant(node) &&
-         td_is_constant(node->operands[1]) && needs_own_group(f, group, node->operands[0]) &&
-         td_is_constant(node->operands[0]->operands[1]);
+/* Whether node applies a constant to a value, or makes floats of sums in i32. */
+static bool may_be_in_registers(const td_node *node) {
+  if (td_is_op(node, TD_OP_CONVERT))
+    return node->operands[0]->type.dtype == TD_I32 && node->type.dtype == TD_F32;
+  return (td_is_op(node, TD_OP_MULTIPLY) || td_is_op(node, TD_OP_ADD) ||
+          td_is_op(node, TD_OP_SUBTRACT)) &&
+         td_is_constant(node->operands[1]) && !td_is_constant(node);
 }
 
-/* Whether node scales such a product, or adds something to it. The node is then better off as that
- * product's epilogue than as a member of this group. */
+/* Whether node is such a product, or the scales and bias that follow one with constant weights. */
+static bool follows_own_product(const fuser *f, const td_group *group, const td_node *node) {
+  enum { LONGEST_EPILOGUE = 5 };
+  if (needs_own_group(f, group, node))
+    return true;
+  for (int i = 0; i < LONGEST_EPILOGUE && may_be_in_registers(node); i++) {
+    if (f->is_leaf(node, f->context) || demand_for(f, node->operands[0])->users != 1)
+      return false;
+    node = node->operands[0];
+  }
+  return needs_own_group(f, group, node) && td_is_constant(node->operands[1]);
+}
+
+/* Whether node follows such a product, or adds something to what does. The node is then better off
+ * as that product's epilogue than as a member of this group. */
 static bool has_own_product(const fuser *f, const td_group *group, const td_node *node) {
   for (size_t i = 0; node->op == TD_OP_ADD && i < node->operand_count; i++) {
     const td_node *operand = node->operands[i];
-    if (needs_own_group(f, group, operand) ||
-        (scales_own_product(f, group, operand) && demand_for(f, operand)->users == 1))
+    if (demand_for(f, operand)->users == 1 && follows_own_product(f, group, operand))
       return true;
   }
-  return scales_own_product(f, group, node);
+  return node->type.dtype == TD_F32 && follows_own_product(f, group, node);
 }
 
 static bool can_join(const fuser *f, const td_group *group, const td_node *node) {

@@ -1,4 +1,4 @@
-/* The narrow pass's rule, its products of 16-bit operands (integers that fit, and bf16), and those
+/* The narrow pass's rule, its products of integers that fit 16 bits, and those
  * in types that have no kernel of their own. */
 #include "engine/passes/narrow.h"
 
@@ -6,36 +6,85 @@
 #include "engine/graph/view.h"
 #include "engine/passes/products.h"
 
-enum { F32_DIGITS = 24, MANY_ROWS = 256, SHORT_SIDE = 16 };
+enum { F32_DIGITS = 24, SHORT_SIDE = 16 };
 
-static td_product_form form_in(const td_node *product, td_dtype inputs, td_dtype weights,
+td_product_form td_narrow_form(const td_node *product, td_dtype inputs, td_dtype weights,
                                td_dtype sums) {
   td_product_form form = td_form_of_product(product);
   form.inputs = inputs;
   form.weights = weights;
   form.sums = sums;
+  /* Padding the summed axis would shift a convolution's later groups. */
+  form.can_pad_depth = product->kind == TD_NODE_CONTRACT || product->convolution->groups == 1;
   return form;
 }
 
 const td_product_method *td_find_integer_method(const td_rewriter *rewriter, const td_node *product,
                                                 td_dtype inputs, td_dtype weights) {
-  td_product_form form = form_in(product, inputs, weights, TD_I32);
-  /* Padding the summed axis would shift a convolution's later groups. */
-  form.can_pad_depth = product->kind == TD_NODE_CONTRACT || product->convolution->groups == 1;
+  td_product_form form = td_narrow_form(product, inputs, weights, TD_I32);
   return td_choose_method(rewriter->kernels->product_methods, &form);
 }
 
 static td_node *pad_axis(td_graph *graph, td_node *x, int axes_from_end, int64_t zeros) {
+  if (!x)
+    return NULL;
   td_padding padding = {0};
   padding.high[x->type.rank - axes_from_end] = zeros;
   return td_build_pad(graph, x, td_build_integer(graph, &(td_type){.dtype = x->type.dtype}, 0),
                       &padding);
 }
 
+/* Whether each row of a convolution's window is one run of memory, with less to pad than its taps.
+ * Its padding would be real inputs with weights of zero, which only integers are sure to cancel. */
+static bool should_join_taps(const td_node *product, const td_product_method *method) {
+  if (product->kind != TD_NODE_CONVOLVE || product->type.rank < 3 || method->sums != TD_I32)
+    return false;
+  const td_window_axis *row = &product->convolution->window[product->type.rank - 3];
+  size_t taps = (size_t)row->size, depth = td_form_of_product(product).depth;
+  return row->dilation == 1 && row->input_dilation == 1 && !row->pad_low && !row->pad_high &&
+         td_round_up(taps * depth, method->depth_step) <
+             taps * td_round_up(depth, method->depth_step);
+}
+
+/* The inputs become a view in which those runs overlap, as the channels of one tap. */
+static td_node *convolve_joined_taps(td_graph *graph, const td_node *product, td_node *lhs,
+                                     td_node *rhs, size_t depth_step) {
+  int last = product->type.rank - 1;
+  td_convolution convolution = *product->convolution;
+  td_window_axis *row = &convolution.window[last - 2];
+  int64_t channels = lhs->type.dims[last], run = row->size * channels;
+  int64_t zeros = (int64_t)td_round_up((size_t)run, depth_step) - run;
+
+  td_type lines = lhs->type;
+  lines.dims[last - 1] = 1;
+  lines.dims[last] = lhs->type.dims[last - 1] * channels;
+  lhs = pad_axis(graph, td_build_reshape(graph, lhs, &lines), 1, zeros);
+  td_type joined = rhs->type;
+  joined.dims[last - 2] = 1;
+  joined.dims[last - 1] = run;
+  rhs = pad_axis(graph, td_build_reshape(graph, rhs, &joined), 2, zeros);
+  if (!lhs || !rhs)
+    return NULL;
+
+  td_type runs = lhs->type;
+  td_view view = td_view_in_order(&runs);
+  runs.dims[last - 1] = product->type.dims[last - 1];
+  runs.dims[last] = run + zeros;
+  view.strides[last - 1] = row->stride * channels;
+  *row = td_trivial_window;
+  td_node model = *product;
+  model.type.dtype = TD_I32;
+  model.convolution = &convolution;
+  return td_build_copy(graph, &model, (td_node *[]){td_build_view(graph, lhs, &runs, &view), rhs},
+                       NULL);
+}
+
 td_node *td_build_narrow_product(td_graph *graph, const td_node *product, td_node *lhs,
                                  td_node *rhs, const td_product_method *method) {
   if (!lhs || !rhs)
     return NULL;
+  if (should_join_taps(product, method))
+    return convolve_joined_taps(graph, product, lhs, rhs, method->depth_step);
   size_t depth = td_form_of_product(product).depth;
   int64_t zeros = (int64_t)(td_round_up(depth, method->depth_step) - depth);
   td_node model = *product;
@@ -62,7 +111,8 @@ static td_node *multiply_like(td_graph *graph, const td_node *product, td_node *
              : td_build_convolve(graph, lhs, rhs, product->convolution);
 }
 
-static td_node *restate(td_graph *graph, const td_node *product, const td_product_method *method) {
+td_node *td_restate_product(td_graph *graph, const td_node *product,
+                            const td_product_method *method) {
   td_node *lhs = convert_operand(graph, product->operands[0], method->inputs);
   td_node *rhs = convert_operand(graph, product->operands[1], method->weights);
   return td_build_convert(graph, td_build_narrow_product(graph, product, lhs, rhs, method),
@@ -128,14 +178,14 @@ td_node *td_narrow_integers(td_rewriter *rewriter, td_node *product) {
   bool fits_i16 = td_dtypes[product->type.dtype].bits <= 16 || (lhs_bits < 16 && rhs_bits < 16);
   const td_product_method *of_i16 = td_find_integer_method(rewriter, product, TD_I16, TD_I16);
   if (fits_i16 && of_i16)
-    return restate(graph, product, of_i16);
+    return td_restate_product(graph, product, of_i16);
   /* No integer method takes it, as with a depthwise convolution. f32 is still exact if every sum
    * fits in its 24 bits. */
   bool exact = product->type.dtype == TD_I32 && lhs_bits + rhs_bits <= F32_DIGITS &&
                td_terms_in(product) <= (size_t)1 << (F32_DIGITS - lhs_bits - rhs_bits);
-  td_product_form in_f32 = form_in(product, TD_F32, TD_F32, TD_F32);
+  td_product_form in_f32 = td_narrow_form(product, TD_F32, TD_F32, TD_F32);
   const td_product_method *of_f32 = td_choose_method(rewriter->kernels->product_methods, &in_f32);
-  return exact && of_f32 ? restate(graph, product, of_f32) : NULL;
+  return exact && of_f32 ? td_restate_product(graph, product, of_f32) : NULL;
 }
 
 /* Other narrow operands are packed. That still beats widening a large matrix for a thin kernel. */
@@ -218,25 +268,7 @@ static td_node *multiply_complex(td_graph *graph, const td_node *product) {
   return td_is_thin(product) ? multiply_parts(graph, product) : NULL;
 }
 
-/* ---- Floats ---------------------------------------------------------------------------------- */
-
-static td_node *multiply_in_bf16(const td_rewriter *rewriter, const td_node *product) {
-  bool was_bf16 = td_widened_from(product->operands[0]) == TD_BF16 &&
-                  td_widened_from(product->operands[1]) == TD_BF16;
-  if (!was_bf16 && !rewriter->round_to_bf16)
-    return NULL;
-  /* Converting a right side at run time pays only if many rows share it. */
-  td_product_form wide = td_form_of_product(product);
-  bool has_many_rows = product->kind == TD_NODE_CONTRACT && wide.rows >= MANY_ROWS;
-  if (!td_is_constant(product->operands[1]) && !has_many_rows)
-    return NULL;
-  const td_product_method *methods = rewriter->kernels->product_methods;
-  td_product_form narrow = form_in(product, TD_BF16, TD_BF16, TD_F32);
-  const td_product_method *of_bf16 = td_choose_method(methods, &narrow);
-  const td_product_method *of_f32 = td_choose_method(methods, &wide);
-  bool is_faster = of_bf16 && td_method_cost(of_bf16, &narrow) < td_method_cost(of_f32, &wide);
-  return is_faster ? restate(rewriter->graph, product, of_bf16) : NULL;
-}
+/* ---- The rule -------------------------------------------------------------------------------- */
 
 static td_node *narrow_product(td_rewriter *rewriter, td_node *node) {
   td_dtype dtype = node->type.dtype;
@@ -250,11 +282,12 @@ static td_node *narrow_product(td_rewriter *rewriter, td_node *node) {
     return NULL;
   td_node *narrow = td_multiply_before_scaling(rewriter, node);
   narrow = narrow ? narrow : widen_while_reading(rewriter->graph, node);
-  return narrow ? narrow : multiply_in_bf16(rewriter, node);
+  return narrow ? narrow : td_multiply_in_bf16(rewriter, node);
 }
 
 const td_rule td_narrow_rules[] = {
     {TD_NODE_CONTRACT, narrow_product},
     {TD_NODE_CONVOLVE, narrow_product},
+    {TD_NODE_RESULT, td_pool_before_scaling},
     {0},
 };

@@ -95,35 +95,60 @@ static bool is_even_along_sums(const td_node *product, size_t side, td_node *sca
   return td_as_view(scale).view.strides[last - (int)side] == 0;
 }
 
-static bool is_extreme(td_graph *graph, const td_node *scale) {
+typedef enum { MODEST, TINY, IMMENSE } scale_size; /* by the most extreme of its factors */
+
+static scale_size size_of(td_graph *graph, const td_node *scale) {
   if (scale->kind != TD_NODE_CONSTANT)
-    return false;
+    return MODEST;
   td_arena holder = {0};
   td_error err;
   const float *factors = td_read_constant(scale, &holder, &err);
   if (!factors)
     td_build_fail_with(graph, &err);
-  bool is_modest = factors && td_are_modest_factors(factors, td_type_elements(&scale->type));
+  scale_size size = factors ? MODEST : IMMENSE;
+  for (size_t i = 0; size != IMMENSE && i < td_type_elements(&scale->type); i++)
+    if (!td_are_modest_factors(&factors[i], 1))
+      size = fabsf(factors[i]) < 1 ? TINY : IMMENSE;
   td_arena_free(&holder);
-  return !is_modest;
+  return size;
 }
 
-/* The product of all the scales, in the shape of the sums; NULL if one cannot be taken out. */
-static td_node *gather_scales(td_rewriter *rewriter, const td_node *product,
-                              const scaled_integers *sides) {
+/* The product of one side's scales, in the shape of the sums. It is NULL if one cannot be taken
+ * out. */
+typedef struct {
+  td_node *product;
+  scale_size size;
+} gathered_scales;
+
+static gathered_scales gather_scales(td_rewriter *rewriter, const td_node *product, size_t side,
+                                     const scaled_integers *parts) {
   td_graph *graph = rewriter->graph;
-  td_node *total = td_build_like(graph, product, 1);
-  for (size_t side = 2; side-- > 0;) /* weights first, so that their scales fold */
-    for (size_t i = 0; total && i < sides[side].scale_count; i++) {
-      td_viewed scale = td_as_view(sides[side].scales[i]);
-      if (!is_even_along_sums(product, side, sides[side].scales[i]) ||
-          is_extreme(graph, scale.source))
-        return NULL;
-      total = td_build_binary(graph, TD_OP_MULTIPLY, total,
-                              td_build_view(graph, scale.source, &product->type, &scale.view));
-      total = td_simplify(rewriter, total);
-    }
-  return total;
+  gathered_scales all = {td_build_like(graph, product, 1), MODEST};
+  for (size_t i = 0; all.product && i < parts->scale_count; i++) {
+    td_viewed scale = td_as_view(parts->scales[i]);
+    all.size = (scale_size)td_max(all.size, size_of(graph, scale.source));
+    if (all.size == IMMENSE || !is_even_along_sums(product, side, parts->scales[i]))
+      return (gathered_scales){NULL, IMMENSE};
+    td_node *factor = td_build_view(graph, scale.source, &product->type, &scale.view);
+    all.product =
+        td_simplify(rewriter, td_build_binary(graph, TD_OP_MULTIPLY, all.product, factor));
+  }
+  return all;
+}
+
+/* Trained networks have dead channels, whose weights' scales are tiny. Those are applied last and
+ * by themselves, since their product with the inputs' might vanish where the results do not. */
+static td_node *scale_sums(td_rewriter *rewriter, td_node *sums, const gathered_scales *scales) {
+  td_graph *graph = rewriter->graph;
+  /* Integers that no method takes are multiplied exactly in f32, and need not go there and back. */
+  bool were_f32 = td_is_op(sums, TD_OP_CONVERT) && sums->operands[0]->type.dtype == TD_F32;
+  td_node *x = were_f32 ? sums->operands[0] : td_build_convert(graph, sums, TD_F32);
+  if (scales[1].size == TINY)
+    return td_build_binary(graph, TD_OP_MULTIPLY,
+                           td_build_binary(graph, TD_OP_MULTIPLY, x, scales[0].product),
+                           scales[1].product);
+  td_node *both = td_build_binary(graph, TD_OP_MULTIPLY, scales[1].product, scales[0].product);
+  return td_build_binary(graph, TD_OP_MULTIPLY, x, td_simplify(rewriter, both));
 }
 
 td_node *td_multiply_before_scaling(td_rewriter *rewriter, const td_node *product) {
@@ -143,9 +168,12 @@ td_node *td_multiply_before_scaling(td_rewriter *rewriter, const td_node *produc
     return NULL;
   td_node model = *product;
   model.type.dtype = TD_I32;
-  td_node *scale = gather_scales(rewriter, product, sides);
-  td_node *wide = scale ? td_build_copy(graph, &model, integers, NULL) : NULL;
+  gathered_scales scales[2];
+  for (size_t side = 0; side < 2; side++)
+    scales[side] = gather_scales(rewriter, product, side, &sides[side]);
+  if (!scales[0].product || !scales[1].product || scales[0].size != MODEST)
+    return NULL;
+  td_node *wide = td_build_copy(graph, &model, integers, NULL);
   td_node *sums = wide ? td_narrow_integers(rewriter, wide) : NULL;
-  return sums ? td_build_binary(graph, TD_OP_MULTIPLY, td_build_convert(graph, sums, TD_F32), scale)
-              : NULL;
+  return sums ? scale_sums(rewriter, sums, scales) : NULL;
 }

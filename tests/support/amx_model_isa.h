@@ -5,6 +5,7 @@
 #include "engine/kernels/isa/simd.h"
 #include "tests/support/amx_model.h"
 
+#undef TD_HAS_BF16_PRODUCTS /* which a CPU with AMX has, but this one might not */
 #define TD_HAS_AMX
 #define TD_AMX_CONFIGURE amx_model_configure
 #define TD_AMX_RELEASE amx_model_release

@@ -4,7 +4,6 @@
 
 #ifdef TD_HAS_AMX
 typedef td_bf16_bits input_type;
-typedef td_bf16_bits weight_type;
 typedef float sum_type;
 #define ADD_PRODUCTS TD_AMX_ADD_BF16_PRODUCTS
 #include "engine/kernels/isa/amx_multiply.h"

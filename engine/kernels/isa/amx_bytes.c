@@ -4,7 +4,6 @@
 
 #ifdef TD_HAS_AMX
 typedef uint8_t input_type;
-typedef int8_t weight_type;
 typedef uint32_t sum_type;
 #define ADD_PRODUCTS TD_AMX_ADD_BYTE_PRODUCTS
 #include "engine/kernels/isa/amx_multiply.h"

@@ -9,7 +9,7 @@
  * So each strip is finished a few rows at a time, between the steps of the next. By then its stores
  * are long done, and no load has to wait for one.
  *
- * The file that includes this one first defines input_type, weight_type and sum_type, and
+ * The file that includes this one first defines input_type and sum_type, and
  * ADD_PRODUCTS(sums, inputs, weights) on tiles of them.
  */
 #ifndef TD_KERNELS_ISA_AMX_MULTIPLY_H
@@ -17,11 +17,9 @@
 
 #include <stdalign.h>
 
+#include "engine/base/common.h"
 #include "engine/kernels/isa/amx_exports.h"
-
-/* Register tiles only finish sums here, and multiply nothing. */
-#define MULTIPLY_ADD(inputs, weights, sums) ((void)(inputs), (void)(weights), (sums))
-#include "engine/kernels/isa/tile.h"
+#include "engine/kernels/isa/tile_results.h"
 
 _Static_assert(TD_AMX_PANEL_WIDTH == TD_PANEL_VECTORS * SUMS_PER_VECTOR,
                "a register tile finishes a panel's whole width");
@@ -66,25 +64,10 @@ typedef struct {
 
 /* ---- Finishing ------------------------------------------------------------------------------- */
 
-TD_INLINE void place_tile(tile *t, const td_panel_call *panel, size_t first_row, size_t rows,
-                          size_t vectors) {
-  t->rows = rows;
-  t->vectors = vectors;
-  t->last_columns = panel->columns - (vectors - 1) * SUMS_PER_VECTOR;
-  t->first_row = first_row;
-  t->offset = first_row * panel->out_stride;
-}
-
-/* This must be inlined: gcc takes a function that only prefetches for pure, and drops its calls. */
 TD_INLINE void prefetch_slice(const td_panel_call *panel, size_t first_row) {
   tile t;
   place_tile(&t, panel, first_row, SLICE_ROWS, TD_PANEL_VECTORS);
-  if (panel->resume && panel->out != panel->destination)
-    prefetch_tile(&t, panel->out, panel->out_stride * sizeof(sum_type));
-  if (panel->destination)
-    prefetch_tile(&t, panel->destination, panel->destination_stride);
-  if (panel->epilogue.residual)
-    prefetch_tile(&t, panel->epilogue.residual, panel->out_stride * sizeof(float));
+  prefetch_results(&t, panel);
 }
 
 TD_INLINE void finish_in_registers(const panel_job *job, size_t first_row, size_t rows,
@@ -94,8 +77,6 @@ TD_INLINE void finish_in_registers(const panel_job *job, size_t first_row, size_
   tile t;
   place_tile(&t, panel, first_row, rows, vectors);
   FOR_EACH_SUM(&t) t.sums[row][vector] = (sum_vector)td_load(&sums[row][vector * SUMS_PER_VECTOR]);
-  if (panel->resume)
-    add_stored_sums(&t, panel);
   finish_tile(&t, panel);
 }
 

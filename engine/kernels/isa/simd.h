@@ -268,6 +268,12 @@ TD_INLINE td_vec td_add_bf16_products(td_bf16_vec a, td_bf16_vec b, td_vec sum) 
   __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;
 }
+/* Into the low half. It takes subnormals as zero. */
+TD_INLINE td_bits td_round_to_bf16(td_vec x) {
+  td_bits codes;
+  __asm__("vcvtneps2bf16 %1, %t0" : "=v"(codes) : "v"(x));
+  return codes;
+}
 TD_INLINE td_bits td_add_byte_products(td_u8_vec a, td_i8_vec b, td_bits sum) {
   __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;

@@ -17,17 +17,7 @@
 
 #include "engine/base/common.h"
 #include "engine/kernels/isa/product_exports.h"
-#include "engine/kernels/isa/simd.h"
-
-typedef input_type input_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef weight_type weight_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
-typedef sum_type sum_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
-
-#ifdef TIMES_I
-enum { PARTS = 2 };
-#else
-enum { PARTS = 1 };
-#endif
+#include "engine/kernels/isa/tile_results.h"
 
 #ifdef FEW_TILES
 #define UNROLL_TERMS _Pragma("GCC unroll 1")
@@ -35,53 +25,8 @@ enum { PARTS = 1 };
 #define UNROLL_TERMS _Pragma("GCC unroll 4")
 #endif
 
-enum {
-  CACHE_LINE = 64,
-  SUMS_PER_VECTOR = TD_VECTOR_BYTES / sizeof(sum_type),
-  DEPTH_STEP = PARTS * sizeof(sum_type) / sizeof(input_type),
-  SUMS_ARE_F32 = _Generic((sum_type)0, float
-                          : true, default
-                          : false),
-  SUMS_ARE_INTEGERS = _Generic((sum_type)0, uint32_t
-                               : true, default
-                               : false),
-};
-
-typedef struct {
-  size_t rows, vectors; /* constants wherever a tile is inlined */
-  size_t last_columns;  /* in the last vector of a row */
-  size_t first_row;
-  size_t offset; /* of the first element, in out and in the residual */
-  sum_vector sums[TD_REGISTER_ROWS][TD_PANEL_VECTORS];
-} tile;
-
-#define FOR_EACH_SUM(tile)                        \
-  TD_UNROLL                                       \
-  for (size_t row = 0; row < (tile)->rows; row++) \
-  TD_UNROLL for (size_t vector = 0; vector < (tile)->vectors; vector++)
-
-/* How much of a vector lies inside the panel, in the lanes that td_load_n and td_store_n count. */
-TD_INLINE size_t lanes_in(const tile *t, size_t vector) {
-  size_t columns = vector + 1 == t->vectors ? t->last_columns : SUMS_PER_VECTOR;
-  return columns * (TD_LANES / SUMS_PER_VECTOR);
-}
-
-TD_INLINE td_vec load_part(const tile *t, const void *row, size_t vector) {
-  return td_load_n((const char *)row + vector * TD_VECTOR_BYTES, lanes_in(t, vector));
-}
-
-TD_INLINE void store_part(const tile *t, void *row, size_t vector, td_vec part) {
-  td_store_n((char *)row + vector * TD_VECTOR_BYTES, part, lanes_in(t, vector));
-}
-
-/* The tile's rows lie far apart, which the hardware's own prefetching does not follow. */
-TD_INLINE void prefetch_tile(const tile *t, const void *matrix, size_t row_bytes) {
-  const char *first = (const char *)matrix + t->first_row * row_bytes;
-  FOR_EACH_SUM(t) {
-    if (vector * TD_VECTOR_BYTES % CACHE_LINE == 0)
-      __builtin_prefetch(first + row * row_bytes + vector * TD_VECTOR_BYTES);
-  }
-}
+typedef input_type input_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
+typedef weight_type weight_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
 
 /* ---- Summing --------------------------------------------------------------------------------- */
 
@@ -197,80 +142,14 @@ TD_INLINE void add_subtotals(tile *t, const td_panel_call *panel, prefetcher *ah
   }
 }
 
-TD_INLINE void add_stored_sums(tile *t, const td_panel_call *panel) {
-  const sum_type *stored = (const sum_type *)panel->out + t->offset;
-  FOR_EACH_SUM(t)
-  t->sums[row][vector] += (sum_vector)load_part(t, stored + row * panel->out_stride, vector);
-}
-
-/* ---- Finishing ------------------------------------------------------------------------------- */
-
-typedef td_vec f32_tile[TD_REGISTER_ROWS][TD_PANEL_VECTORS];
-
-TD_INLINE void dequantise_sums(const tile *t, const td_dequantiser *by, f32_tile results) {
-  FOR_EACH_SUM(t) {
-    td_bits excess = by->excess ? (td_bits)load_part(t, by->excess, vector) : (td_bits){0};
-    td_mask sums = (td_mask)((td_bits)t->sums[row][vector] - excess);
-    results[row][vector] = __builtin_convertvector(sums, td_vec) * load_part(t, by->scale, vector);
-  }
-}
-
-TD_INLINE void store_with_epilogue(const tile *t, const td_panel_call *panel, f32_tile results) {
-  const td_epilogue *epilogue = &panel->epilogue;
-  size_t stride = panel->out_stride;
-  if (epilogue->scale) {
-    FOR_EACH_SUM(t) results[row][vector] *= load_part(t, epilogue->scale, vector);
-  }
-  if (epilogue->bias) {
-    FOR_EACH_SUM(t) results[row][vector] += load_part(t, epilogue->bias, vector);
-  }
-  if (epilogue->residual) {
-    FOR_EACH_SUM(t)
-    results[row][vector] += load_part(t, epilogue->residual + t->offset + row * stride, vector);
-  }
-  if (epilogue->clamp) {
-    td_vec low = td_splat(epilogue->low);
-    td_vec high = td_splat(epilogue->high);
-    FOR_EACH_SUM(t) results[row][vector] = td_at_most(high, td_at_least(low, results[row][vector]));
-  }
-  float *out = (float *)panel->out + t->offset;
-  FOR_EACH_SUM(t) store_part(t, out + row * stride, vector, results[row][vector]);
-}
-
-TD_INLINE void finish_tile(const tile *t, const td_panel_call *panel) {
-  f32_tile results;
-  if (SUMS_ARE_F32 && PARTS == 1) {
-    FOR_EACH_SUM(t) results[row][vector] = (td_vec)t->sums[row][vector];
-    store_with_epilogue(t, panel, results);
-  } else if (SUMS_ARE_INTEGERS && panel->dequantiser.scale) {
-    dequantise_sums(t, &panel->dequantiser, results);
-    store_with_epilogue(t, panel, results);
-  } else {
-    sum_type *out = (sum_type *)panel->out + t->offset;
-    size_t stride = panel->out_stride;
-    FOR_EACH_SUM(t) store_part(t, out + row * stride, vector, (td_vec)t->sums[row][vector]);
-  }
-}
-
 /* ---- Whole panels ---------------------------------------------------------------------------- */
 
 TD_INLINE void run_tile(const td_panel_call *panel, size_t first_row, size_t rows, size_t vectors,
                         prefetcher *ahead) {
   tile t;
-  t.rows = rows;
-  t.vectors = vectors;
-  t.last_columns = panel->columns - (vectors - 1) * SUMS_PER_VECTOR;
-  t.first_row = first_row;
-  t.offset = first_row * panel->out_stride;
-  if (panel->resume && panel->out != panel->destination)
-    prefetch_tile(&t, panel->out, panel->out_stride * sizeof(sum_type));
-  if (panel->destination)
-    prefetch_tile(&t, panel->destination, panel->destination_stride);
-  if (panel->epilogue.residual)
-    prefetch_tile(&t, panel->epilogue.residual, panel->out_stride * sizeof(float));
+  place_tile(&t, panel, first_row, rows, vectors);
+  prefetch_results(&t, panel);
   add_subtotals(&t, panel, ahead);
-  if (panel->resume)
-    add_stored_sums(&t, panel);
   finish_tile(&t, panel);
 }
 

@@ -148,7 +148,22 @@ static void carry_sums(const gemm_task *task, size_t column, size_t blocks_done,
 static td_dequantiser dequantiser_at(const td_product *product, size_t channel) {
   const td_dequantiser *whole = &product->dequantiser;
   return (td_dequantiser){whole->excess ? whole->excess + channel : NULL,
-                          whole->scale ? whole->scale + channel : NULL};
+                          whole->scale ? whole->scale + channel : NULL,
+                          whole->bias ? whole->bias + channel : NULL};
+}
+
+static void add_epilogue(const gemm_task *task, size_t column, td_panel_call *panel) {
+  const td_product *product = &task->gemm->product;
+  size_t channel = task->first_channel + column;
+  size_t offset = task->first_result + column;
+  panel->dequantiser = dequantiser_at(product, channel);
+  panel->epilogue = td_epilogue_at(product, task->frame, channel, offset);
+  panel->narrowing = product->narrowing;
+  if (product->narrowing && product->residual) {
+    size_t size = td_dtype_size(product->narrowing->residual);
+    panel->residual = td_address(task->frame, product->residual, 0) + offset * size;
+    panel->residual_stride = product->out_stride * size;
+  }
 }
 
 static void run_epilogue_program(const gemm_task *task, size_t column, const td_panel_call *panel) {
@@ -182,12 +197,8 @@ static void run_panel(const gemm_task *task, size_t column, td_depth_block block
         td_weights_size(&gemm->weights, block.taps * block.depth, method->panel_width);
   place_sums(task, column, is_last, &panel);
   carry_sums(task, column, block.index, is_last, &panel);
-  if (is_last) {
-    size_t channel = task->first_channel + column;
-    panel.dequantiser = dequantiser_at(&gemm->product, channel);
-    panel.epilogue =
-        td_epilogue_at(&gemm->product, task->frame, channel, task->first_result + column);
-  }
+  if (is_last)
+    add_epilogue(task, column, &panel);
   td_multiply_block(&gemm->weights, task->packed, weights_at(task, column, block), &panel,
                     task->scratch + gemm->in_scratch.widened_weights);
   if (is_last && gemm->product.map)

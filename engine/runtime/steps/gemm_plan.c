@@ -8,6 +8,7 @@ enum {
   TALL_BAND = 264,            /* rows, when each band must fetch or widen them again */
   LIGHT_BAND = 128 << 10,     /* multiplications, which repay starting a task */
   CACHED_SUMS = 4 << 10, /* of a band and a panel, which an epilogue finds in the first level */
+  UNIT_BAND = 128,       /* rows, since a matrix unit overlaps no work with a band's last strip */
   BAND_POINTERS = 16 << 10,
   PARTIAL_SUM_BYTES = 256 << 10,
   THIN = 16, /* rows or columns */
@@ -27,12 +28,18 @@ size_t td_choose_subtotal(const td_product_method *method, size_t rows, size_t c
   return depth > most ? even_depth(method->depth_step, depth, most) : most / depth * depth;
 }
 
+/* Blocks start on cache lines of the inputs if they can, which a matrix unit needs. */
+static size_t block_step(const td_gemm *gemm) {
+  size_t step = td_max(gemm->weights.term_step, TD_ALIGNMENT / gemm->input_size);
+  bool fits = step % gemm->weights.term_step == 0 && gemm->depth % step == 0;
+  return fits ? step : gemm->weights.term_step;
+}
+
 static td_depth_block first_block(const td_gemm *gemm) {
   const td_product_method *method = gemm->weights.method;
   size_t most = method->summation.block_terms;
   if (gemm->depth > most)
-    return (td_depth_block){.taps = 1,
-                            .depth = even_depth(gemm->weights.term_step, gemm->depth, most)};
+    return (td_depth_block){.taps = 1, .depth = even_depth(block_step(gemm), gemm->depth, most)};
   return (td_depth_block){.taps = td_even_part(gemm->taps, most / gemm->depth),
                           .depth = gemm->depth};
 }
@@ -54,7 +61,7 @@ static void cut_sums(td_gemm *gemm) {
 static size_t rows_in_short_band(const td_packed_weights *weights) {
   size_t rows = td_min(LIGHT_BAND / (weights->terms * weights->padded_columns),
                        CACHED_SUMS / td_padded_panel_columns(weights, 0));
-  return td_max(td_min(rows, TALL_BAND), SHORT_BAND);
+  return td_max(td_min(rows, TALL_BAND), weights->method->unit ? UNIT_BAND : SHORT_BAND);
 }
 
 static void cut_rows(td_gemm *gemm) {
@@ -62,8 +69,9 @@ static void cut_rows(td_gemm *gemm) {
   size_t tile_rows = weights->method->tile_rows;
   bool stay_cached = td_weights_size(weights, weights->terms, weights->columns) <= CACHED_WEIGHTS &&
                      !td_widening_size(weights);
-  size_t rows = td_min(stay_cached ? rows_in_short_band(weights) : TALL_BAND,
-                       td_divide_up(BAND_POINTERS, gemm->taps));
+  size_t rows =
+      td_min(stay_cached ? rows_in_short_band(weights) : TALL_BAND / tile_rows * tile_rows,
+             td_divide_up(BAND_POINTERS, gemm->taps));
   gemm->tallest_band = td_round_up(rows, tile_rows);
   gemm->has_short_bands = stay_cached || rows <= SHORT_BAND;
 }
@@ -85,17 +93,6 @@ static size_t lay_out_scratch(td_product *product) {
 
 /* ---- Operands -------------------------------------------------------------------------------- */
 
-/* A method with a depth step has narrow inputs, which cost little to copy. It gets them dense, so
- * that neighbouring taps can be joined. */
-static td_place read_input(td_planner *planner, const td_product_method *method, td_node *input) {
-  if (method->depth_step == 1)
-    return td_plan_read_rows(planner, input);
-  td_slot slot = td_plan_read_dense(planner, input);
-  td_place place = {slot.buffer, td_view_in_order(&input->type)};
-  place.view.offset = (int64_t)(slot.offset / td_dtype_size(method->inputs));
-  return place;
-}
-
 /* Comes once the operands are planned, and taps and depth are set. */
 static void finish_plan(td_gemm *gemm, size_t rows) {
   const td_product_method *method = gemm->weights.method;
@@ -111,7 +108,7 @@ static bool plan_contraction(td_planner *planner, const td_node *node, td_produc
   const td_product_method *method = td_plan_method(planner, node);
   if (!method)
     return false;
-  gemm->input = read_input(planner, method, node->operands[0]);
+  gemm->input = td_plan_read_rows(planner, node->operands[0]);
   if (!gemm->input.buffer ||
       !td_plan_weights(planner, method, node->operands[1], 1, node->origin, &gemm->weights))
     return false;
@@ -128,7 +125,7 @@ static bool plan_convolution(td_planner *planner, const td_node *node, td_produc
   const td_product_method *method = td_plan_method(planner, node);
   if (!method)
     return false;
-  gemm->patches = td_plan_patches(planner, node, read_input(planner, method, node->operands[0]));
+  gemm->patches = td_plan_patches(planner, node, td_plan_read_rows(planner, node->operands[0]));
   if (!gemm->patches)
     return false;
   td_type shape = {.rank = 2, .dims = {(int64_t)td_terms_in(node), (int64_t)product->out_stride}};

@@ -10,6 +10,7 @@
 #define TD_RUNTIME_STEPS_PRODUCT_H
 
 #include "engine/kernels/product_method.h"
+#include "engine/passes/winograd_choice.h"
 #include "engine/runtime/steps/map.h"
 
 typedef struct td_product_kind td_product_kind;
@@ -30,8 +31,10 @@ typedef struct {
   td_epilogue in_registers;  /* its residual is not set, */
   const td_buffer *residual; /* because each run has its own */
 
-  const td_map *map;    /* the ops that are left after those, or NULL */
-  bool sums_in_scratch; /* the map reads the sums there, rather than in out */
+  /* Of the ops that are left after those, the kernel applies all by a narrowing, or else none. */
+  const td_narrowing *narrowing;
+  const td_map *map;
+  bool sums_in_scratch; /* either reads the sums there, rather than in out */
 
   /* The bytes of a thread's scratch that the kind uses. The map's scratch comes after them. */
   size_t own_scratch_size;
@@ -67,10 +70,6 @@ bool td_runs_as_sparse(td_planner *planner, const td_node *node);
 /* Whether a node is a convolution that the depthwise kernel takes. */
 bool td_runs_as_depthwise(const td_node *node);
 
-/* The side of the squares of results with which Winograd's method is fastest for a node, or 0 if it
- * is faster without that method. */
-size_t td_choose_winograd(const td_node *node);
-
 /* The method that multiplies a node's matrices. Fills planner->err if there is none. */
 const td_product_method *td_plan_method(td_planner *planner, const td_node *node);
 
@@ -92,7 +91,7 @@ static inline td_epilogue td_epilogue_at(const td_product *product, const td_fra
     epilogue.scale += channel;
   if (epilogue.bias)
     epilogue.bias += channel;
-  if (product->residual)
+  if (product->residual && !product->narrowing)
     epilogue.residual = (const float *)td_address(frame, product->residual, 0) + offset;
   return epilogue;
 }

@@ -1,47 +1,11 @@
-/* Choosing Winograd's method for a convolution, and preparing its weights. */
+/* Planning a convolution by Winograd's method, and preparing its weights. */
 #include <math.h>
 
 #include "engine/graph/product_form.h"
 #include "engine/graph/view.h"
+#include "engine/passes/winograd_choice.h"
 #include "engine/runtime/steps/gemm.h"
 #include "engine/runtime/steps/winograd.h"
-
-enum {
-  FEWEST_CHANNELS = 32, /* below which the transforms cost more than they save */
-  MOST_CHANNELS = 4096, /* above which a sum is too long to be made in one block */
-  /* Fetching a weight takes as long as multiplying it with about this many rows. */
-  ROWS_PER_FETCH = 11,
-};
-
-/* For squares of results with the given side, each of which takes so many products. */
-static size_t cost_of(const td_type *result, size_t size, size_t products) {
-  size_t squares = (size_t)result->dims[0] * td_divide_up((size_t)result->dims[1], size) *
-                   td_divide_up((size_t)result->dims[2], size);
-  return products * td_max(squares, ROWS_PER_FETCH);
-}
-
-/* Not for narrow weights, whose transforms would have to be f32. */
-size_t td_choose_winograd(const td_node *node) {
-  if (node->kind != TD_NODE_CONVOLVE || node->type.rank != 4 ||
-      td_widened_from(node->operands[1]) != TD_F32 || node->convolution->is_highest_precision ||
-      node->convolution->groups != 1)
-    return 0;
-  int64_t channels = node->operands[0]->type.dims[3];
-  if (node->type.dims[3] < FEWEST_CHANNELS || channels < FEWEST_CHANNELS ||
-      channels > MOST_CHANNELS)
-    return 0;
-  for (int axis = 0; axis < 2; axis++) {
-    const td_window_axis *window = &node->convolution->window[axis];
-    if (window->size != 3 || window->stride != 1 || window->dilation != 1 ||
-        window->input_dilation != 1)
-      return 0;
-  }
-  size_t large = cost_of(&node->type, 4, 36);
-  size_t small = cost_of(&node->type, 2, 16);
-  if (4 * td_min(large, small) > 3 * cost_of(&node->type, 1, 9))
-    return 0;
-  return large < small ? 4 : 2;
-}
 
 /* [point, channel, feature] */
 static td_node *transform_weights(td_graph *graph, td_node *weights, size_t size) {

@@ -39,7 +39,7 @@ static const td_product_method portable_methods[TYPES + 1] = {
      .multiply = td_multiply_amx_bytes_model, .unit = &td_amx_for_bytes_model},
 };
 
-/* Some kernels, whose table of methods starts with the two on AMX. These cost nothing. */
+/* Some kernels, whose table of methods starts with the two on AMX. All others cost far more. */
 typedef struct {
   td_kernels kernels;
   td_product_method methods[MOST_METHODS];
@@ -57,14 +57,15 @@ static amx_set *add_set(const char *name, const td_product_method *on_amx, bool 
     if (method->unit) {
       td_product_method *copy = &set->methods[method->inputs == TD_BF16 ? BF16 : BYTES];
       *copy = *method;
-      copy->cost = 0;
       copy->is_usable = NULL;
       count++;
     }
   assert_int_equal(count, TYPES);
   for (const td_product_method *method = set->kernels.product_methods; method->name; method++)
-    if (!method->unit)
-      set->methods[count++] = *method;
+    if (!method->unit) {
+      set->methods[count] = *method;
+      set->methods[count++].cost *= 1e6;
+    }
   set->kernels.isa = name;
   set->kernels.product_methods = set->methods;
   return set;
@@ -393,8 +394,7 @@ static td_node *build_convolution(td_graph *graph, uint64_t *seed) {
     window->pad_low = random_between(seed, 0, 2);
     window->pad_high = 2 * window->dilation - window->pad_low; /* so that any window fits */
   }
-  /* A shallow image is padded in memory first, which hides that it was bf16. */
-  int64_t depth = RANDOM_CHOICE(seed, how == IN_BF16 ? 18 : 8, 20, 32, 48, 64);
+  int64_t depth = RANDOM_CHOICE(seed, 8, 18, 20, 32, 48, 64);
   int64_t width = groups > 1 || depth > 20 ? RANDOM_CHOICE(seed, 9, 17) : awkward_width(seed);
   const td_window_axis *axes = convolution.window;
   td_type *image = F32_TYPE(1, 1, RANDOM_CHOICE(seed, 5, 19, 36), groups * depth);

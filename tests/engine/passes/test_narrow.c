@@ -1,5 +1,6 @@
 /* Products of bytes, of pairs and with 16-bit weights, against the reference evaluator. Every scale
  * is a power of two and every sum small, so the floats are exact and the answers must be equal. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -21,15 +22,14 @@ static td_node *as_bytes(td_graph *graph, td_node *x, td_dtype dtype) {
 
 /* The zero point is absent, a constant or an input, and is taken off in i32 or in f32. */
 static td_node *dequantised_input(td_graph *graph, const td_type *type, uint64_t *seed) {
-  td_dtype stored = (td_dtype)RANDOM_CHOICE(seed, TD_U8, TD_I8);
+  td_dtype byte = (td_dtype)RANDOM_CHOICE(seed, TD_U8, TD_I8);
   td_dtype wide = (td_dtype)RANDOM_CHOICE(seed, TD_I32, TD_F32);
-  td_node *x = as_bytes(graph, td_build_parameter(graph, type), stored);
+  td_node *x = as_bytes(graph, td_build_parameter(graph, type), byte);
   x = td_build_convert(graph, x, wide);
   td_node *zero = td_build_like(graph, x, (double)RANDOM_CHOICE(seed, 0, 7, 100, -5));
   if (random_between(seed, 0, 2) == 0)
     zero = td_build_convert(
-        graph, as_bytes(graph, td_build_parameter(graph, &(td_type){TD_F32, 0, {0}}), stored),
-        wide);
+        graph, as_bytes(graph, td_build_parameter(graph, &(td_type){TD_F32, 0, {0}}), byte), wide);
   x = td_build_binary(graph, TD_OP_SUBTRACT, x, zero);
   return times(graph, td_build_convert(graph, x, TD_F32), 0.25);
 }
@@ -102,6 +102,10 @@ static td_node *build_quantised_contraction(td_graph *graph, uint64_t *seed) {
   return requantise(graph, td_build_contract(graph, x, w), seed);
 }
 
+static const char *last_kernel(const plan_summary *plan) {
+  return strrchr(plan->kernels, ' ') + 1;
+}
+
 /* Only a product of narrow operands can end in a narrower result, with no step after it. */
 static void quantised_product_multiplies_integers_and_requantises_at_once(void **state) {
   (void)state;
@@ -109,10 +113,188 @@ static void quantised_product_multiplies_integers_and_requantises_at_once(void *
     plan_summary plan = check_against_reference(
         seed % 2 ? build_quantised_convolution : build_quantised_contraction, seed, 0);
 
-    assert_string_equal(strrchr(plan.kernels, ' '), seed % 2 ? " conv+map" : " gemm+map");
+    assert_memory_equal(last_kernel(&plan), seed % 2 ? "conv+" : "gemm+", strlen("conv+"));
     assert_null(strstr(plan.kernels, "reference"));
   }
 }
+
+static td_node *with(td_graph *graph, td_scalar_op op, td_node *x, int64_t number) {
+  return td_build_binary(graph, op, x, td_build_like(graph, x, (double)number));
+}
+
+/* Swaps two parts of a matrix, which is then in memory as an earlier layer's results would be. */
+static td_node *stored(td_graph *graph, td_node *x) {
+  td_node *parts[] = {td_build_slice_axis(graph, x, 1, 3, x->type.dims[1]),
+                      td_build_slice_axis(graph, x, 1, 0, 3)};
+  return td_build_concatenate(graph, parts, 2, 1);
+}
+
+static td_node *dequantised(td_graph *graph, td_node *bytes, uint64_t *seed) {
+  td_node *x = td_build_convert(graph, bytes, (td_dtype)RANDOM_CHOICE(seed, TD_I32, TD_F32));
+  x = with(graph, TD_OP_SUBTRACT, x, RANDOM_CHOICE(seed, 0, 7, 100));
+  return times(graph, td_build_convert(graph, x, TD_F32), 0.25);
+}
+
+/* In the spellings of PyTorch, StableHLO and ONNX. */
+static td_node *quantise(td_graph *graph, td_node *x, double scale, uint64_t *seed) {
+  int64_t zero = RANDOM_CHOICE(seed, 0, 3, 100);
+  bool shifts_first = random_between(seed, 0, 1), clamps_first = random_between(seed, 0, 1);
+  x = random_between(seed, 0, 1)
+          ? td_build_binary(graph, TD_OP_DIVIDE, x, td_build_like(graph, x, scale))
+          : times(graph, x, 1 / scale);
+  x = shifts_first ? with(graph, TD_OP_ADD, x, zero) : x;
+  x = clamps_first ? with(graph, TD_OP_MIN, with(graph, TD_OP_MAX, x, -90), 110) : x;
+  x = td_build_unary(graph, TD_OP_ROUND_EVEN, x);
+  x = shifts_first ? x : with(graph, TD_OP_ADD, x, zero);
+  x = clamps_first ? x : with(graph, TD_OP_MIN, with(graph, TD_OP_MAX, x, -127), 200);
+  return td_build_convert(graph, x, (td_dtype)RANDOM_CHOICE(seed, TD_I8, TD_U8));
+}
+
+static td_node *build_layer(td_graph *graph, uint64_t *seed, double scale) {
+  int64_t width = RANDOM_CHOICE(seed, 20, 64, 84);
+  td_node *x = td_build_parameter(graph, F32_TYPE(RANDOM_CHOICE(seed, 1, 6, 17), width));
+  td_node *bytes = as_bytes(graph, x, (td_dtype)RANDOM_CHOICE(seed, TD_U8, TD_I8));
+  td_node *w = td_build_convert(graph, random_weights(graph, F32_TYPE(width, width), seed), TD_I8);
+  x = td_build_contract(graph, dequantised(graph, bytes, seed),
+                        times(graph, td_build_convert(graph, w, TD_F32), 0.5));
+  td_node *bias = random_weights(graph, F32_TYPE(width), seed);
+  x = td_build_binary(graph, TD_OP_ADD, x, td_build_broadcast(graph, bias, &x->type, NULL));
+  if (random_between(seed, 0, 1)) {
+    td_node *other = td_build_parameter(graph, &x->type);
+    other = as_bytes(graph, other, (td_dtype)RANDOM_CHOICE(seed, TD_U8, TD_I8));
+    x = td_build_binary(graph, TD_OP_ADD, x, dequantised(graph, stored(graph, other), seed));
+  }
+  if (random_between(seed, 0, 1))
+    x = with(graph, TD_OP_MIN, with(graph, TD_OP_MAX, x, RANDOM_CHOICE(seed, 0, -33)), 150);
+  return quantise(graph, x, scale, seed);
+}
+
+static td_node *build_exact_layer(td_graph *graph, uint64_t *seed) {
+  return build_layer(graph, seed, 2);
+}
+
+static td_node *build_inexact_layer(td_graph *graph, uint64_t *seed) {
+  return build_layer(graph, seed, 1.7391);
+}
+
+static void kernel_goes_from_sums_to_bytes(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < seed_count(100); seed++) {
+    plan_summary plan = seed % 4 ? check_against_reference(build_exact_layer, seed, 0)
+                                 : check_against_reference(build_inexact_layer, seed, 0);
+    assert_string_equal(last_kernel(&plan), "gemm+epilogue");
+  }
+}
+
+static td_node *multiply_small_bytes(td_graph *graph, const td_type *type, uint64_t *seed) {
+  td_node *x = td_build_convert(graph, td_build_parameter(graph, type), TD_I8);
+  td_node *w = random_weights(graph, F32_TYPE(type->dims[1], type->dims[1]), seed);
+  w = td_build_convert(graph, td_build_convert(graph, w, TD_I8), TD_F32);
+  return td_build_contract(graph, td_build_convert(graph, x, TD_F32), times(graph, w, 7));
+}
+
+/* Many of these quotients lie half way between two integers, and 1/14 is not exact. */
+static td_node *build_ties(td_graph *graph, uint64_t *seed) {
+  td_node *x = multiply_small_bytes(graph, F32_TYPE(40, 40), seed);
+  x = with(graph, TD_OP_DIVIDE, with(graph, TD_OP_ADD, x, 49), RANDOM_CHOICE(seed, 14, 98));
+  return td_build_convert(graph, td_build_unary(graph, TD_OP_ROUND_EVEN, x), TD_I8);
+}
+
+/* The residual has NaNs and infinities. */
+static td_node *build_wild_residual(td_graph *graph, uint64_t *seed) {
+  td_type *type = F32_TYPE(9, 24);
+  td_node *residual = td_build_binary(graph, TD_OP_DIVIDE, td_build_parameter(graph, type),
+                                      td_build_parameter(graph, type));
+  residual = stored(graph, residual);
+  td_node *x = td_build_binary(graph, TD_OP_ADD, multiply_small_bytes(graph, type, seed), residual);
+  x = random_between(seed, 0, 1) ? with(graph, TD_OP_MAX, x, 0) : x;
+  return quantise(graph, x, 2, seed);
+}
+
+static void requantising_keeps_ties_and_nans(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < seed_count(40); seed++)
+    check_against_reference(seed % 8 ? build_wild_residual : build_ties, seed, 0);
+}
+
+/* Every other channel's scale times that of the inputs is subnormal, but its results are not. */
+static td_node *build_dead_channels(td_graph *graph, uint64_t *seed) {
+  float scales[32], restoring[32];
+  for (size_t i = 0; i < TD_COUNT_OF(scales); i++) {
+    scales[i] = i % 2 ? 0x1p-120F : 1;
+    restoring[i] = 1 / scales[i];
+  }
+  td_type *type = F32_TYPE(32, 32);
+  td_node *w = as_bytes(graph, random_weights(graph, type, seed), TD_I8);
+  w = td_build_binary(
+      graph, TD_OP_MULTIPLY, td_build_convert(graph, w, TD_F32),
+      td_build_broadcast(graph, td_build_constant(graph, F32_TYPE(32), scales), type, NULL));
+  td_node *x =
+      td_build_convert(graph, as_bytes(graph, td_build_parameter(graph, type), TD_U8), TD_F32);
+  x = td_build_contract(graph, times(graph, x, 0x1p-9), w);
+  return td_build_binary(
+      graph, TD_OP_MULTIPLY, td_build_unary(graph, TD_OP_ABS, x),
+      td_build_broadcast(graph, td_build_constant(graph, F32_TYPE(32), restoring), type, NULL));
+}
+
+static void tiny_scales_leave_a_product_in_integers(void **state) {
+  (void)state;
+  assert_in_range(check_against_reference(build_dead_channels, 0, 0).weight_bytes, 1,
+                  sizeof(int16_t[32][32]));
+}
+
+/* Some windows lie wholly in the padding, and some scales turn the order round. */
+static td_node *build_quantised_pool(td_graph *graph, uint64_t *seed) {
+  td_node *x = td_build_parameter(graph, F32_TYPE(2, 7, 6, 5));
+  x = dequantised(graph, as_bytes(graph, x, (td_dtype)RANDOM_CHOICE(seed, TD_U8, TD_I8)), seed);
+  x = times(graph, x, (double)RANDOM_CHOICE(seed, 1, 1, 3, -1));
+  td_window_axis window[] = {td_trivial_window, td_trivial_window, td_trivial_window,
+                             td_trivial_window};
+  for (int axis = 1; axis < 3; axis++) {
+    window[axis].size = random_between(seed, 2, 3);
+    window[axis].stride = random_between(seed, 1, 2);
+    window[axis].pad_low = RANDOM_CHOICE(seed, 0, 1, 1, 2);
+    window[axis].pad_high = random_between(seed, 0, 1);
+  }
+  td_node *lowest = td_build_float(graph, &(td_type){.dtype = TD_F32}, -INFINITY);
+  td_node *pool =
+      td_build_window(graph, &x, &lowest, 1, window, td_build_combiner(graph, TD_OP_MAX, TD_F32));
+  return with(graph, TD_OP_MAX, td_build_result(graph, pool, 0), -1000);
+}
+
+static void max_pool_of_dequantised_bytes_is_exact(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < seed_count(40); seed++)
+    check_against_reference(build_quantised_pool, seed, 0);
+}
+
+/* ---- bf16 ------------------------------------------------------------------------------------ */
+
+static td_node *through_bf16(td_graph *graph, td_node *x) {
+  return td_build_convert(graph, td_build_convert(graph, x, TD_BF16), TD_F32);
+}
+
+/* The sums have more digits than bf16 does. Their depth may be odd, or take several blocks. */
+static td_node *build_bf16_layer(td_graph *graph, uint64_t *seed) {
+  int64_t depth = RANDOM_CHOICE(seed, 64, 199, 2800), columns = RANDOM_CHOICE(seed, 48, 64, 151);
+  td_node *x = td_build_parameter(graph, F32_TYPE(RANDOM_CHOICE(seed, 1, 6, 35), depth));
+  td_node *w = times(graph, random_weights(graph, F32_TYPE(depth, columns), seed), 17);
+  x = td_build_contract(graph, through_bf16(graph, x), through_bf16(graph, w));
+  td_node *bias = random_weights(graph, F32_TYPE(columns), seed);
+  x = td_build_binary(graph, TD_OP_ADD, x, td_build_broadcast(graph, bias, &x->type, NULL));
+  if (random_between(seed, 0, 1))
+    x = td_build_binary(graph, TD_OP_ADD, td_build_parameter(graph, &x->type), x);
+  x = random_between(seed, 0, 1) ? with(graph, TD_OP_MAX, x, 0) : x;
+  return td_build_convert(graph, x, TD_BF16);
+}
+
+static void results_are_rounded_to_bf16_as_the_reference_does(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < seed_count(24); seed++)
+    check_against_reference(build_bf16_layer, seed, 0);
+}
+
+/* ---- What is left wide ----------------------------------------------------------------------- */
 
 static td_node *build_scales_along_the_sum(td_graph *graph, uint64_t *seed) {
   td_node *x = dequantised_input(graph, F32_TYPE(5, 8), seed);
@@ -192,6 +374,11 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(quantised_upsampling_is_exact),
       cmocka_unit_test(quantised_product_multiplies_integers_and_requantises_at_once),
+      cmocka_unit_test(kernel_goes_from_sums_to_bytes),
+      cmocka_unit_test(requantising_keeps_ties_and_nans),
+      cmocka_unit_test(tiny_scales_leave_a_product_in_integers),
+      cmocka_unit_test(max_pool_of_dequantised_bytes_is_exact),
+      cmocka_unit_test(results_are_rounded_to_bf16_as_the_reference_does),
       cmocka_unit_test(sums_that_integers_would_get_wrong_stay_floats),
       cmocka_unit_test(product_in_a_combiner_stays_wide),
       cmocka_unit_test(half_weights_stay_narrow_in_memory),

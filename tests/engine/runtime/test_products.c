@@ -186,7 +186,7 @@ static td_node *build_winograd(td_graph *graph, uint64_t *seed) {
   td_type input = {TD_F32, 4, {RANDOM_CHOICE(seed, 1, 1, 2)}};
   td_convolution convolution = {.window = {td_trivial_window, td_trivial_window}, .groups = 1};
   for (int axis = 0; axis < 2; axis++) {
-    input.dims[1 + axis] = RANDOM_CHOICE(seed, 9, 9, 10, 13, 24);
+    input.dims[1 + axis] = RANDOM_CHOICE(seed, 15, 16, 16, 17, 24);
     convolution.window[axis].pad_low = random_between(seed, -1, 1);
     convolution.window[axis].pad_high = random_between(seed, 1, 2);
   }
