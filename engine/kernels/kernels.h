@@ -65,25 +65,7 @@ enum { TD_WIDEST_SCAN = 512 };
 
 /* ---- Depthwise and Winograd convolutions, in f32 --------------------------------------------- */
 
-enum { TD_STRIP_PIXELS = 8, TD_WIDEST_SLIDE = 7 };
-
-/* Some neighbouring pixels of a depthwise convolution:
- *
- *   out[pixel][c] = sum over line, tap of
- *                   inputs[line * line_stride + pixel * stride + tap][c] * weights[line][tap][c]
- *
- * summed in that order, in subtotals if the window is large. It reads the inputs of TD_STRIP_PIXELS
- * pixels, however few it stores. */
-typedef struct {
-  size_t pixels, channels, lines;
-  size_t width;  /* the taps in a line: odd, and at most TD_WIDEST_SLIDE */
-  size_t stride; /* 1, or it may be 2 if width > 1 */
-  const float *const *inputs;
-  size_t line_stride;
-  const float *weights;
-  float *out;
-  td_epilogue epilogue;
-} td_strip;
+struct td_strip; /* see strip.h */
 
 /* Winograd's F(size, 3) turns a square of size + 2 pixels into as many points, whose products with
  * weights transformed alike give a square of `size` pixels of a 3x3 convolution. size is 2 or 4.
@@ -130,9 +112,11 @@ typedef struct {
   const td_compound_kernel *compounds; /* the first that fits is the best */
   /* These combine each row of in[0] with in[1]'s one element, into one element of out. */
   const td_block_kernel *row_reductions;
+  /* Sums the rows of a matrix of f32 in order, and adds that to totals. Its column_stride is 1. */
+  void (*add_rows)(float *totals, const td_matrix *rows);
 
   const struct td_product_method *product_methods;
-  void (*depthwise)(const td_strip *strip);
+  void (*depthwise)(const struct td_strip *strip);
   /* For each pixel, the largest of |pixel[channel] * scales[channel]|, or a NaN if any is one. */
   void (*measure_pixels)(const float *const *pixels, size_t count, const float *scales,
                          size_t channels, float *magnitudes);

@@ -106,12 +106,17 @@ static void note_product_input(const fuser *f, td_group *group, td_node *value) 
   wanted->is_product_input = true;
 }
 
-/* A step may keep its sums in the root's buffer, whose elements must then be of the sums' size.
- * Products with narrow operands can sum in scratch instead. */
+/* Whether every kind of step that could run the product can keep its sums in scratch. */
+static bool can_sum_in_scratch(const td_node *product) {
+  return td_has_narrow_operands(product) ||
+         (product->kind == TD_NODE_CONVOLVE && product->convolution->groups > 1);
+}
+
+/* Other steps keep their sums in the root's buffer, whose elements must be of the sums' size. */
 static bool can_start_from(const td_group *group, const td_node *product) {
   return !group->product && !group->has_rows && !group->side_outputs.count &&
          td_same_shape(&group->root->type, &product->type) &&
-         (td_has_narrow_operands(product) ||
+         (can_sum_in_scratch(product) ||
           td_dtype_size(group->root->type.dtype) == td_dtype_size(product->type.dtype));
 }
 

@@ -26,9 +26,9 @@ extern const td_block_kernel TD_PER_ISA(td_conversions)[];
 extern const td_compound_kernel TD_PER_ISA(td_compounds)[];
 extern const td_block_kernel TD_PER_ISA(td_row_reductions)[];
 void TD_PER_ISA(td_threefry)(const td_block_call *block);
+void TD_PER_ISA(td_add_rows)(float *totals, const td_matrix *rows);
 
-
-void TD_PER_ISA(td_depthwise)(const td_strip *shared);
+void TD_PER_ISA(td_depthwise)(const struct td_strip *strip);
 void TD_PER_ISA(td_measure_pixels)(const float *const *pixels, size_t count, const float *scales,
                                    size_t channels, float *magnitudes);
 void TD_PER_ISA(td_to_points)(size_t size, const float *const *pixels, size_t channels,
