@@ -14,6 +14,7 @@ const td_kernels TD_PER_ISA(td_kernels) = {
     .conversions = TD_PER_ISA(td_conversions),
     .compounds = TD_PER_ISA(td_compounds),
     .row_reductions = TD_PER_ISA(td_row_reductions),
+    .add_rows = TD_PER_ISA(td_add_rows),
     .product_methods = TD_PER_ISA(td_product_methods),
     .depthwise = TD_PER_ISA(td_depthwise),
     .measure_pixels = TD_PER_ISA(td_measure_pixels),

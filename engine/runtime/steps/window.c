@@ -21,6 +21,7 @@ enum { TERMS_PER_LEVEL = 16 };
 typedef struct {
   td_step step;
   td_operation combiner;
+  void (*add_rows)(float *totals, const td_matrix *rows); /* NULL unless it sums f32 */
   td_slot source, initial;
   const td_buffer *out;
   int row_axis;
@@ -175,6 +176,19 @@ static void combine_rows(const window_step *step, task_block *task, const char *
   }
 }
 
+/* The same for a sum of f32. The kernel makes a subtotal in registers, which is then one term. */
+static void sum_rows(const window_step *step, task_block *task, const char *source, size_t rows) {
+  float *totals = (float *)find_level(step, task, 0).data;
+  td_matrix part = {
+      .row_stride = (ptrdiff_t)step->columns, .column_stride = 1, .columns = task->block.columns};
+  for (size_t done = 0; done < rows; done += part.rows) {
+    part.data = (const float *)source + done * step->columns;
+    part.rows = td_min(rows - done, TERMS_PER_LEVEL);
+    step->add_rows(totals, &part);
+    count_terms(step, task, 1);
+  }
+}
+
 /* One block under a large window can take minutes, so it looks at the deadline as it goes. */
 static void count_tap(task_block *task) {
   task->taps++;
@@ -189,7 +203,10 @@ static void combine_taps(const window_step *step, task_block *task, const int64_
   const td_window_axis *window = &step->window[axis];
   if (axis == step->row_axis &&
       covers_axis(window, step->source_dims[axis], step->out_dims[axis])) {
-    combine_rows(step, task, source, (size_t)window->size);
+    if (step->add_rows)
+      sum_rows(step, task, source, (size_t)window->size);
+    else
+      combine_rows(step, task, source, (size_t)window->size);
     return;
   }
   for (int64_t tap = 0; tap < window->size && !task->is_late; tap++) {
@@ -253,6 +270,8 @@ static bool add_step(td_planner *planner, td_node *node, window_step *draft, td_
                      double taps) {
   const td_type *type = node->result_types;
   draft->combiner = td_operation_for(planner->target->kernels, op, type->dtype, type->dtype);
+  if (op == TD_OP_ADD && type->dtype == TD_F32)
+    draft->add_rows = planner->target->kernels->add_rows;
   draft->source = td_plan_read_dense(planner, node->operands[0]);
   draft->initial = td_plan_read_dense(planner, node->operands[1]);
   draft->out = td_plan_write(planner, node, 0);
