@@ -1,274 +1,241 @@
-/* Several groups as one step, a band of rows at a time.
- *
- * Where each row of a large value goes only into the same row of the next, that value need never
- * exist whole. So attention stores no score matrix, and a depthwise convolution feeds its pointwise
- * one from the cache. The stages are ordinary products and maps, whose buffers are bands.
- *
- * The second stage may also be a depthwise convolution. Its band is then whole lines of an image,
- * and the first stage makes the lines that their windows reach, a few of them twice.
- */
-#include "engine/graph/product_form.h"
-#include "engine/runtime/steps/product.h"
+/* Planning a chain and running it. A task takes some rows through all stages, band by band. */
+#include "engine/runtime/steps/chain.h"
+
+#include "engine/kernels/strip.h"
+#include "engine/runtime/steps/depthwise.h"
 #include "engine/runtime/steps/steps.h"
 
 enum {
-  LARGE_VALUE = 384 << 10,    /* in bytes; a smaller one stays in the cache anyway */
-  CACHED_WEIGHTS = 768 << 10, /* for the whole chain, since every band goes through them all */
   BAND_BYTES = 96 << 10,
-  SHORTEST_BAND = 24, /* rows */
-  MAX_STAGES = 6,
-  LARGE_IMAGE = 1 << 20, /* in bytes; it must be this large to repay making lines twice */
-  WINDOW_BAND_BYTES = 512 << 10,
+  MOST_UNUSED = 16,         /* one row in so many, of the tiles that a band of lines is cut into */
+  LARGEST_BAND = 320 << 10, /* in bytes, for the sake of whole lines or of a tall band */
+  TALL_BAND = 48,           /* rows, which repay fetching the weights from the second-level cache */
+  LONGEST_TASK_NS = 1000 * 1000,
+  MANY_TASKS = 8, /* for each thread, so that they need not come out even */
 };
-
-/* ---- Finding chains -------------------------------------------------------------------------- */
-
-static size_t row_length(const td_type *type) {
-  return type->rank ? (size_t)type->dims[type->rank - 1] : 1;
-}
-
-/* A band cannot span two of a product's matrices. 0 for a map, which has no such bounds. */
-static size_t matrix_rows(const td_group *group) {
-  return group->product ? td_form_of_product(group->product).rows : 0;
-}
-
-static bool can_run_in_bands(const td_group *group) {
-  const td_node *product = group->product;
-  if (!product)
-    return group->has_rows && !td_is_per_row(group, group->root);
-  return product->kind == TD_NODE_CONTRACT || td_runs_as_depthwise(product) ||
-         (product->convolution->groups == 1 && !td_choose_winograd(product));
-}
-
-/* The lines of results in a band of a convolution that is fed through its window. 0 if it cannot
- * be, or if more than a quarter would be added to the work of its producer. */
-static size_t lines_in_band(const td_node *product) {
-  if (!product || !td_runs_as_depthwise(product) || product->type.rank != 4)
-    return 0;
-  const td_window_axis *down = &product->convolution->window[0];
-  const int64_t *input = product->operands[0]->type.dims;
-  int64_t line_bytes = input[2] * input[3] * (int64_t)sizeof(float);
-  int64_t span = (down->size - 1) * down->dilation + 1;
-  if (down->input_dilation > 1 || line_bytes * input[1] < LARGE_IMAGE ||
-      WINDOW_BAND_BYTES / line_bytes < span || product->type.dims[2] > input[2])
-    return 0;
-  int64_t lines = (WINDOW_BAND_BYTES / line_bytes - span) / down->stride + 1;
-  return 4 * (span - down->stride) <= lines * down->stride ? (size_t)lines : 0;
-}
-
-static bool feeds_window(const td_group *group) {
-  return group->reader && group->reader->is_fed_through_window && group->reader->producer == group;
-}
-
-static bool should_feed_window(const td_group *group) {
-  const td_group *reader = group->reader;
-  return reader && group->is_product_input && lines_in_band(reader->product) && !group->producer &&
-         group->product && group->product->kind == TD_NODE_CONVOLVE && can_run_in_bands(group) &&
-         td_same_shape(group->shape, &reader->product->operands[0]->type);
-}
-
-static bool reads_row_for_row(const td_group *reader, const td_group *source) {
-  const td_node *product = reader->product;
-  if (source->is_product_input != (product != NULL))
-    return false;
-  for (int axis = 0; product && product->kind == TD_NODE_CONVOLVE && axis < product->type.rank - 2;
-       axis++)
-    if (!td_window_is_trivial(&product->convolution->window[axis]))
-      return false;
-  const td_type *read = product ? &product->operands[0]->type : reader->shape;
-  return td_type_elements(read) == td_type_elements(source->shape) &&
-         row_length(read) == row_length(source->shape);
-}
-
-static size_t constant_weight_bytes(const td_group *group) {
-  const td_node *weights = group->product ? group->product->operands[1] : NULL;
-  return weights && td_is_constant(weights) ? td_type_bytes(&weights->type) : 0;
-}
-
-/* Whether group, and the chain that ends in it, can go on into its reader with profit. */
-static bool should_feed(const td_group *group) {
-  const td_group *reader = group->reader;
-  bool is_large = td_type_bytes(&group->root->type) >= LARGE_VALUE;
-  if (!reader || reader->producer || feeds_window(reader) ||
-      !(is_large || group->is_fed_through_window) || !can_run_in_bands(group) ||
-      !can_run_in_bands(reader) || !reads_row_for_row(reader, group))
-    return false;
-  size_t stages = 1;
-  size_t weights = constant_weight_bytes(reader);
-  size_t rows = matrix_rows(reader);
-  for (const td_group *stage = group; stage; stage = stage->producer) {
-    size_t own_rows = feeds_window(stage) ? 0 : matrix_rows(stage);
-    if (rows && own_rows && own_rows != rows)
-      return false;
-    rows = td_max(rows, own_rows);
-    weights += constant_weight_bytes(stage);
-    stages++;
-  }
-  return rows >= 2 * SHORTEST_BAND && weights <= CACHED_WEIGHTS && stages <= MAX_STAGES;
-}
-
-/* Windows go first, because they save the largest values. */
-void td_link_chains(const td_groups *groups) {
-  for (size_t i = 0; i < groups->count; i++)
-    if (should_feed_window(groups->items[i])) {
-      groups->items[i]->reader->producer = groups->items[i];
-      groups->items[i]->reader->is_fed_through_window = true;
-    }
-  for (size_t i = 0; i < groups->count; i++)
-    if (should_feed(groups->items[i]))
-      groups->items[i]->reader->producer = groups->items[i];
-}
-
-/* ---- Running --------------------------------------------------------------------------------- */
 
 typedef struct {
   const td_product *product; /* one of these two */
   const td_map *map;
+  const td_buffer *out;
 } chain_stage;
 
-/* Scratch holds two bands, which the stages take turns to write, and then the stages' own. */
+/* What lies between the first two stages, if the second is fed through its window. */
+typedef struct {
+  int64_t lines; /* 0 if there is no ring */
+  size_t offset; /* in scratch */
+  td_window_axis down;
+  int64_t height; /* of the image that passes through it */
+  size_t width;
+} line_ring;
+
+/* Scratch holds two bands, which the stages take turns to write, any ring, and then the stages'
+ * own. With a ring, each image is a matrix. */
 typedef struct {
   td_step step;
-  chain_stage stages[MAX_STAGES];
+  chain_stage stages[TD_MAX_STAGES];
   size_t stage_count;
   size_t matrices, rows; /* for each request, and for each matrix */
   size_t band_rows, band_size;
-  size_t band_unit; /* a band has a multiple of these rows: whole tiles, or whole lines */
-
-  /* If the second stage is fed through its window: that window down the image, and its images. */
-  bool has_window;
-  td_window_axis window;
-  struct {
-    int64_t height, width;
-  } input, output;
+  size_t band_unit; /* a band has a multiple of these rows, which fill every stage's tiles, */
+  bool has_lines;   /* or else are one line of an image */
+  line_ring ring;
+  size_t own_scratch_size;
 } chain_step;
+
+/* ---- Running --------------------------------------------------------------------------------- */
 
 typedef struct {
   const chain_step *chain;
   const td_frame *frame;
-  size_t band_rows, bands;
+  size_t task_rows, tasks; /* for each matrix */
 } chain_job;
 
-/* The rows of the first stage that the windows of a band of the second one reach. */
-static td_band reach_of(const chain_step *chain, td_band band) {
-  const td_window_axis *window = &chain->window;
-  int64_t line = (int64_t)band.first_row / chain->output.width;
-  int64_t lines = (int64_t)band.rows / chain->output.width;
-  int64_t image = line / chain->output.height;
-  int64_t top = line % chain->output.height * window->stride - window->pad_low;
-  int64_t bottom = top + (lines - 1) * window->stride + (window->size - 1) * window->dilation;
-  int64_t first = td_clamp(top, chain->input.height);
-  int64_t end = td_clamp(bottom + 1, chain->input.height);
-  band.first_row = (size_t)((image * chain->input.height + first) * chain->input.width);
-  band.rows = (size_t)((end - first) * chain->input.width);
-  return band;
+typedef struct {
+  const chain_step *chain;
+  td_frame frame;
+  size_t request, matrix; /* the matrix is counted within its request */
+  int64_t next_line;      /* for the ring */
+} chain_task;
+
+/* Rows are counted within their request, though a product counts them within each matrix. */
+static void run_stage(const chain_task *task, size_t index, size_t first_row, size_t rows) {
+  const td_product *product = task->chain->stages[index].product;
+  const td_map *map = task->chain->stages[index].map;
+  char *scratch = task->frame.bands + task->chain->own_scratch_size;
+  if (product) {
+    td_band band = {task->request, td_quotient(first_row, product->rows),
+                    td_remainder(first_row, product->rows), rows};
+    product->kind->run_band(product, &task->frame, band, scratch);
+  } else {
+    td_map_region region = {task->request, first_row, rows, 0, map->columns, NULL};
+    td_run_map(map, &task->frame, region, scratch);
+  }
 }
 
-static void run_stage(const chain_stage *stage, const td_frame *frame, td_band band,
-                      char *scratch) {
-  if (stage->product)
-    stage->product->kind->run_band(stage->product, frame, band, scratch);
-  else
-    td_run_map(
-        stage->map, frame,
-        (td_map_region){band.request, band.first_row, band.rows, 0, stage->map->columns, NULL},
-        scratch);
+/* Makes those lines that some lines of the second stage reach, and that the ring still lacks. */
+static void fill_ring(chain_task *task, size_t first_line, size_t lines) {
+  const line_ring *ring = &task->chain->ring;
+  size_t image_rows = (size_t)ring->height * ring->width;
+  size_t image_start = (task->request * task->chain->matrices + task->matrix) * image_rows;
+  int64_t top = (int64_t)first_line * ring->down.stride - ring->down.pad_low;
+  int64_t end = td_clamp(top + td_lines_reached(&ring->down, (int64_t)lines), ring->height);
+  if (task->next_line < top)
+    task->next_line = top;
+  while (task->next_line < end) {
+    size_t line = (size_t)task->next_line;
+    size_t place = line % (size_t)ring->lines;
+    size_t count = td_min((size_t)end - line, (size_t)ring->lines - place);
+    task->frame.band_rows[0] = image_start + (line - place) * ring->width;
+    run_stage(task, 0, task->matrix * image_rows + line * ring->width, count * ring->width);
+    task->next_line += (int64_t)count;
+  }
+  task->frame.band_rows[0] = image_start;
 }
 
-/* A product counts rows within each of its matrices, and a map within each request. */
-static void run_band(void *context, size_t task, size_t thread_index) {
+static void run_band(chain_task *task, size_t row, size_t rows) {
+  const chain_step *chain = task->chain;
+  size_t first_row = task->matrix * chain->rows + row;
+  if (chain->ring.lines)
+    fill_ring(task, row / chain->band_unit, rows / chain->band_unit);
+  for (size_t i = chain->ring.lines ? 1 : 0; i < chain->stage_count; i++) {
+    const td_buffer *out = chain->stages[i].out;
+    if (out->storage == TD_IN_BAND)
+      task->frame.band_rows[out->band] = task->request * chain->matrices * chain->rows + first_row;
+    run_stage(task, i, first_row, rows);
+  }
+}
+
+static void run_task(void *context, size_t index, size_t thread_index) {
   const chain_job *job = context;
   const chain_step *chain = job->chain;
-  size_t matrix = task / job->bands;
-  size_t row = task % job->bands * job->band_rows;
-  td_band whole = {.request = matrix / chain->matrices,
-                   .first_row = matrix % chain->matrices * chain->rows + row,
-                   .rows = td_min(chain->rows - row, job->band_rows)};
-  td_frame frame = *job->frame;
-  frame.bands = td_scratch(&frame, thread_index);
-  for (size_t i = 0; i < chain->stage_count; i++) {
-    const td_product *product = chain->stages[i].product;
-    bool makes_lines = i == 0 && chain->has_window;
-    td_band band = makes_lines ? reach_of(chain, whole) : whole;
-    size_t request_rows = makes_lines ? product->rows : chain->matrices * chain->rows;
-    frame.band_rows[i % 2] = band.request * request_rows + band.first_row;
-    if (product) {
-      band.item = td_quotient(band.first_row, product->rows);
-      band.first_row -= band.item * product->rows;
-    }
-    run_stage(&chain->stages[i], &frame, band, frame.bands + 2 * chain->band_size);
-  }
+  size_t matrix = index / job->tasks;
+  chain_task task = {chain, *job->frame, matrix / chain->matrices, matrix % chain->matrices, 0};
+  task.frame.bands = td_scratch(job->frame, thread_index);
+  size_t row = index % job->tasks * job->task_rows;
+  for (size_t end = td_min(row + job->task_rows, chain->rows); row < end; row += chain->band_rows)
+    run_band(&task, row, td_min(end - row, chain->band_rows));
+}
+
+/* For each matrix. A task is one band of tiles, but as many bands of lines as it can be, because
+ * neighbouring tasks both make or fetch the lines between them. */
+static size_t count_tasks(const chain_step *chain, size_t matrices, size_t threads) {
+  size_t bands = td_divide_up(chain->rows, chain->band_rows);
+  if (!chain->has_lines)
+    return matrices == 1 ? td_round_up(bands, threads) : bands;
+  double matrix_ns = td_step_cost_ns(&chain->step) / (double)chain->matrices;
+  size_t tasks = (size_t)(matrix_ns / LONGEST_TASK_NS) + 1;
+  while (matrices * tasks % threads != 0 && matrices * tasks < MANY_TASKS * threads)
+    tasks++;
+  return tasks;
 }
 
 static bool run_chain(const td_step *step, const td_frame *frame, td_error *err) {
   const chain_step *chain = (const chain_step *)step;
   size_t matrices = frame->requests * chain->matrices;
-  size_t bands = td_divide_up(chain->rows, chain->band_rows);
-  if (matrices == 1)
-    bands = td_round_up(bands, td_pool_threads(frame->pool));
-  chain_job job = {chain, frame, td_round_up(td_divide_up(chain->rows, bands), chain->band_unit),
+  size_t tasks = count_tasks(chain, matrices, td_pool_threads(frame->pool));
+  chain_job job = {chain, frame, td_round_up(td_divide_up(chain->rows, tasks), chain->band_unit),
                    0};
-  job.bands = td_divide_up(chain->rows, job.band_rows);
-  return td_run_tasks(step, frame, matrices * job.bands, run_band, &job, err);
+  job.tasks = td_divide_up(chain->rows, job.task_rows);
+  return td_run_tasks(step, frame, matrices * job.tasks, run_task, &job, err);
 }
 
 /* ---- Planning -------------------------------------------------------------------------------- */
 
 static size_t row_bytes(const td_group *group) {
-  return row_length(group->shape) * td_dtype_size(group->root->type.dtype);
+  return td_row_length(group->shape) * td_dtype_size(group->root->type.dtype);
 }
 
-/* Each image is then a matrix, and a band is whole lines of it. */
-static void fit_bands_to_window(chain_step *chain, const td_node *convolution) {
-  const td_type *input = &convolution->operands[0]->type;
-  chain->has_window = true;
-  chain->window = convolution->convolution->window[0];
-  chain->input.height = input->dims[1];
-  chain->input.width = input->dims[2];
-  chain->output.height = convolution->type.dims[1];
-  chain->output.width = convolution->type.dims[2];
-  chain->rows = (size_t)(chain->output.height * chain->output.width);
-  chain->band_unit = (size_t)chain->output.width;
-  chain->band_rows = lines_in_band(convolution) * chain->band_unit;
+static size_t common_multiple(size_t a, size_t b) {
+  size_t multiple = a;
+  while (multiple % b)
+    multiple += a;
+  return multiple;
 }
 
-static bool fit_bands_to_tiles(td_planner *planner, chain_step *chain, const td_group *last,
-                               size_t widest_row) {
-  chain->rows = 1;
-  chain->band_unit = 1;
-  for (const td_group *group = last; group; group = group->producer) {
-    if (!group->product)
-      continue;
-    const td_product_method *method = td_plan_method(planner, group->product);
-    if (!method)
-      return false;
-    chain->rows = td_max(chain->rows, matrix_rows(group));
-    chain->band_unit = td_max(chain->band_unit, method->tile_rows);
+/* What the stages ask of their bands. */
+typedef struct {
+  size_t matrix_rows, tile_rows;
+  size_t widest_row;         /* in bytes, of the values that go from stage to stage row for row */
+  const td_group *depthwise; /* the first such stage, or NULL */
+} band_needs;
+
+static bool survey_stages(td_planner *planner, const td_group *last, band_needs *needs) {
+  *needs = (band_needs){.matrix_rows = 1, .tile_rows = 1, .widest_row = 1};
+  for (const td_group *group = last; group && !td_feeds_window(group); group = group->producer) {
+    if (group != last)
+      needs->widest_row = td_max(needs->widest_row, row_bytes(group));
+    needs->matrix_rows = td_max(needs->matrix_rows, td_matrix_rows(group));
+    if (group->product && td_runs_as_depthwise(group->product)) {
+      needs->depthwise = group;
+    } else if (group->product) {
+      const td_product_method *method = td_plan_method(planner, group->product);
+      if (!method)
+        return false;
+      needs->tile_rows = common_multiple(needs->tile_rows, method->tile_rows);
+    }
   }
-  size_t unit = chain->band_unit;
-  chain->band_rows =
-      td_max(BAND_BYTES / widest_row / unit * unit, td_round_up(SHORTEST_BAND, unit));
   return true;
 }
 
+static void fit_bands_to_tiles(chain_step *chain, const band_needs *needs) {
+  size_t unit = needs->tile_rows;
+  chain->band_unit = unit;
+  size_t fewest = needs->widest_row * TALL_BAND <= LARGEST_BAND ? TALL_BAND : TD_SHORTEST_BAND;
+  chain->band_rows =
+      td_max(BAND_BYTES / needs->widest_row / unit * unit, td_round_up(fewest, unit));
+}
+
+/* The depthwise kernel is fastest on whole pairs of lines. A band has as few of those as nearly
+ * fill the other stages' tiles. */
+static void fit_bands_to_lines(chain_step *chain, const band_needs *needs, size_t line_length) {
+  size_t pair = TD_STRIP_LINES * line_length;
+  size_t rows = td_round_up(TD_SHORTEST_BAND, pair);
+  while (td_round_up(rows, needs->tile_rows) - rows > rows / MOST_UNUSED &&
+         (rows + pair) * needs->widest_row <= LARGEST_BAND)
+    rows += pair;
+  chain->has_lines = true;
+  chain->band_unit = line_length;
+  chain->band_rows = rows;
+}
+
+/* Returns its size in bytes. */
+static size_t plan_ring(chain_step *chain, const td_node *convolution) {
+  const int64_t *input = convolution->operands[0]->type.dims;
+  line_ring *ring = &chain->ring;
+  *ring = (line_ring){.offset = 2 * chain->band_size,
+                      .down = convolution->convolution->window[0],
+                      .height = input[1],
+                      .width = (size_t)input[2]};
+  int64_t band_lines = (int64_t)(chain->band_rows / chain->band_unit);
+  ring->lines = td_clamp(td_lines_reached(&ring->down, band_lines), ring->height);
+  chain->rows /= (size_t)input[0];
+  return td_round_up((size_t)(ring->lines * input[2] * input[3]) * sizeof(float), TD_ALIGNMENT);
+}
+
+/* 0 unless a stage is a depthwise convolution of images with several lines. */
+static size_t find_line_length(const band_needs *needs) {
+  const td_type *image = needs->depthwise ? needs->depthwise->shape : NULL;
+  return image && image->rank > 3 ? (size_t)image->dims[image->rank - 2] : 0;
+}
+
 static bool size_bands(td_planner *planner, chain_step *chain, const td_group *last) {
-  size_t all_rows = td_type_elements(last->shape) / row_length(last->shape);
-  size_t widest_row = 1; /* in bytes, of the values that go from stage to stage row for row */
-  const td_node *windowed = NULL;
-  for (const td_group *group = last; group; group = group->producer) {
-    chain->stage_count++;
-    if (group->is_fed_through_window)
-      windowed = group->product;
-    if (group != last && !feeds_window(group))
-      widest_row = td_max(widest_row, row_bytes(group));
-  }
-  if (windowed)
-    fit_bands_to_window(chain, windowed);
-  else if (!fit_bands_to_tiles(planner, chain, last, widest_row))
+  band_needs needs;
+  if (!survey_stages(planner, last, &needs))
     return false;
-  chain->matrices = all_rows / chain->rows;
-  size_t size = td_max(chain->band_rows * widest_row, windowed ? WINDOW_BAND_BYTES : 0);
-  chain->band_size = td_round_up(size, TD_ALIGNMENT);
+  size_t line_length = find_line_length(&needs);
+  bool has_ring = needs.depthwise && needs.depthwise->is_fed_through_window;
+  bool lines_fit = TD_STRIP_LINES * line_length * needs.widest_row <= LARGEST_BAND;
+  if (line_length && (lines_fit || has_ring))
+    fit_bands_to_lines(chain, &needs, line_length);
+  else
+    fit_bands_to_tiles(chain, &needs);
+  chain->rows = needs.matrix_rows;
+  chain->band_size = td_round_up(chain->band_rows * needs.widest_row, TD_ALIGNMENT);
+  chain->own_scratch_size = 2 * chain->band_size;
+  if (has_ring)
+    chain->own_scratch_size += plan_ring(chain, needs.depthwise->product);
+  chain->matrices = td_type_elements(last->shape) / td_row_length(last->shape) / chain->rows;
   return true;
 }
 
@@ -283,11 +250,14 @@ static void add_costs(td_step *whole, const td_step *part) {
 
 static bool plan_product_stage(td_planner *planner, chain_step *chain, const td_group *group,
                                td_buffer *out, chain_stage *stage) {
-  stage->product = td_prepare_product(planner, group, out);
-  if (!stage->product)
+  td_product *product = td_prepare_product(planner, group, out);
+  if (!product)
     return false;
-  td_plan_scratch(planner, 2 * chain->band_size + td_product_scratch_size(stage->product));
-  add_costs(&chain->step, &stage->product->step);
+  if (group->is_fed_through_window)
+    td_read_input_from_ring(product, (size_t)chain->ring.lines);
+  stage->product = product;
+  td_plan_scratch(planner, chain->own_scratch_size + td_product_scratch_size(product));
+  add_costs(&chain->step, &product->step);
   return true;
 }
 
@@ -296,7 +266,7 @@ static bool plan_map_stage(td_planner *planner, chain_step *chain, const td_grou
   stage->map = td_compile_map(planner, group, &group->members, NULL, out);
   if (!stage->map)
     return false;
-  td_plan_scratch(planner, 2 * chain->band_size + stage->map->scratch_size);
+  td_plan_scratch(planner, chain->own_scratch_size + stage->map->scratch_size);
   add_costs(&chain->step, &(td_step){.origin = group->root->origin,
                                      .is_reference = stage->map->uses_reference,
                                      .flushes_subnormals = stage->map->flushes_subnormals,
@@ -305,24 +275,39 @@ static bool plan_map_stage(td_planner *planner, chain_step *chain, const td_grou
   return true;
 }
 
+/* A map reads each block before it writes it. So it can keep to the band that it reads, which
+ * leaves more of the cache to weights. */
+static void choose_band(const chain_step *chain, const td_group *group, const td_buffer *input,
+                        td_buffer *out) {
+  bool is_in_place = input && !group->product && out->row_size == input->row_size;
+  if (input)
+    out->band = is_in_place ? input->band : 1 - input->band;
+  out->life.offset = td_feeds_window(group) ? chain->ring.offset : out->band * chain->band_size;
+}
+
 /* Plans the stages before this one too. */
 static bool plan_stage(td_planner *planner, chain_step *chain, const td_group *group,
                        size_t index) {
   if (group->producer && !plan_stage(planner, chain, group->producer, index - 1))
     return false;
   td_buffer *out = td_plan_write(planner, group->root, 0);
-  if (out && index + 1 < chain->stage_count) {
+  if (!out)
+    return false;
+  bool is_last = index + 1 == chain->stage_count;
+  if (!is_last) {
     out->storage = TD_IN_BAND;
     out->read_only = true;
-    out->band = index % 2;
-    out->life.offset = out->band * chain->band_size;
     out->row_size = row_bytes(group);
   }
   if (group->producer) /* its band was counted as written and as read, but never leaves the cache */
     chain->step.bytes -= 2.0 * (double)td_type_bytes(&group->producer->root->type);
-  if (group->product)
-    return plan_product_stage(planner, chain, group, out, &chain->stages[index]);
-  return plan_map_stage(planner, chain, group, out, &chain->stages[index]);
+  chain_stage *stage = &chain->stages[index];
+  stage->out = out;
+  bool ok = group->product ? plan_product_stage(planner, chain, group, out, stage)
+                           : plan_map_stage(planner, chain, group, out, stage);
+  if (ok && !is_last)
+    choose_band(chain, group, index ? chain->stages[index - 1].out : NULL, out);
+  return ok;
 }
 
 bool td_plan_chain(td_planner *planner, const td_group *last) {
@@ -330,6 +315,8 @@ bool td_plan_chain(td_planner *planner, const td_group *last) {
   if (!chain)
     return false;
   chain->step = (td_step){.run = run_chain, .kernel = "chain"};
+  for (const td_group *group = last; group; group = group->producer)
+    chain->stage_count++;
   return size_bands(planner, chain, last) &&
          plan_stage(planner, chain, last, chain->stage_count - 1) &&
          td_plan_add(planner, &chain->step);
