@@ -3,6 +3,7 @@
 import math
 
 from tests.differential import (
+    depthwise_cases,
     elementwise_cases,
     indexing_cases,
     library_cases,
@@ -172,6 +173,7 @@ WEIGHTS: dict[Step, float] = {
     branch: 1.5,
     **elementwise_cases.WEIGHTS,
     **products_cases.WEIGHTS,
+    **depthwise_cases.WEIGHTS,
     **indexing_cases.WEIGHTS,
     **reductions_cases.WEIGHTS,
     **library_cases.WEIGHTS,
