@@ -220,6 +220,7 @@ static size_t find_line_length(const band_needs *needs) {
 }
 
 static bool size_bands(td_planner *planner, chain_step *chain, const td_group *last) {
+  size_t all_rows = td_type_elements(last->shape) / td_row_length(last->shape);
   band_needs needs;
   if (!survey_stages(planner, last, &needs))
     return false;
@@ -235,7 +236,7 @@ static bool size_bands(td_planner *planner, chain_step *chain, const td_group *l
   chain->own_scratch_size = 2 * chain->band_size;
   if (has_ring)
     chain->own_scratch_size += plan_ring(chain, needs.depthwise->product);
-  chain->matrices = td_type_elements(last->shape) / td_row_length(last->shape) / chain->rows;
+  chain->matrices = all_rows / chain->rows;
   return true;
 }
 
@@ -315,7 +316,8 @@ bool td_plan_chain(td_planner *planner, const td_group *last) {
   if (!chain)
     return false;
   chain->step = (td_step){.run = run_chain, .kernel = "chain"};
-  for (const td_group *group = last; group; group = group->producer)
+  chain->stage_count = 1;
+  for (const td_group *group = last->producer; group; group = group->producer)
     chain->stage_count++;
   return size_bands(planner, chain, last) &&
          plan_stage(planner, chain, last, chain->stage_count - 1) &&
