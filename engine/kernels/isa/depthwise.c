@@ -7,6 +7,13 @@
 
 #define FOR_EACH(index, count) TD_UNROLL for (size_t index = 0; (index) < (count); (index)++)
 
+/* A row has more inputs than TD_UNROLL lets gcc unroll. */
+#if defined(__clang__) || defined(TD_COMPACT_KERNELS)
+#define UNROLL_ROW TD_UNROLL
+#else
+#define UNROLL_ROW _Pragma("GCC unroll 32")
+#endif
+
 enum {
   TILE_LINES = TD_PANEL_VECTORS > 2 ? TD_STRIP_LINES : 1, /* with 32 registers, or with 16 */
   LARGE_WINDOW = 64, /* taps, above which sums are made in subtotals of about half as many */
@@ -63,7 +70,8 @@ TD_INLINE void add_row(const td_strip *strip, tile_shape shape, tile *t, size_t 
     t->weights[first + i] = advance(t->weights[first + i], strip->channels * sizeof(float));
   }
   size_t count = (shape.pixels - 1) * shape.stride + shape.width;
-  _Pragma("GCC unroll 32") for (size_t at = 0; at < count; at++) {
+  UNROLL_ROW
+  for (size_t at = 0; at < count; at++) {
     td_vec x = load_channels(shape, t, t->inputs[at] + t->channel);
     FOR_EACH(i, end - first) FOR_EACH(pixel, shape.pixels) {
       size_t tap = at - pixel * shape.stride; /* wraps round, left of the window */
