@@ -6,6 +6,7 @@
 #include "engine/base/error.h"
 #include "engine/passes/products.h"
 #include "engine/passes/softmax.h"
+#include "engine/passes/winograd_choice.h"
 
 /* What the users of a node ask of it. */
 typedef struct {
@@ -109,7 +110,7 @@ static void note_product_input(const fuser *f, td_group *group, td_node *value) 
 /* Whether every kind of step that could run the product can keep its sums in scratch. */
 static bool can_sum_in_scratch(const td_node *product) {
   return td_has_narrow_operands(product) ||
-         (product->kind == TD_NODE_CONVOLVE && product->convolution->groups > 1);
+         (product->kind == TD_NODE_CONVOLVE && !td_choose_winograd(product));
 }
 
 /* Other steps keep their sums in the root's buffer, whose elements must be of the sums' size. */

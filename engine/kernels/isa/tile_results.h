@@ -147,20 +147,12 @@ TD_INLINE void store_as_bytes(const tile *t, const td_panel_call *panel, f32_til
 
 /* ---- Results in floats ----------------------------------------------------------------------- */
 
-/* A CPU that multiplies bf16 can round to it too. */
-TD_INLINE td_bits round_to_bf16(td_vec x) {
-#ifdef TD_HAS_BF16_PRODUCTS
-  if (SUMS_ARE_F32)
-    return td_round_to_bf16(x);
-#endif
-  return td_truncate(td_encode_bf16(x), sizeof(float), sizeof(td_bf16_bits));
-}
-
 TD_INLINE void store_as_bf16(const tile *t, const td_panel_call *panel, f32_tile x) {
   size_t stride = panel->destination_stride;
   char *first = (char *)panel->destination + t->first_row * stride;
   FOR_EACH_SUM(t) {
-    td_bits codes = round_to_bf16(x[row][vector]);
+    /* A CPU that multiplies bf16 can round to it too. */
+    td_bits codes = td_results_in_bf16(x[row][vector], SUMS_ARE_F32);
     td_store_halves(first + row * stride + vector * TD_VECTOR_BYTES / 2, codes,
                     lanes_in(t, vector));
   }

@@ -257,6 +257,8 @@ static size_t lay_out_scratch(td_product *product) {
   size_t tiles = td_min(td_divide_up(line_length, tile), LONGEST_STRIP);
   if (product->map)
     tiles = td_min(tiles, td_divide_up(CACHED_RESULTS, strip->lines * tile * strip->channels));
+  strip->stores_bf16 = product->narrowing != NULL;
+  product->sums_in_scratch &= !strip->stores_bf16;
   strip->pixels = tiles * tile;
   strip->input_stride = (strip->pixels + TD_WIDEST_TILE - 2) * strip->stride + strip->width;
   size_t rows = strip->height + (strip->lines - 1) * strip->shift;
@@ -274,6 +276,7 @@ const td_product_kind td_depthwise_kind = {
     .name_with_map = "depthwise+map",
     .size = sizeof(depthwise_step),
     .can_sum_in_scratch = true,
+    .can_store_bf16 = true,
     .plan = plan_depthwise,
     .lay_out_scratch = lay_out_scratch,
     .run = run_depthwise,

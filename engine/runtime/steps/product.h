@@ -50,6 +50,7 @@ struct td_product_kind {
   const char *name, *name_with_epilogue, *name_with_map;
   size_t size; /* of its struct */
   bool can_sum_in_scratch;
+  bool can_store_bf16; /* even from operands in f32, though then with no residual */
 
   /* Sets rows, sums_at_once and the kind's own fields, and declares the operands' buffers. */
   bool (*plan)(td_planner *planner, const td_node *node, td_product *product);

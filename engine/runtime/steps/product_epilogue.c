@@ -105,8 +105,9 @@ static bool read_residual(td_planner *planner, td_node *residual, td_product *pr
   return buffer || !residual;
 }
 
-static bool ends_in_bf16(td_epilogue_matcher m) {
-  take_residual(&m);
+static bool ends_in_bf16(td_epilogue_matcher m, bool may_have_residual) {
+  if (may_have_residual)
+    take_residual(&m);
   match_clamp(&m, &(td_epilogue){0});
   return td_take_op(&m, TD_OP_CONVERT) && m.value->type.dtype == TD_BF16 &&
          m.taken == m.group->members.count;
@@ -120,7 +121,7 @@ static bool plan_ending(td_planner *planner, td_epilogue_matcher *m, td_product 
   if (can_narrow && td_find_requantising(*m, product, &steps))
     return td_fold_requantising(planner, &steps, m->group->root->type.dtype, product) &&
            read_residual(planner, steps.residual, product, out);
-  if (can_narrow && ends_in_bf16(*m))
+  if ((can_narrow || product->kind->can_store_bf16) && ends_in_bf16(*m, can_narrow))
     product->narrowing = &to_bf16;
   /* Without a narrowing, the kernel has one stride for its sums and its residual. So the sums must
    * then go to out. */

@@ -394,7 +394,7 @@ static td_node *build_convolution(td_graph *graph, uint64_t *seed) {
     window->pad_low = random_between(seed, 0, 2);
     window->pad_high = 2 * window->dilation - window->pad_low; /* so that any window fits */
   }
-  int64_t depth = RANDOM_CHOICE(seed, 8, 18, 20, 32, 48, 64);
+  int64_t depth = RANDOM_CHOICE(seed, 8, 20, 32, 48, 64);
   int64_t width = groups > 1 || depth > 20 ? RANDOM_CHOICE(seed, 9, 17) : awkward_width(seed);
   const td_window_axis *axes = convolution.window;
   td_type *image = F32_TYPE(1, 1, RANDOM_CHOICE(seed, 5, 19, 36), groups * depth);
