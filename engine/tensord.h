@@ -239,6 +239,18 @@ typedef struct {
   size_t max_queue_size;       /* default 1,024 */
 } td_scheduling;
 
+/* How far the operands of f32 matrix products and convolutions may be rounded, for speed. A product
+ * stays as it is where the CPU or its shape would make that no faster. */
+typedef enum {
+  TD_PRECISION_F32,  /* not at all */
+  TD_PRECISION_BF16, /* to bf16; sums stay f32 */
+  TD_PRECISION_INT8, /* to 8 bits, if the weights are constant; inputs are scaled in each request */
+  TD_PRECISION_COUNT,
+} td_precision;
+
+/* "f32", "bf16" and "int8", and then NULL. */
+extern const char *const td_precision_names[TD_PRECISION_COUNT + 1];
+
 typedef struct {
   /* NULL, or one entry for each input of the program. An entry with data binds that input: the
    * data, which need not be aligned, is copied, and the input leaves the model's signature. */
@@ -246,10 +258,9 @@ typedef struct {
   td_scheduling scheduling;
   size_t max_plans;            /* cached for a program with dynamic shapes; default 64 */
   uint64_t compile_timeout_ms; /* default 60,000 */
-  /* Rounds the operands of f32 products to bf16, where the CPU and the shapes make that
-   * faster. Sums stay f32. */
-  bool round_to_bf16;
-  bool reference; /* run everything on the reference evaluator */
+  td_precision precision;
+  bool round_to_bf16; /* stands for TD_PRECISION_BF16, unless precision is set */
+  bool reference;     /* run everything on the reference evaluator */
   /* In place of weights, tensors from td_tensor_alloc that are not copied. The model takes over an
    * entry's data and leaves NULL there. After a failure the caller frees those that are left. */
   td_tensor *moved_weights;
@@ -313,6 +324,18 @@ typedef void td_step_visitor(void *context, const td_step_report *step);
  * flops and bytes are for one run. Callable from any thread. */
 TD_NODISCARD bool td_model_list_steps(td_model *model, const td_tensor *inputs,
                                       td_step_visitor *visit, void *context, td_error *err);
+
+/* The matrix products and convolutions of a plan, and those of them that multiply bf16 or small
+ * integers, whether the program or the model's precision asked for it. One in a loop counts once.
+ */
+typedef struct {
+  size_t products, narrow_products;
+  double flops, narrow_flops;
+} td_product_counts;
+
+/* Compiles as td_model_prepare does. Callable from any thread. */
+TD_NODISCARD bool td_model_count_products(td_model *model, const td_tensor *inputs,
+                                          td_product_counts *counts, td_error *err);
 
 typedef struct {
   uint64_t deadline_ns; /* on the td_now_ns clock; default: none */

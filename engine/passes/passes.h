@@ -6,9 +6,13 @@
 #include "engine/kernels/kernels.h"
 
 /* Runs every pass over a graph and its bodies. Results keep their types. Integer results keep
- * their values; float results may be rounded differently, as docs/architecture.md lists. With
- * round_to_bf16, f32 products with constant weights take bf16 operands if kernels has those. */
-TD_NODISCARD bool td_optimise(td_graph *graph, const td_kernels *kernels, bool round_to_bf16,
+ * their values; float results may be rounded differently, as docs/architecture.md lists, and as
+ * far as precision allows. */
+TD_NODISCARD bool td_optimise(td_graph *graph, const td_kernels *kernels, td_precision precision,
                               td_error *err);
+
+/* Adds the products of an optimised graph and its bodies to *counts. */
+TD_NODISCARD bool td_count_products(const td_graph *graph, td_product_counts *counts,
+                                    td_error *err);
 
 #endif

@@ -282,8 +282,12 @@ static const pass passes[] = {
     {.rules = td_narrow_rules},
 };
 
-bool td_optimise(td_graph *graph, const td_kernels *kernels, bool round_to_bf16, td_error *err) {
-  td_rewriter start = {.graph = graph, .kernels = kernels, .round_to_bf16 = round_to_bf16};
+bool td_optimise(td_graph *graph, const td_kernels *kernels, td_precision precision,
+                 td_error *err) {
+  td_rewriter start = {.graph = graph,
+                       .kernels = kernels,
+                       .precision = precision,
+                       .round_to_bf16 = precision == TD_PRECISION_BF16};
   for (size_t i = 0; i < TD_COUNT_OF(passes) && td_graph_ok(graph, err); i++)
     if (!passes[i].is_for_loops || graph->store->has_loops)
       walk_graph(&(graph_walk){.rewriter = start,

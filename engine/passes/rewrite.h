@@ -19,7 +19,8 @@ typedef struct {
   td_graph *graph; /* where to build */
   td_table users;  /* of rewritten nodes, by id */
   const td_kernels *kernels;
-  bool round_to_bf16;
+  td_precision precision;
+  bool round_to_bf16;   /* the precision is bf16 */
   bool in_loop;         /* graph is the body of a while */
   td_counting counting; /* of that loop; its counter is NULL unless there is one */
   bool on_reference;    /* graph is, or lies in, a combiner or a comparator, which get no plan */
@@ -33,7 +34,7 @@ typedef struct {
 
 /* Each list ends in a NULL apply. */
 extern const td_rule td_simplify_rules[], td_expand_rules[], td_layout_rules[], td_absorb_rules[];
-extern const td_rule td_narrow_rules[];
+extern const td_rule td_quantise_rules[], td_narrow_rules[];
 extern const td_rule td_product_rules[], td_indexing_rules[], td_reduction_rules[];
 extern const td_rule td_loop_rules[];
 

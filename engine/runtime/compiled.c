@@ -57,7 +57,7 @@ static const td_plan *make_tuned_plan(td_bound_program *program, const td_tensor
   graph->store->deadline = deadline;
   const td_plan *plan = NULL;
   if (td_lower_for_key(program, key, graph, err) &&
-      td_optimise(graph, target.kernels, options->round_to_bf16, err))
+      td_optimise(graph, target.kernels, options->precision, err))
     plan = td_plan_graph(&target, graph, owner, err);
   td_graph_destroy(graph);
   return plan;

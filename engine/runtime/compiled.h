@@ -12,6 +12,7 @@
 typedef struct {
   const td_plan *plan;
   const td_tensor *key;
+  td_product_counts product_counts;
   size_t preferred_batch_size; /* the most requests that are worth running together */
   uint64_t estimated_ns;       /* for one request, from its steps; 0 if they cannot tell */
   _Atomic uint64_t typical_ns; /* measured for one request; 0 until then */
@@ -27,7 +28,8 @@ typedef struct {
 typedef struct {
   td_engine *engine;
   uint64_t timeout_ms;
-  bool round_to_bf16, reference; /* as in td_model_options */
+  td_precision precision;
+  bool reference; /* as in td_model_options */
 } td_compile_options;
 
 /* Compiles the plan for inputs that have been checked, and gives the caller its one reference.

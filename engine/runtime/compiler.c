@@ -6,6 +6,9 @@
 
 enum { DEFAULT_MAX_PLANS = 64 };
 
+const char *const td_precision_names[TD_PRECISION_COUNT + 1] = {
+    [TD_PRECISION_F32] = "f32", [TD_PRECISION_BF16] = "bf16", [TD_PRECISION_INT8] = "int8"};
+
 static td_compiled *compile_and_cache(td_compiler *compiler, const td_tensor *inputs,
                                       td_deadline *deadline, td_error *err) {
   td_bring_forward(deadline, td_now_ns() + compiler->options.timeout_ms * 1000000);
@@ -66,6 +69,11 @@ static bool set_up(td_compiler *compiler, td_program *program, const td_model_op
   return true;
 }
 
+static td_precision precision_of(const td_model_options *options) {
+  bool is_set = options->precision != TD_PRECISION_F32;
+  return !is_set && options->round_to_bf16 ? TD_PRECISION_BF16 : options->precision;
+}
+
 td_compiler *td_compiler_create(td_engine *engine, td_program *program,
                                 const td_model_options *options, td_error *err) {
   td_arena arena = {0};
@@ -77,7 +85,7 @@ td_compiler *td_compiler_create(td_engine *engine, td_program *program,
   *compiler =
       (td_compiler){.options = {.engine = engine,
                                 .timeout_ms = td_compile_timeout_ms(options->compile_timeout_ms),
-                                .round_to_bf16 = options->round_to_bf16,
+                                .precision = precision_of(options),
                                 .reference = options->reference},
                     .arena = arena};
   sem_init(&compiler->may_compile, 0, 1);

@@ -29,7 +29,15 @@ static td_tensor read_tensor(const char *path) {
   return tensor;
 }
 
-static td_model *load(td_engine *engine, const char *path, bool round_to_bf16) {
+static td_precision find_precision(const char *name) {
+  for (td_precision precision = 0; precision < TD_PRECISION_COUNT; precision++)
+    if (strcmp(name, td_precision_names[precision]) == 0)
+      return precision;
+  fprintf(stderr, "there is no precision %s\n", name);
+  exit(2);
+}
+
+static td_model *load(td_engine *engine, const char *path, td_precision precision) {
   td_bytes file;
   require(td_file_read(path, SIZE_MAX, &file, &err));
   td_program *program =
@@ -37,7 +45,7 @@ static td_model *load(td_engine *engine, const char *path, bool round_to_bf16) {
   require(program);
   td_bytes_free(&file);
   td_model *model =
-      td_model_create(engine, program, &(td_model_options){.round_to_bf16 = round_to_bf16}, &err);
+      td_model_create(engine, program, &(td_model_options){.precision = precision}, &err);
   require(model);
   return model;
 }
@@ -79,7 +87,7 @@ int main(int count, char **arguments) {
                                strcmp(arguments[ISA], "best") ? arguments[ISA] : NULL};
   td_engine *engine = td_engine_create(&options, &err);
   require(engine);
-  td_model *model = load(engine, arguments[PROGRAM], strcmp(arguments[PRECISION], "bf16") == 0);
+  td_model *model = load(engine, arguments[PROGRAM], find_precision(arguments[PRECISION]));
   run(model, inputs, arguments[ANSWER]);
   while (reply_and_wait((double)(td_now_ns() - start) / 1e6)) {
     start = td_now_ns();
