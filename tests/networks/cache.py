@@ -43,6 +43,18 @@ class Network:
         return self.folder / "model.onnx"
 
     @property
+    def for_openvino(self) -> Path:
+        """What OpenVINO runs best. In int8 that is NNCF's form, made when it is first asked for."""
+        if not self.name.endswith("_int8"):
+            return self.onnx
+        path = self.folder / "model.openvino.xml"
+        if not path.exists():
+            original = self.name.removesuffix("_int8")
+            command = [sys.executable, "-m", "tests.networks.for_openvino", original, str(path)]
+            subprocess.run(command, cwd=ROOT, check=True, stdout=sys.stderr)
+        return path
+
+    @property
     def tolerance(self) -> float:
         return NARROW_TOLERANCE if self.name.endswith("_int8") else TOLERANCE
 
