@@ -267,6 +267,7 @@ typedef struct {
   const td_rule *rules;
   bool inlines;      /* short loops and tiny branches, once its rules have been applied to them */
   bool is_for_loops; /* it merges their counters, and is skipped if there are none */
+  bool is_for_int8;  /* and is skipped at any other precision */
 } pass;
 
 /* Each leaves the forms that the next one looks for. */
@@ -279,8 +280,15 @@ static const pass passes[] = {
     {.rules = td_expand_rules},
     {.rules = td_layout_rules},
     {.rules = td_absorb_rules},
+    {.rules = td_quantise_rules, .is_for_int8 = true},
     {.rules = td_narrow_rules},
 };
+
+static bool is_needed(const pass *candidate, const td_rewriter *rewriter) {
+  if (candidate->is_for_int8)
+    return rewriter->precision == TD_PRECISION_INT8;
+  return !candidate->is_for_loops || rewriter->graph->store->has_loops;
+}
 
 bool td_optimise(td_graph *graph, const td_kernels *kernels, td_precision precision,
                  td_error *err) {
@@ -289,7 +297,7 @@ bool td_optimise(td_graph *graph, const td_kernels *kernels, td_precision precis
                        .precision = precision,
                        .round_to_bf16 = precision == TD_PRECISION_BF16};
   for (size_t i = 0; i < TD_COUNT_OF(passes) && td_graph_ok(graph, err); i++)
-    if (!passes[i].is_for_loops || graph->store->has_loops)
+    if (is_needed(&passes[i], &start))
       walk_graph(&(graph_walk){.rewriter = start,
                                .source = graph,
                                .rules = passes[i].rules,

@@ -46,7 +46,8 @@ static uint64_t estimate_ns(const td_plan *plan) {
 /* The graph is needed only until it is planned, so it is not made in owner. */
 static const td_plan *make_tuned_plan(td_bound_program *program, const td_tensor *key,
                                       const td_compile_options *options, td_constants *constants,
-                                      const td_deadline *deadline, td_graph *owner, td_error *err) {
+                                      const td_deadline *deadline, td_graph *owner,
+                                      td_product_counts *counts, td_error *err) {
   td_target target = {.kernels = options->engine->kernels,
                       .pool = options->engine->pool,
                       .constants = constants,
@@ -57,7 +58,8 @@ static const td_plan *make_tuned_plan(td_bound_program *program, const td_tensor
   graph->store->deadline = deadline;
   const td_plan *plan = NULL;
   if (td_lower_for_key(program, key, graph, err) &&
-      td_optimise(graph, target.kernels, options->precision, err))
+      td_optimise(graph, target.kernels, options->precision, err) &&
+      td_count_products(graph, counts, err))
     plan = td_plan_graph(&target, graph, owner, err);
   td_graph_destroy(graph);
   return plan;
@@ -77,15 +79,17 @@ static td_compiled *compile_into(td_graph *owner, td_bound_program *program,
   if (!key)
     return NULL;
   td_plan_key_copy(&program->key_layout, inputs, key);
-  const td_plan *plan =
-      options->reference ? make_reference_plan(program, key, owner, err)
-                         : make_tuned_plan(program, key, options, constants, deadline, owner, err);
+  td_product_counts counts = {0};
+  const td_plan *plan = options->reference ? make_reference_plan(program, key, owner, err)
+                                           : make_tuned_plan(program, key, options, constants,
+                                                             deadline, owner, &counts, err);
   if (!plan)
     return NULL;
   td_compiled *compiled = TD_NEW(arena, td_compiled, 1, err);
   if (compiled)
     *compiled = (td_compiled){.plan = plan,
                               .key = key,
+                              .product_counts = counts,
                               .preferred_batch_size = find_preferred_batch_size(plan),
                               .estimated_ns = estimate_ns(plan),
                               .references = 1,

@@ -55,6 +55,13 @@ bool td_model_has_loops(td_model *model) {
   return model->compiler->has_loops;
 }
 
+/* The caller releases the result. */
+static td_compiled *compile_for(td_model *model, const td_tensor *inputs, td_error *err) {
+  if (!td_check_inputs(&model->compiler->program, inputs, err))
+    return NULL;
+  return td_compiler_get(model->compiler, inputs, &(td_deadline){0}, err);
+}
+
 static bool check_run_fits(td_model *model, const td_compiled *compiled, size_t soon_free,
                            td_error *err) {
   size_t needed = td_batch_bytes(&model->executor, compiled, 1);
@@ -67,9 +74,7 @@ static bool check_run_fits(td_model *model, const td_compiled *compiled, size_t 
 
 bool td_model_prepare(td_model *model, const td_tensor *inputs, bool is_expected, size_t soon_free,
                       td_error *err) {
-  if (!td_check_inputs(&model->compiler->program, inputs, err))
-    return false;
-  td_compiled *compiled = td_compiler_get(model->compiler, inputs, &(td_deadline){0}, err);
+  td_compiled *compiled = compile_for(model, inputs, err);
   if (!compiled)
     return false;
   if (is_expected) {
@@ -83,12 +88,20 @@ bool td_model_prepare(td_model *model, const td_tensor *inputs, bool is_expected
 
 bool td_model_list_steps(td_model *model, const td_tensor *inputs, td_step_visitor *visit,
                          void *context, td_error *err) {
-  if (!td_check_inputs(&model->compiler->program, inputs, err))
-    return false;
-  td_compiled *compiled = td_compiler_get(model->compiler, inputs, &(td_deadline){0}, err);
+  td_compiled *compiled = compile_for(model, inputs, err);
   if (!compiled)
     return false;
   td_list_steps(compiled->plan, visit, context);
+  td_compiled_release(compiled);
+  return true;
+}
+
+bool td_model_count_products(td_model *model, const td_tensor *inputs, td_product_counts *counts,
+                             td_error *err) {
+  td_compiled *compiled = compile_for(model, inputs, err);
+  if (!compiled)
+    return false;
+  *counts = compiled->product_counts;
   td_compiled_release(compiled);
   return true;
 }
@@ -100,9 +113,7 @@ bool td_model_recent_inputs(td_model *model, td_inputs_visitor *visit, void *con
 
 bool td_model_run(td_model *model, const td_tensor *inputs, td_tensor *outputs,
                   const td_run_options *options, td_error *err) {
-  if (!td_check_inputs(&model->compiler->program, inputs, err))
-    return false;
-  td_compiled *compiled = td_compiler_get(model->compiler, inputs, &(td_deadline){0}, err);
+  td_compiled *compiled = compile_for(model, inputs, err);
   if (!compiled)
     return false;
   td_request request = {

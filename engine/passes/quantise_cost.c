@@ -1,0 +1,130 @@
+/* Which products are worth quantising. Times are rough, and in the unit of td_method_cost: that of
+ * one multiplication in an f32 product. */
+#include <math.h>
+
+#include "engine/graph/view.h"
+#include "engine/passes/narrow.h"
+#include "engine/passes/products.h"
+#include "engine/passes/quantise.h"
+
+/* What quantising adds to a product. */
+enum {
+  INPUT_COST = 24,    /* for each element: finding its range, and rounding it */
+  ROW_COST = 1000,    /* for each range */
+  RESULT_COST = 12,   /* for scaling each sum, which takes the epilogue out of the registers */
+  FIXED_COST = 40000, /* for starting further steps */
+};
+
+enum {
+  FETCH_COST = 3,     /* for each byte of weights, which a product of few rows waits for */
+  FEWEST_TERMS = 16,  /* in a tap. This leaves out depthwise convolutions, and those of an image */
+  WINOGRAD_SIDE = 32, /* the fewest channels and features for that method */
+  LONGEST_SEARCH = 64 /* nodes */
+};
+
+static const double winograd_share = 0.4; /* of a direct convolution's time */
+static const double worthwhile_share = 0.9;
+
+bool td_sums_within_rows(const td_node *product) {
+  for (int axis = 0; product->kind == TD_NODE_CONVOLVE && axis < product->type.rank - 2; axis++)
+    if (!td_window_is_trivial(&product->convolution->window[axis]))
+      return false;
+  return true;
+}
+
+/* ---- Weights --------------------------------------------------------------------------------- */
+
+/* A constant that x is computed from and that has a good share of its elements,
+ * or NULL. A matrix with none comes from a formula, as those for resizing do. */
+static const td_node *find_stored(const td_node *x, size_t elements, int *allowance) {
+  enum { MOST_PARTS = 16 };
+  if (x->kind == TD_NODE_CONSTANT)
+    return td_type_elements(&x->type) >= elements / MOST_PARTS ? x : NULL;
+  const td_node *found = NULL;
+  for (size_t i = 0; !found && i < x->operand_count && --*allowance >= 0; i++)
+    found = find_stored(x->operands[i], elements, allowance);
+  return found;
+}
+
+/* Such a matrix may run on the sparse kernel. A sample of its elements is enough to tell. */
+static bool is_mostly_zeros(td_graph *graph, const td_node *stored) {
+  enum { SAMPLES = 512, PRIME = 1000003 };
+  td_arena holder = {0};
+  td_error err;
+  const float *elements = td_read_constant(stored, &holder, &err);
+  if (!elements)
+    td_build_fail_with(graph, &err);
+  size_t count = td_type_elements(&stored->type), nonzeros = 0;
+  for (size_t i = 0; elements && i < SAMPLES; i++)
+    nonzeros += elements[i * PRIME % count] != 0;
+  td_arena_free(&holder);
+  return nonzeros < SAMPLES / 8;
+}
+
+/* ---- Times ----------------------------------------------------------------------------------- */
+
+static double time_of(const td_product_method *method, const td_product_form *form,
+                      double bytes_in_a_weight) {
+  double weights = (double)form->taps * (double)form->depth * (double)form->columns;
+  return fmax(td_method_cost(method, form), FETCH_COST * bytes_in_a_weight * weights);
+}
+
+static bool suits_winograd(const td_node *product, const td_product_form *form) {
+  bool suits = product->kind == TD_NODE_CONVOLVE && product->type.rank == 4 &&
+               product->convolution->groups == 1 &&
+               td_min(form->depth, form->columns) >= WINOGRAD_SIDE;
+  for (int axis = 0; suits && axis < 2; axis++) {
+    const td_window_axis *window = &product->convolution->window[axis];
+    suits = window->size == 3 && window->stride == 1 && window->dilation == 1;
+  }
+  return suits;
+}
+
+/* Of one matrix or group, as the later passes would have it run. */
+static double time_in_floats(const td_rewriter *rewriter, const td_node *product, td_dtype stored) {
+  const td_product_method *methods = rewriter->kernels->product_methods;
+  td_product_form form = td_form_of_product(product);
+  double bytes = fmin(td_dtypes[stored].bits / 8.0, sizeof(float));
+  double time = time_of(td_choose_method(methods, &form), &form, bytes);
+  if (stored == TD_F32 && suits_winograd(product, &form))
+    return winograd_share * time;
+  form.inputs = td_widened_from(product->operands[0]);
+  form.weights = td_widened_from(product->operands[1]);
+  const td_product_method *narrower = td_choose_method(methods, &form);
+  return narrower ? fmin(time, time_of(narrower, &form, bytes)) : time;
+}
+
+static double time_in_integers(const td_rewriter *rewriter, const td_node *product) {
+  const td_product_method *method = td_find_integer_method(rewriter, product, TD_U8, TD_I8);
+  if (!method)
+    method = td_find_integer_method(rewriter, product, TD_I16, TD_I16);
+  td_product_form form = td_form_of_product(product);
+  return method ? time_of(method, &form, (double)td_dtype_size(method->weights)) : INFINITY;
+}
+
+static double time_to_quantise(const td_node *product) {
+  const td_type *inputs = &product->operands[0]->type;
+  double elements = (double)td_type_elements(inputs);
+  double rows =
+      td_sums_within_rows(product) ? elements / (double)inputs->dims[inputs->rank - 1] : 0;
+  return FIXED_COST + INPUT_COST * elements + ROW_COST * rows +
+         RESULT_COST * (double)td_type_elements(&product->type);
+}
+
+bool td_gains_by_quantising(const td_rewriter *rewriter, const td_node *product) {
+  td_product_form form = td_form_of_product(product);
+  const td_node *weights = product->operands[1];
+  if (form.depth < FEWEST_TERMS || !td_type_elements(&product->type) || td_is_thin(product))
+    return false;
+  size_t matrix = form.taps * form.depth * form.columns;
+  const td_node *stored = find_stored(weights, matrix, &(int){LONGEST_SEARCH});
+  if (!stored)
+    return false;
+  double matrices = (double)td_type_elements(&product->type) / (double)(form.rows * form.columns);
+  double before = matrices * time_in_floats(rewriter, product, stored->type.dtype);
+  double after = matrices * time_in_integers(rewriter, product) + time_to_quantise(product);
+  if (after > worthwhile_share * before)
+    return false;
+  bool may_be_sparse = product->kind == TD_NODE_CONTRACT && stored->type.dtype == TD_F32;
+  return !may_be_sparse || !is_mostly_zeros(rewriter->graph, stored);
+}
