@@ -185,6 +185,7 @@ typedef struct {
 typedef struct td_library_kernels {
   const td_fourier_kernels *fourier[TD_DTYPE_COUNT];
   const td_algebra_kernels *algebra[TD_DTYPE_COUNT];
+  const struct td_quantiser_kernels *quantiser;
 } td_library_kernels;
 
 #endif
