@@ -134,8 +134,8 @@ plan_summary check_against_reference(graph_builder *build, uint64_t seed, double
   return check_on_kernels(td_usable_kernels, build, seed, tolerance);
 }
 
-plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64_t seed,
-                              double tolerance) {
+static plan_summary check(kernel_sets *kernels, td_precision precision, graph_builder *build,
+                          uint64_t seed, double tolerance) {
   td_graph *plain = make_graph(build, seed);
   request requests[1 + BATCH] = {0}; /* whole numbers, then fractions */
   uint64_t input_seed = ~seed;
@@ -153,7 +153,7 @@ plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64
     td_target target = {.kernels = kernels(set), .pool = pool, .constants = &constants};
     td_graph *graph = make_graph(build, seed);
     td_graph *owner = td_graph_create(&err);
-    assert_ok(td_optimise(graph, target.kernels, false, &err));
+    assert_ok(td_optimise(graph, target.kernels, precision, &err));
     const td_plan *plan = td_plan_graph(&target, graph, owner, &err);
     assert_ok(plan);
     td_graph_destroy(graph);
@@ -173,4 +173,14 @@ plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64
       td_tensor_free(&requests[r].inputs[i]);
   td_graph_destroy(plain);
   return summary;
+}
+
+plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64_t seed,
+                              double tolerance) {
+  return check(kernels, TD_PRECISION_F32, build, seed, tolerance);
+}
+
+plan_summary check_at_precision(td_precision precision, graph_builder *build, uint64_t seed,
+                                double tolerance) {
+  return check(td_usable_kernels, precision, build, seed, tolerance);
 }
