@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "client/command.h"
+#include "client/precision.h"
 #include "engine/base/error.h"
 #include "model_store/disk/scan.h"
 #include "model_store/load/load.h"
@@ -64,6 +65,7 @@ static bool load_model(td_opened_models *opened, const td_model_selection *setti
     return td_fail(err, TD_NOT_FOUND, "model '%s' has no version %s", model->name,
                    settings->model_version ? settings->model_version : "that its policy selects");
   td_load_options options = {.skips_dry_runs = true};
+  td_apply_precision_flag(settings->precision, &options);
   td_loaded_version *loaded = td_version_load(opened->loader, source, &options, err);
   if (!loaded)
     return false;
@@ -162,6 +164,9 @@ bool td_open_models(td_opened_models *opened, td_model_selection *settings,
       *texts[i] = NULL;
   if (!settings->model_file && !settings->server.url)
     return td_fail(err, TD_INVALID, "give the model's --model_file, or its server's --url");
+  if (!settings->model_file && settings->precision)
+    return td_fail(err, TD_INVALID,
+                   "--precision needs --model_file; on a server the model's config sets it");
   if (settings->model_file && settings->server.url)
     td_notice("--url is ignored, since --model_file runs the model in this process");
 

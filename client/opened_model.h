@@ -11,6 +11,7 @@ typedef struct {
   const char *model_file, *model_name, *model_version;
   size_t task_timeout_ms;
   bool json;
+  int precision; /* as td_precision_flags sets it */
   td_client_options server;
   td_loader_settings loader;
 } td_model_selection;

@@ -2,6 +2,7 @@
 #include "client/session.h"
 
 #include "client/command.h"
+#include "client/precision.h"
 
 #define OUTPUT(member) offsetof(td_session, output.member)
 #define PERF(member) offsetof(td_session, perf.member)
@@ -98,6 +99,7 @@ int td_session_run(td_session_kind kind, const char *usage, int count, char *con
       {runs ? "Frames" : NULL, frame_flags, session},
       {kind == TD_SESSION_INFER ? "Outputs" : NULL, output_flags, session},
       {kind == TD_SESSION_PERF ? "Measuring" : NULL, perf_flags, session},
+      {runs ? "Arithmetic" : NULL, td_precision_flags, &session->selection.precision},
       {"On a server", td_server_flags, &session->selection.server},
       {"In this process", td_loader_flags, &session->selection.loader},
   };

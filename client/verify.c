@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/command.h"
+#include "client/precision.h"
 #include "engine/base/error.h"
 #include "engine/base/tensor.h"
 #include "model_store/disk/scan.h"
@@ -42,31 +43,52 @@ static bool has_version(const td_found_model *model, int64_t number) {
 }
 
 typedef struct {
+  td_loader_settings loader;
+  td_input_settings inputs;
+  int precision;
+} verify_settings;
+
+typedef struct {
+  const verify_settings *settings;
   const td_loader *loader;
   size_t passed, failed;
 } tally;
 
+/* Returns the version if it loads. */
+static td_loaded_version *verify_version(tally *t, const td_version_source *source,
+                                         const td_loaded_version *would_replace) {
+  td_precision_report report = {t->loader, source, .inputs = &t->settings->inputs};
+  td_load_options options = {.would_replace = would_replace,
+                             .names_slow_steps = true,
+                             .on_sample = td_compare_sample,
+                             .context = &report};
+  td_apply_precision_flag(t->settings->precision, &options);
+  td_error err;
+  td_loaded_version *version = td_version_load(t->loader, source, &options, &err);
+  bool ok = version && td_compare_other_inputs(&report, &version->version, &err);
+  if (ok)
+    print_version(version);
+  else
+    td_notice("%s version %" PRId64 ": FAILED: %s", source->model_name, source->number,
+              td_with_flag(&err).message);
+  td_finish_precision_report(&report);
+  t->passed += ok;
+  t->failed += !ok;
+  return version;
+}
+
 /* Each version is loaded as a server would that had been serving the one before. */
 static void verify_model(tally *t, const td_found_model *model) {
-  td_load_options options = {.names_slow_steps = true};
+  td_loaded_version *serving = NULL;
   for (size_t i = 0; i < model->versions.count; i++) {
-    const td_version_source *source = &model->versions.items[i].source;
-    if (model->versions.items[i].is_empty)
-      continue;
-    td_error err;
-    td_loaded_version *version = td_version_load(t->loader, source, &options, &err);
-    if (!version) {
-      td_notice("%s version %" PRId64 ": FAILED: %s", model->name, source->number,
-                td_with_flag(&err).message);
-      t->failed++;
-      continue;
+    const td_found_version *found = &model->versions.items[i];
+    td_loaded_version *next = found->is_empty ? NULL : verify_version(t, &found->source, serving);
+    if (next) {
+      td_version_release((td_version *)serving);
+      serving = next;
     }
-    print_version(version);
-    t->passed++;
-    td_version_release((td_version *)options.would_replace);
-    options.would_replace = version;
   }
-  td_version_release((td_version *)options.would_replace);
+  td_version_release((td_version *)serving);
 
   for (size_t i = 0; model->policy && i < model->policy->specific.count; i++)
     if (!has_version(model, model->policy->specific.items[i])) {
@@ -98,13 +120,14 @@ static void verify_path(tally *t, const char *path) {
   td_arena_free(&scan.arena);
 }
 
-static bool verify(const td_command_line *line, void *settings, td_error *err) {
+static bool verify(const td_command_line *line, void *context, td_error *err) {
+  const verify_settings *settings = context;
   if (line->words.count == 0)
     return td_fail(err, TD_INVALID, "name a program, a version, a model or a repository to verify");
-  td_loader *loader = td_loader_create(settings, err);
+  td_loader *loader = td_loader_create(&settings->loader, err);
   if (!loader)
     return false;
-  tally t = {.loader = loader};
+  tally t = {.settings = settings, .loader = loader};
   for (size_t i = 0; i < line->words.count; i++)
     verify_path(&t, line->words.items[i]);
   td_loader_destroy(loader);
@@ -115,14 +138,21 @@ static bool verify(const td_command_line *line, void *settings, td_error *err) {
 }
 
 int td_verify_command(int count, char *const *arguments) {
-  td_loader_settings settings = {0};
-  td_flag_group groups[] = {{"Flags, as tensord has them", td_loader_flags, &settings}};
+  verify_settings settings = {0};
+  td_flag_group groups[] = {
+      {"Arithmetic", td_precision_flags, &settings.precision},
+      {"Inputs for comparing with f32 (default: the samples', or else random ones)", td_input_flags,
+       &settings.inputs},
+      {"Flags, as tensord has them", td_loader_flags, &settings.loader},
+  };
   td_command_line line = {
       "Usage: tensorctl verify PATH... [FLAGS]\n\n"
       "Does all that a load does: checks the signature (with --trusted-key), config and weights,\n"
       "compiles, warms up and runs the samples. PATH is a program, a version's folder, a model's\n"
       "folder or a repository. Exits with 1, and gives the reasons, if any version in it fails.\n"
-      "Warns of heavy steps that have no tuned kernel.",
+      "Warns of heavy steps that have no tuned kernel. For a precision of bf16 or int8, it "
+      "reports\n"
+      "how many products are rounded, and each output's error against f32.",
       groups, .group_count = TD_COUNT_OF(groups)};
   return td_command_run(&line, count, arguments, verify, &settings);
 }

@@ -168,10 +168,12 @@ static void swap_in(version_owner *owner) {
   for (size_t i = 0; i < owner->loaded->notices.count; i++)
     td_store_log(owner->store, TD_STORE_WARNING, "model '%s' version %" PRId64 ": %s",
                  fresh->model_name, fresh->number, owner->loaded->notices.items[i]);
-  td_store_log(owner->store, TD_STORE_INFO, "%s model '%s' version %" PRId64 " in %.0f ms%s%s",
+  bool is_rounded = fresh->precision != TD_PRECISION_F32;
+  td_store_log(owner->store, TD_STORE_INFO, "%s model '%s' version %" PRId64 " in %.0f ms%s%s%s%s",
                version->serving ? "reloaded" : "loaded", fresh->model_name, fresh->number,
-               (double)owner->load_ns / 1e6, fresh->signed_by ? ", signed by " : "",
-               fresh->signed_by ? fresh->signed_by : "");
+               (double)owner->load_ns / 1e6, is_rounded ? ", with precision " : "",
+               is_rounded ? td_precision_names[fresh->precision] : "",
+               fresh->signed_by ? ", signed by " : "", fresh->signed_by ? fresh->signed_by : "");
   td_version_release((td_version *)version->serving);
   version->serving = (td_loaded_version *)td_version_retain(&owner->loaded->version);
   version->serving_stamp = owner->stamp;

@@ -39,6 +39,14 @@ bool td_version_run(const td_version *version, const td_tensor *inputs, td_tenso
   return loaded->kind->run(loaded->servable, inputs, outputs, options, err);
 }
 
+bool td_version_count_products(const td_version *version, const td_tensor *inputs,
+                               td_product_counts *counts, td_error *err) {
+  const td_loaded_version *loaded = as_loaded(version);
+  *counts = (td_product_counts){0};
+  return !loaded->kind->count_products ||
+         loaded->kind->count_products(loaded->servable, inputs, counts, err);
+}
+
 /* ---- Beginning and end ----------------------------------------------------------------------- */
 
 td_loaded_version *td_version_create(td_error *err) {

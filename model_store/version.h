@@ -12,6 +12,7 @@ typedef struct {
   const td_string_list *labels; /* one list for each output, empty if it has no labels */
   size_t max_batch_size;        /* to report: 0 unless every tensor's first axis is dynamic */
   td_batching_config batching;
+  td_precision precision;
   const char *signed_by; /* the path of the trusted key that verified it; NULL if none is set */
   void *statistics;      /* see td_store_options.create_statistics */
 } td_version;
@@ -30,6 +31,10 @@ bool td_version_run_if_tiny(const td_version *version, td_request *request);
 size_t td_version_queue_length(const td_version *version);
 TD_NODISCARD bool td_version_run(const td_version *version, const td_tensor *inputs,
                                  td_tensor *outputs, const td_run_options *options, td_error *err);
+
+/* Likewise. A kind that does not count products has none. */
+TD_NODISCARD bool td_version_count_products(const td_version *version, const td_tensor *inputs,
+                                            td_product_counts *counts, td_error *err);
 
 /* The main file's digest as "sha256:HEX". NULL while it is still being computed, or if the version
  * has no such file. */

@@ -26,4 +26,9 @@ typedef struct {
 /* The tensors must hold equally many numbers, of any types. NaN equals NaN. */
 td_comparison td_tensor_compare(const td_tensor *actual, const td_tensor *expected);
 
+/* The largest error as a share of the largest expected value. */
+static inline double td_relative_error(const td_comparison *result) {
+  return result->largest_error == 0 ? 0 : result->largest_error / result->largest_expected;
+}
+
 #endif

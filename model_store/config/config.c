@@ -184,9 +184,12 @@ static bool read_warmups(td_config_reader *reader, const cJSON *value, void *fie
 
 static bool read_precision(td_config_reader *reader, const cJSON *value, void *target) {
   const char *name = cJSON_IsString(value) ? value->valuestring : "";
-  *(bool *)target = strcmp(name, "bf16") == 0;
-  return *(bool *)target || strcmp(name, "f32") == 0 ||
-         td_reader_expected(reader, value, "\"f32\" or \"bf16\"");
+  for (td_precision precision = 0; precision < TD_PRECISION_COUNT; precision++)
+    if (strcmp(name, td_precision_names[precision]) == 0) {
+      *(td_precision *)target = precision;
+      return true;
+    }
+  return td_reader_expected(reader, value, "\"f32\", \"bf16\" or \"int8\"");
 }
 
 static bool read_tolerance(td_config_reader *reader, const cJSON *value, void *field) {
@@ -302,7 +305,7 @@ static const td_config_field config_fields[] = {
     {"dynamic_batching", read_batching, offsetof(td_config, batching)},
     {"model_warmup", read_warmups, 0},
     {"sample_tolerance", read_tolerance, offsetof(td_config, sample_tolerance)},
-    {"precision", read_precision, offsetof(td_config, round_to_bf16)},
+    {"precision", read_precision, offsetof(td_config, precision)},
     {"name", td_reader_ignored, 0},
     {"platform", td_reader_ignored, 0},
     {"backend", td_reader_ignored, 0},

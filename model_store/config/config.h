@@ -58,7 +58,7 @@ typedef struct {
   td_weights_config weights;
   TD_LIST(td_warmup_config) warmups;
   double sample_tolerance; /* negative if not set */
-  bool round_to_bf16;
+  td_precision precision;
   td_version_policy policy;
   td_batching_config batching;
 

@@ -63,6 +63,9 @@ struct td_servable_kind {
   size_t (*queue_length)(void *servable);
   bool (*run)(void *servable, const td_tensor *inputs, td_tensor *outputs,
               const td_run_options *options, td_error *err);
+  /* Optional. */
+  bool (*count_products)(void *servable, const td_tensor *inputs, td_product_counts *counts,
+                         td_error *err);
 };
 
 /* The table, which ends with NULL. Of the rows that recognise a version best, the last one gets it,

@@ -3,6 +3,7 @@
 #define TD_MODEL_STORE_LOAD_LOAD_H
 
 #include "model_store/kinds/kind.h"
+#include "model_store/load/dry_run.h"
 #include "model_store/loader.h"
 #include "model_store/signatures/digest.h"
 #include "model_store/version.h"
@@ -45,6 +46,11 @@ typedef struct {
   size_t older_count;
   bool skips_dry_runs;   /* no warm-up and no samples */
   bool names_slow_steps; /* among the notices */
+  bool has_precision;    /* which stands in for the configs' */
+  td_precision precision;
+  /* If not NULL, sees each sample once it has run, and before it is judged. */
+  void (*on_sample)(void *context, const td_dry_run *run);
+  void *context;
 } td_load_options;
 
 /* Verifies, loads, warms up and runs the samples. The result has one reference. options may be

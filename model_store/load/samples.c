@@ -1,4 +1,5 @@
 /* Runs a version's samples, and compares what it answers with what they expect. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,41 +54,81 @@ static bool read_sample_file(td_dry_run *run, td_package *package, const td_entr
   return ok || td_wrap(err, "%s", file->path);
 }
 
-static double default_tolerance(td_dtype dtype) {
+/* How far an output may be from its sample. */
+typedef struct {
+  double tolerance; /* as a share of the largest expected value */
+  double least_cosine;
+} allowance;
+
+/* Samples come from f32, and rounding a sound model's products may move single elements far. A
+ * bound that allows for that would pass any error in the small elements beside one huge one, so
+ * the output as a whole must also keep its direction. */
+static const allowance for_rounded_products = {.tolerance = 0.2, .least_cosine = 0.99};
+
+static allowance choose_allowance(const td_loading *loading, td_dtype dtype) {
   if (!td_dtype_is(dtype, TD_INEXACT))
-    return 0;
-  return td_dtype_size(dtype) >= 4 ? 1e-4 : 2e-2;
+    return (allowance){0, -INFINITY};
+  if (loading->config.sample_tolerance >= 0)
+    return (allowance){loading->config.sample_tolerance, -INFINITY};
+  if (loading->result->version.precision != TD_PRECISION_F32)
+    return for_rounded_products;
+  return (allowance){td_dtype_size(dtype) >= 4 ? 1e-4 : 2e-2, -INFINITY};
 }
 
-static bool check_output(const td_tensor *actual, const td_tensor *expected, double tolerance,
-                         td_error *err) {
+static void blame_precision(td_precision precision, const td_tensor *actual,
+                            const td_comparison *result, td_error *err) {
+  td_error_append(err, ". The likely cause is the precision \"%s\"", td_precision_names[precision]);
+  if (td_dtype_is(actual->type.dtype, TD_INEXACT))
+    td_error_append(err,
+                    ", under which the largest error is %.2g of the largest value and the cosine "
+                    "similarity %.4f. If that will do, set sample_tolerance to allow it; if not, ",
+                    td_relative_error(result), result->cosine_similarity);
+  else
+    td_error_append(err, ", but integers must be exact. Leave this output out of the sample, or ");
+  td_error_append(err, "set \"precision\" to \"f32\" in " TD_CONFIG_FILE
+                       ". 'tensorctl verify' compares the two");
+}
+
+static bool check_output(const td_loading *loading, const td_tensor *actual,
+                         const td_tensor *expected) {
+  td_error *err = loading->err;
   if (!td_same_shape(&actual->type, &expected->type) ||
       td_tensor_number_count(actual) != td_tensor_number_count(expected))
     return td_fail(err, TD_INVALID, "it is %s, but the sample expects %s",
                    td_type_text(&actual->type).text, td_type_text(&expected->type).text);
-  if (tolerance < 0 || !td_dtype_is(actual->type.dtype, TD_INEXACT))
-    tolerance = default_tolerance(actual->type.dtype);
+  allowance allowed = choose_allowance(loading, actual->type.dtype);
   td_comparison result = td_tensor_compare(actual, expected);
-  return result.largest_error <= tolerance * result.largest_expected ||
-         td_fail(err, TD_INVALID,
-                 "element %zu is %.9Lg, but the sample expects %.9Lg (sample_tolerance allows %g "
-                 "of the largest value, %g)",
-                 result.worst_index, td_tensor_number(actual, result.worst_index),
-                 td_tensor_number(expected, result.worst_index), tolerance,
-                 result.largest_expected);
+  if (result.largest_error > allowed.tolerance * result.largest_expected)
+    td_fail(err, TD_INVALID,
+            "element %zu is %.9Lg, but the sample expects %.9Lg (sample_tolerance allows %g of the "
+            "largest value, %g)",
+            result.worst_index, td_tensor_number(actual, result.worst_index),
+            td_tensor_number(expected, result.worst_index), allowed.tolerance,
+            result.largest_expected);
+  else if (result.cosine_similarity < allowed.least_cosine)
+    td_fail(err, TD_INVALID, "its cosine similarity to the sample is under %g",
+            allowed.least_cosine);
+  else
+    return true;
+  if (loading->result->version.precision != TD_PRECISION_F32)
+    blame_precision(loading->result->version.precision, actual, &result, err);
+  return false;
 }
 
-static bool check_sample(td_dry_run *run, double tolerance, uint64_t timeout_ns, td_error *err) {
+static bool check_sample(const td_loading *loading, td_dry_run *run) {
   const td_signature *s = &run->version->signature;
+  td_error *err = loading->err;
   for (size_t i = 0; i < s->input_count; i++)
     if (!run->inputs[i].data)
       return td_fail(err, TD_INVALID, "the input %s.npy is missing", s->inputs[i].name);
-  if (!td_dry_run_compute(run, td_now_ns() + timeout_ns, err))
+  if (!td_dry_run_compute(run, td_now_ns() + td_loader_timeout_ms(loading->loader) * 1000000, err))
     return false;
+  if (loading->options.on_sample)
+    loading->options.on_sample(loading->options.context, run);
   size_t checked = 0;
   for (size_t i = 0; i < s->output_count; i++) {
     checked += run->expected[i].data != NULL;
-    if (run->expected[i].data && !check_output(&run->outputs[i], &run->expected[i], tolerance, err))
+    if (run->expected[i].data && !check_output(loading, &run->outputs[i], &run->expected[i]))
       return td_wrap(err, "output '%s'", s->outputs[i].name);
   }
   return checked > 0 || td_fail(err, TD_INVALID, "no file gives an expected output (%s)",
@@ -136,15 +177,22 @@ static bool check_format(const td_package *package, td_error *err) {
 
 static bool run_sample(td_loading *loading, size_t first, bool *is_taken) {
   const char *path = loading->package.files.items[first].path;
-  uint64_t timeout_ns = td_loader_timeout_ms(loading->loader) * 1000000;
   td_error *err = loading->err;
   td_dry_run run;
   bool ok = td_dry_run_start(&run, &loading->result->version, err) &&
             read_sample(&run, &loading->package, first, is_taken, err);
-  if (ok && !check_sample(&run, loading->config.sample_tolerance, timeout_ns, err))
+  if (ok && !check_sample(loading, &run))
     ok = td_wrap(err, "sample %.*s", (int)folder_length(path) - 1, path);
   td_dry_run_end(&run);
   return ok;
+}
+
+static bool notice_if_unguarded(td_loading *loading) {
+  td_precision precision = loading->result->version.precision;
+  return precision == TD_PRECISION_F32 || loading->result->sample_count > 0 ||
+         td_loading_notice(loading, td_precision_names[precision],
+                           "precision changes answers, and the version has no samples to show by "
+                           "how much; record some in f32, and put them in samples/");
 }
 
 bool td_loading_run_samples(td_loading *loading) {
@@ -159,5 +207,5 @@ bool td_loading_run_samples(td_loading *loading) {
       return false;
     loading->result->sample_count++;
   }
-  return true;
+  return notice_if_unguarded(loading);
 }

@@ -33,6 +33,8 @@ static bool load_servable(td_loading *loading) {
   *batching = loading->config.batching;
   if (!batching->scheduling.max_queue_size)
     batching->scheduling.max_queue_size = loading->loader->settings.max_queue_size;
+  result->version.precision =
+      loading->options.has_precision ? loading->options.precision : loading->config.precision;
   result->servable = result->kind->load(loading, &result->own_signature);
   result->is_loaded = result->servable != NULL;
   return result->is_loaded;

@@ -1,6 +1,7 @@
-"""A model multiplies in bf16 only if its config says so."""
+"""A model multiplies in bf16 or int8 only if its config says so, and its samples guard that."""
 
 import json
+import re
 from pathlib import Path
 
 import ml_dtypes
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support import client, mlir
+from tests.support.versions import write_files
 
 HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 ROWS, DEPTH, COLUMNS = 256, 96, 200
@@ -49,4 +51,95 @@ def test_an_unknown_precision_is_refused_with_the_choices(verify):
         "model.mlir": mlir.add_program(np.ones(2, np.float32)),
         "config.json": '{"precision": "fp16"}',
     }
-    assert "bf16" in verify(files, fails=True)
+    assert '"f32", "bf16" or "int8"' in verify(files, fails=True)
+
+
+# It always has a method for bytes.
+PORTABLE = "--isa=portable"
+INT8 = {"precision": "int8"}
+
+
+def version(config, outlier=0.0, has_sample=True):
+    """Weights of zero meet the outlier, so it changes nothing in f32. In int8 it widens the steps."""
+    random = np.random.default_rng(0)
+    x = random.standard_normal((ROWS, DEPTH), np.float32)
+    weights = random.standard_normal((DEPTH, COLUMNS), np.float32)
+    x[:, 0], weights[0] = outlier, 0
+    files = {"model.mlir": product_program(weights), "config.json": config}
+    sample = {"x": x, "y": weights, "output_0": x @ weights}
+    return files | {f"samples/{name}.npy": array for name, array in sample.items() if has_sample}
+
+
+def errors_in(report):
+    return [float(error) for error in re.findall(r": largest error (\S+) of", report)]
+
+
+@pytest.mark.parametrize("precision", ["bf16", "int8"])
+def test_samples_from_f32_pass_by_default(verify, precision):
+    report = verify(version({"precision": precision}))
+    assert "samples 1 passed" in report
+    assert f"precision {precision}:" in report
+    assert "against f32, on 1 sample:" in report
+    assert "warning" not in report
+
+
+def test_verify_reports_each_output_against_f32(verify, tensorctl, tmp_path):
+    files = version(INT8)
+    report = verify(files, PORTABLE)
+    assert "1 of 2 products are quantised, with 50% of the multiplications" in report
+    folder = tmp_path / "m"
+    inputs = f"--input_file={folder}/samples/x.npy,{folder}/samples/y.npy"
+    outputs = f"--output_file={tmp_path}/0.npy,{tmp_path}/1.npy"
+    tensorctl("infer", f"--model_file={folder}", inputs, outputs, PORTABLE)
+    expected = files["samples/output_0.npy"]
+    error = np.abs(np.load(tmp_path / "0.npy") - expected).max() / np.abs(expected).max()
+    assert errors_in(report) == [pytest.approx(error, rel=0.06), 0]
+
+    given = verify(files, PORTABLE, inputs)
+    assert "on the given inputs" in given
+    assert errors_in(given) == errors_in(report)
+    assert "missing.npy" in verify(files, "--input_file=missing.npy,missing.npy", fails=True)
+
+
+def test_the_flag_stands_in_for_the_config(verify):
+    assert "precision" not in verify(version(INT8, outlier=1e4), "--precision=f32")
+    assert "precision int8:" in verify(version({}), "--precision=int8")
+
+
+def test_the_flag_is_refused_for_a_server(tensorctl):
+    result = tensorctl("perf", "--url=127.0.0.1:1", "--precision=int8", check=False)
+    assert "--precision needs --model_file" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("outlier", "reason"), [(1e4, "sample_tolerance allows 0.2"), (66, "similarity to the sample")]
+)
+def test_a_model_that_quantising_breaks_is_refused(verify, outlier, reason):
+    report = verify(version(INT8, outlier), PORTABLE, fails=True)
+    assert reason in report
+    assert 'The likely cause is the precision "int8"' in report
+    assert errors_in(report)[0] > 0.1
+
+
+def test_a_stated_tolerance_is_obeyed_both_ways(verify):
+    strict = verify(version(INT8 | {"sample_tolerance": 1e-4}), PORTABLE, fails=True)
+    assert "sample_tolerance allows 0.0001" in strict
+    verify(version(INT8 | {"sample_tolerance": 1.5}, outlier=1e4), PORTABLE)
+
+
+def test_without_samples_verify_warns_and_makes_inputs_up(verify):
+    report = verify(version(INT8, has_sample=False), PORTABLE)
+    assert "has no samples" in report
+    assert "on random inputs" in report
+    assert 0 < errors_in(report)[0] < 0.02
+
+
+def test_the_old_version_serves_on_if_the_samples_fail(serve, repository):
+    write_files(repository / "net/1", version(INT8, has_sample=False))
+    server = serve(f"--model-repository={repository}", PORTABLE)
+    server.wait_for_log("version 1: int8 precision changes answers, and the version has no samples")
+    server.wait_for_log(r"version 1 in \d+ ms, with precision int8")
+    write_files(repository / "net/2.tmp", version(INT8, outlier=1e4)).rename(repository / "net/2")
+    server.wait_for_log("likely cause is the precision")
+    assert server.get("/v2/models/net/versions/1/config").json()["precision"] == "int8"
+    assert server.get("/v2/models/net/versions/2/ready").status != 200

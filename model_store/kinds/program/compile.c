@@ -100,7 +100,7 @@ static td_model *compile(td_loading *loading, td_program_servable *servable, td_
   const td_loader *loader = loading->loader;
   td_model_options options = {.scheduling = loading->result->version.batching.scheduling,
                               .max_plans = loader->settings.max_plans,
-                              .round_to_bf16 = loading->config.round_to_bf16,
+                              .precision = loading->result->version.precision,
                               .compile_timeout_ms = td_loader_timeout_ms(loader)};
   const td_signature *arguments = td_program_signature(program);
   size_t argument_count = arguments->input_count;

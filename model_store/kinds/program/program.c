@@ -49,6 +49,11 @@ static bool run(void *servable, const td_tensor *inputs, td_tensor *outputs,
   return td_model_run(model_of(servable), inputs, outputs, options, err);
 }
 
+static bool count_products(void *servable, const td_tensor *inputs, td_product_counts *counts,
+                           td_error *err) {
+  return td_model_count_products(model_of(servable), inputs, counts, err);
+}
+
 const td_servable_kind td_program_kind = {
     .main_names = (const char *const[]){"model.mlir", "model.mlirbc", "model.jaxexport", NULL},
     .recognise = td_recognise_program,
@@ -64,4 +69,5 @@ const td_servable_kind td_program_kind = {
     .run_if_tiny = run_if_tiny,
     .queue_length = queue_length,
     .run = run,
+    .count_products = count_products,
 };

@@ -119,6 +119,7 @@ void td_route_model_config(td_http_request *request) {
   cJSON_AddStringToObject(config, "name", version->model_name);
   cJSON_AddStringToObject(config, "platform", signature->dialect);
   cJSON_AddStringToObject(config, "backend", "tensord");
+  cJSON_AddStringToObject(config, "precision", td_precision_names[version->precision]);
   td_json_add_count(config, "max_batch_size", version->max_batch_size);
   cJSON *inputs = cJSON_AddArrayToObject(config, "input");
   for (size_t i = 0; i < signature->input_count; i++)
