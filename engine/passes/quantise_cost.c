@@ -9,21 +9,27 @@
 
 /* What quantising adds to a product. */
 enum {
-  INPUT_COST = 24,    /* for each element: finding its range, and rounding it */
-  ROW_COST = 1000,    /* for each range */
-  RESULT_COST = 12,   /* for scaling each sum, which takes the epilogue out of the registers */
-  FIXED_COST = 40000, /* for starting further steps */
+  INPUT_COST = 8,     /* for each element: finding its range, and rounding it */
+  ROW_COST = 300,     /* for each range */
+  RESULT_COST = 22,   /* for each sum, whose scaling takes the epilogue out of the registers */
+  PANEL_COST = 5000,  /* for starting that epilogue, which shows with few rows */
+  FIXED_COST = 40000, /* for the further step */
 };
 
+/* Quantising needs its inputs whole. In f32 a chain might have kept large ones in the cache. */
+enum { LARGE_INPUT_COST = 24, LARGE_INPUT = 384 << 10 /* bytes */ };
+
+/* A product of few rows waits for its weights. These are for each byte. */
+enum { NEAR_FETCH_COST = 1, FAR_FETCH_COST = 3, MOST_NEAR_WEIGHTS = 1 << 18 };
+
 enum {
-  FETCH_COST = 3,     /* for each byte of weights, which a product of few rows waits for */
   FEWEST_TERMS = 16,  /* in a tap. This leaves out depthwise convolutions, and those of an image */
   WINOGRAD_SIDE = 32, /* the fewest channels and features for that method */
   LONGEST_SEARCH = 64 /* nodes */
 };
 
 static const double winograd_share = 0.4; /* of a direct convolution's time */
-static const double worthwhile_share = 0.9;
+static const double worthwhile_share = 0.85; /* a smaller gain is not worth its error */
 
 bool td_sums_within_rows(const td_node *product) {
   for (int axis = 0; product->kind == TD_NODE_CONVOLVE && axis < product->type.rank - 2; axis++)
@@ -66,7 +72,11 @@ static bool is_mostly_zeros(td_graph *graph, const td_node *stored) {
 static double time_of(const td_product_method *method, const td_product_form *form,
                       double bytes_in_a_weight) {
   double weights = (double)form->taps * (double)form->depth * (double)form->columns;
-  return fmax(td_method_cost(method, form), FETCH_COST * bytes_in_a_weight * weights);
+  double fetch_cost = weights > MOST_NEAR_WEIGHTS ? FAR_FETCH_COST : NEAR_FETCH_COST;
+  double arithmetic = td_method_cost(method, form);
+  if (!method->unit) /* a tile in vectors skips the rows that it does not have */
+    arithmetic *= (double)form->rows / (double)td_round_up(form->rows, method->tile_rows);
+  return fmax(arithmetic, fetch_cost * bytes_in_a_weight * weights);
 }
 
 static bool suits_winograd(const td_node *product, const td_product_form *form) {
@@ -98,8 +108,11 @@ static double time_in_integers(const td_rewriter *rewriter, const td_node *produ
   const td_product_method *method = td_find_integer_method(rewriter, product, TD_U8, TD_I8);
   if (!method)
     method = td_find_integer_method(rewriter, product, TD_I16, TD_I16);
+  if (!method)
+    return INFINITY;
   td_product_form form = td_form_of_product(product);
-  return method ? time_of(method, &form, (double)td_dtype_size(method->weights)) : INFINITY;
+  return time_of(method, &form, (double)td_dtype_size(method->weights)) +
+         PANEL_COST * (double)td_divide_up(form.columns, method->panel_width);
 }
 
 static double time_to_quantise(const td_node *product) {
@@ -107,7 +120,8 @@ static double time_to_quantise(const td_node *product) {
   double elements = (double)td_type_elements(inputs);
   double rows =
       td_sums_within_rows(product) ? elements / (double)inputs->dims[inputs->rank - 1] : 0;
-  return FIXED_COST + INPUT_COST * elements + ROW_COST * rows +
+  double input_cost = td_type_bytes(inputs) >= LARGE_INPUT ? LARGE_INPUT_COST : INPUT_COST;
+  return FIXED_COST + input_cost * elements + ROW_COST * rows +
          RESULT_COST * (double)td_type_elements(&product->type);
 }
 
