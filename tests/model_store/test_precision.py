@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support import client, mlir
+from tests.support.engines import multiplies_bytes
 from tests.support.versions import write_files
 
 HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
@@ -54,13 +55,12 @@ def test_an_unknown_precision_is_refused_with_the_choices(verify):
     assert '"f32", "bf16" or "int8"' in verify(files, fails=True)
 
 
-# It always has a method for bytes.
-PORTABLE = "--isa=portable"
+needs_bytes = pytest.mark.skipif(not multiplies_bytes(), reason="nothing would be quantised here")
 INT8 = {"precision": "int8"}
 
 
 def version(config, outlier=0.0, has_sample=True):
-    """Weights of zero meet the outlier, so it changes nothing in f32. In int8 it widens the steps."""
+    """The outlier meets weights of zero. It changes nothing in f32, but widens int8's steps."""
     random = np.random.default_rng(0)
     x = random.standard_normal((ROWS, DEPTH), np.float32)
     weights = random.standard_normal((DEPTH, COLUMNS), np.float32)
@@ -83,19 +83,20 @@ def test_samples_from_f32_pass_by_default(verify, precision):
     assert "warning" not in report
 
 
+@needs_bytes
 def test_verify_reports_each_output_against_f32(verify, tensorctl, tmp_path):
     files = version(INT8)
-    report = verify(files, PORTABLE)
+    report = verify(files)
     assert "1 of 2 products are quantised, with 50% of the multiplications" in report
     folder = tmp_path / "m"
     inputs = f"--input_file={folder}/samples/x.npy,{folder}/samples/y.npy"
     outputs = f"--output_file={tmp_path}/0.npy,{tmp_path}/1.npy"
-    tensorctl("infer", f"--model_file={folder}", inputs, outputs, PORTABLE)
+    tensorctl("infer", f"--model_file={folder}", inputs, outputs)
     expected = files["samples/output_0.npy"]
     error = np.abs(np.load(tmp_path / "0.npy") - expected).max() / np.abs(expected).max()
     assert errors_in(report) == [pytest.approx(error, rel=0.06), 0]
 
-    given = verify(files, PORTABLE, inputs)
+    given = verify(files, inputs)
     assert "on the given inputs" in given
     assert errors_in(given) == errors_in(report)
     assert "missing.npy" in verify(files, "--input_file=missing.npy,missing.npy", fails=True)
@@ -111,32 +112,36 @@ def test_the_flag_is_refused_for_a_server(tensorctl):
     assert "--precision needs --model_file" in result.stderr
 
 
+@needs_bytes
 @pytest.mark.parametrize(
     ("outlier", "reason"), [(1e4, "sample_tolerance allows 0.2"), (66, "similarity to the sample")]
 )
 def test_a_model_that_quantising_breaks_is_refused(verify, outlier, reason):
-    report = verify(version(INT8, outlier), PORTABLE, fails=True)
+    report = verify(version(INT8, outlier), fails=True)
     assert reason in report
     assert 'The likely cause is the precision "int8"' in report
     assert errors_in(report)[0] > 0.1
 
 
+@needs_bytes
 def test_a_stated_tolerance_is_obeyed_both_ways(verify):
-    strict = verify(version(INT8 | {"sample_tolerance": 1e-4}), PORTABLE, fails=True)
+    strict = verify(version(INT8 | {"sample_tolerance": 1e-4}), fails=True)
     assert "sample_tolerance allows 0.0001" in strict
-    verify(version(INT8 | {"sample_tolerance": 1.5}, outlier=1e4), PORTABLE)
+    verify(version(INT8 | {"sample_tolerance": 1.5}, outlier=1e4))
 
 
+@needs_bytes
 def test_without_samples_verify_warns_and_makes_inputs_up(verify):
-    report = verify(version(INT8, has_sample=False), PORTABLE)
+    report = verify(version(INT8, has_sample=False))
     assert "has no samples" in report
     assert "on random inputs" in report
     assert 0 < errors_in(report)[0] < 0.02
 
 
+@needs_bytes
 def test_the_old_version_serves_on_if_the_samples_fail(serve, repository):
     write_files(repository / "net/1", version(INT8, has_sample=False))
-    server = serve(f"--model-repository={repository}", PORTABLE)
+    server = serve(f"--model-repository={repository}")
     server.wait_for_log("version 1: int8 precision changes answers, and the version has no samples")
     server.wait_for_log(r"version 1 in \d+ ms, with precision int8")
     write_files(repository / "net/2.tmp", version(INT8, outlier=1e4)).rename(repository / "net/2")

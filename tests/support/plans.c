@@ -134,8 +134,8 @@ plan_summary check_against_reference(graph_builder *build, uint64_t seed, double
   return check_on_kernels(td_usable_kernels, build, seed, tolerance);
 }
 
-static plan_summary check(kernel_sets *kernels, td_precision precision, graph_builder *build,
-                          uint64_t seed, double tolerance) {
+plan_summary check_at_precision(kernel_sets *kernels, td_precision precision, graph_builder *build,
+                                uint64_t seed, double tolerance) {
   td_graph *plain = make_graph(build, seed);
   request requests[1 + BATCH] = {0}; /* whole numbers, then fractions */
   uint64_t input_seed = ~seed;
@@ -177,10 +177,5 @@ static plan_summary check(kernel_sets *kernels, td_precision precision, graph_bu
 
 plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64_t seed,
                               double tolerance) {
-  return check(kernels, TD_PRECISION_F32, build, seed, tolerance);
-}
-
-plan_summary check_at_precision(td_precision precision, graph_builder *build, uint64_t seed,
-                                double tolerance) {
-  return check(td_usable_kernels, precision, build, seed, tolerance);
+  return check_at_precision(kernels, TD_PRECISION_F32, build, seed, tolerance);
 }

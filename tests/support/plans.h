@@ -26,13 +26,13 @@ typedef struct {
  * inputs, it gives the same bits alone on one thread as in a batch on three. */
 plan_summary check_against_reference(graph_builder *build, uint64_t seed, double tolerance);
 
-/* The same where products may round their operands, which the reference never does. */
-plan_summary check_at_precision(td_precision precision, graph_builder *build, uint64_t seed,
-                                double tolerance);
-
 /* The same on other kernels, which are listed as td_usable_kernels lists its own. */
 typedef const td_kernels *kernel_sets(size_t set);
 plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64_t seed,
                               double tolerance);
+
+/* The same where products may round their operands, which the reference never does. */
+plan_summary check_at_precision(kernel_sets *kernels, td_precision precision, graph_builder *build,
+                                uint64_t seed, double tolerance);
 
 #endif

@@ -6,11 +6,11 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from tests.support.engines import constant, type_of
+from tests.support.engines import constant, multiplies_bytes, type_of
 
-# Portable C always has a method for bytes, so what it quantises is the same on every machine.
-ISAS = [["--isa=portable"], []]
-ROWS, DEPTH, COLUMNS = 12, 200, 150
+pytestmark = pytest.mark.skipif(not multiplies_bytes(), reason="few products would gain here")
+
+ROWS, DEPTH, COLUMNS = 32, 200, 150
 HIGHEST = ", precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
 
 
@@ -28,18 +28,15 @@ class Program:
             f"func.func @main(%x: !x) -> !y {{\n{body}\nreturn %y : !y\n}}"
         )
 
-    def run(self, x, *flags):
+    def run(self, x):
         np.save(self.folder / "x.npy", x)
         files = f"--input_file={self.folder}/x.npy", f"--output_file={self.folder}/y.npy"
-        self.tensorctl("infer", f"--model_file={self.path}", *files, "--precision=int8", *flags)
+        self.tensorctl("infer", f"--model_file={self.path}", *files, "--precision=int8")
         return np.load(self.folder / "y.npy")
-
-    def answers(self, x):
-        return [self.run(x, *isa) for isa in ISAS]
 
     @property
     def quantised(self):
-        report = self.tensorctl("verify", self.path, "--precision=int8", *ISAS[0]).stdout
+        report = self.tensorctl("verify", self.path, "--precision=int8").stdout
         return int(re.search(r"(\d+) of \d+ products", report)[1])
 
 
@@ -103,26 +100,26 @@ def test_each_row_and_each_column_has_its_own_range(product):
     x[3] = weights[:, 7] = 0
     net = product(weights)
     assert net.quantised == 1
-    for actual in net.answers(x):
-        assert np.abs(actual[3]).max() == np.abs(actual[:, 7]).max() == 0
-        assert_within_noise(actual, x, weights)
+    actual = net.run(x)
+    assert np.abs(actual[3]).max() == np.abs(actual[:, 7]).max() == 0
+    assert_within_noise(actual, x, weights)
 
 
 @pytest.mark.parametrize(("largest", "factor"), [(3.4e38, 1e-4), (1e-35, 1e4)])
 def test_ranges_near_the_ends_of_f32(product, largest, factor):
     x, weights = normal(ROWS, DEPTH), factor * normal(DEPTH, COLUMNS)
     x = x / np.abs(x).max() * np.float32(largest)
-    for actual in product(weights).answers(x):
-        assert_within_noise(actual, x, weights)
+    actual = product(weights).run(x)
+    assert_within_noise(actual, x, weights)
 
 
 def test_inputs_that_have_no_sign_get_all_eight_bits(product):
     x, weights = normal(ROWS, DEPTH), np.sign(normal(DEPTH, COLUMNS))
     positive = np.maximum(x, 0).astype(float)
     noise = positive.max(1, keepdims=True) / 255 * np.sqrt(DEPTH / 12)
-    for actual in product(weights, relu=True).answers(x):
-        errors = np.abs(actual - np.maximum(positive @ weights, 0)) / noise
-        assert errors.max() < 4
+    actual = product(weights, relu=True).run(x)
+    errors = np.abs(actual - np.maximum(positive @ weights, 0)) / noise
+    assert errors.max() < 4
 
 
 @pytest.mark.parametrize("relu", [False, True])
@@ -130,9 +127,9 @@ def test_inputs_that_have_no_sign_get_all_eight_bits(product):
 def test_an_input_that_is_not_finite_spoils_its_own_row_visibly(product, outlier, relu):
     x, weights = normal(ROWS, DEPTH), normal(DEPTH, COLUMNS)
     net = product(weights, relu=relu)
-    sound = net.run(x, *ISAS[0])
+    sound = net.run(x)
     x[5, DEPTH - 1] = outlier
-    actual = net.run(x, *ISAS[0])
+    actual = net.run(x)
     assert np.isnan(actual[5]).all() == (not relu or outlier != -np.inf)
     np.testing.assert_array_equal(np.delete(actual, 5, 0), np.delete(sound, 5, 0))
 
@@ -140,9 +137,9 @@ def test_an_input_that_is_not_finite_spoils_its_own_row_visibly(product, outlier
 def test_a_weight_that_is_not_finite_spoils_its_own_column_visibly(product):
     x, weights = normal(ROWS, DEPTH), normal(DEPTH, COLUMNS)
     weights[9, :3] = np.nan, np.inf, -np.inf
-    for actual in product(weights).answers(x):
-        assert not np.isfinite(actual[:, :3]).any()
-        assert_within_noise(actual[:, 3:], x, weights[:, 3:])
+    actual = product(weights).run(x)
+    assert not np.isfinite(actual[:, :3]).any()
+    assert_within_noise(actual[:, 3:], x, weights[:, 3:])
 
 
 @pytest.mark.parametrize(("depth", "quantised"), [(66_000, 1), (67_000, 0)])
@@ -157,8 +154,8 @@ def test_no_sum_wraps(program, depth, quantised):
       %y = stablehlo.dot %positive, %w : (!x, {matrix}) -> !y"""
     net = program(body, f"tensor<1x{depth}xf32>", "tensor<1x16xf32>")
     assert net.quantised == quantised
-    for actual in net.answers(np.ones((1, depth), np.float32)):
-        np.testing.assert_allclose(actual, depth, rtol=1e-6)
+    actual = net.run(np.ones((1, depth), np.float32))
+    np.testing.assert_allclose(actual, depth, rtol=1e-6)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
@@ -167,21 +164,21 @@ def test_narrow_floats_are_quantised_too(product, dtype):
     net = product(weights)
     assert net.quantised == 1
     expected = x.astype(float) @ weights.astype(float)
-    for actual in net.answers(x.astype(np.float32)):
-        np.testing.assert_allclose(actual, expected, atol=0.02 * np.abs(expected).max())
+    actual = net.run(x.astype(np.float32))
+    np.testing.assert_allclose(actual, expected, atol=0.02 * np.abs(expected).max())
 
 
 def test_a_row_has_the_same_answer_among_any_number_of_rows(product):
-    x, weights = normal(40, DEPTH), normal(DEPTH, COLUMNS)
+    x, weights = normal(70, DEPTH), normal(DEPTH, COLUMNS)
     net = product(weights, rows="?")
-    many = net.run(x, *ISAS[0])
+    many = net.run(x)
     assert_within_noise(many, x, weights)
-    np.testing.assert_array_equal(net.run(x[:9], *ISAS[0]), many[:9])
+    np.testing.assert_array_equal(net.run(x[:ROWS]), many[:ROWS])
     assert net.run(x[:0]).shape == (0, COLUMNS)
 
 
 def test_a_product_in_a_loop(program):
-    x, weights = normal(1, 256), normal(256, 256) / 24
+    x, weights = normal(1, 384), normal(384, 384) / 32
     body = f"""
       %w = {constant(weights)}
       %zero = stablehlo.constant dense<0> : tensor<i32>
@@ -203,8 +200,8 @@ def test_a_product_in_a_loop(program):
     expected = x.astype(float)
     for _ in range(20):
         expected = np.tanh(expected @ weights + x)
-    for actual in net.answers(x):
-        np.testing.assert_allclose(actual, expected, atol=0.03)
+    actual = net.run(x)
+    np.testing.assert_allclose(actual, expected, atol=0.03)
 
 
 def test_each_image_has_its_own_range(convolution):
@@ -216,10 +213,10 @@ def test_each_image_has_its_own_range(convolution):
     windows = np.lib.stride_tricks.sliding_window_view(padded, (2, 2), (1, 2))
     patches = windows.transpose(0, 1, 2, 4, 5, 3).reshape(3, 6, 7, -1)
     ranges = np.abs(x).max((1, 2, 3), keepdims=True).astype(float)
-    for actual in net.answers(x):
-        assert_within_noise(actual, patches, weights.reshape(-1, 96), ranges=ranges)
+    actual = net.run(x)
+    assert_within_noise(actual, patches, weights.reshape(-1, 96), ranges=ranges)
     x[1, 5, 6, 47] = np.inf
-    spoilt = np.isnan(net.run(x, *ISAS[0])).reshape(3, -1)
+    spoilt = np.isnan(net.run(x)).reshape(3, -1)
     assert spoilt[1].all()
     assert not spoilt[::2].any()
 
@@ -253,5 +250,5 @@ def test_a_quantised_program_keeps_its_own_integers(program):
       %w = stablehlo.convert %stored : ({type_of(weights)}) -> {wide_w}
       %floats = stablehlo.convert %x : (!x) -> {wide_x}
       %y = stablehlo.dot %floats, %w : ({wide_x}, {wide_w}) -> !y"""
-    for actual in program(body, type_of(x), type_of(normal(ROWS, COLUMNS))).answers(x):
-        np.testing.assert_array_equal(actual, x.astype(int) @ weights.astype(int))
+    actual = program(body, type_of(x), type_of(normal(ROWS, COLUMNS))).run(x)
+    np.testing.assert_array_equal(actual, x.astype(int) @ weights.astype(int))
