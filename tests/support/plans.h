@@ -31,4 +31,8 @@ typedef const td_kernels *kernel_sets(size_t set);
 plan_summary check_on_kernels(kernel_sets *kernels, graph_builder *build, uint64_t seed,
                               double tolerance);
 
+/* The same where products may round their operands, which the reference never does. */
+plan_summary check_at_precision(kernel_sets *kernels, td_precision precision, graph_builder *build,
+                                uint64_t seed, double tolerance);
+
 #endif
