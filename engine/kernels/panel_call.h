@@ -11,6 +11,7 @@
 typedef struct {
   const int32_t *excess;
   const float *scale, *bias;
+  const float *row_scale; /* if not NULL, multiplies all that by a value for each row */
 } td_dequantiser;
 
 /* How a kernel stores results that are narrower than f32. Sums in f32 can be rounded to bf16.

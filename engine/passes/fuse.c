@@ -127,13 +127,19 @@ static bool needs_own_group(const fuser *f, const td_group *group, const td_node
          demand_for(f, node)->users == 1 && !can_start_from(group, node);
 }
 
-/* Whether node applies a constant to a value, or makes floats of sums in i32. */
+/* As the scales are that a quantised product gets at run time. */
+static bool is_broadcast(td_node *value) {
+  return td_type_elements(&td_as_view(value).source->type) < td_type_elements(&value->type);
+}
+
+/* Whether node applies a constant or a broadcast to a value, or makes floats of sums in i32. */
 static bool may_be_in_registers(const td_node *node) {
   if (td_is_op(node, TD_OP_CONVERT))
     return node->operands[0]->type.dtype == TD_I32 && node->type.dtype == TD_F32;
   return (td_is_op(node, TD_OP_MULTIPLY) || td_is_op(node, TD_OP_ADD) ||
           td_is_op(node, TD_OP_SUBTRACT)) &&
-         td_is_constant(node->operands[1]) && !td_is_constant(node);
+         (td_is_constant(node->operands[1]) || is_broadcast(node->operands[1])) &&
+         !td_is_constant(node);
 }
 
 /* Whether node is such a product, or the scales and bias that follow one with constant weights. */
@@ -141,12 +147,15 @@ static bool follows_own_product(const fuser *f, const td_group *group, const td_
   enum { LONGEST_EPILOGUE = 5 };
   if (needs_own_group(f, group, node))
     return true;
+  bool varies = false;
   for (int i = 0; i < LONGEST_EPILOGUE && may_be_in_registers(node); i++) {
     if (f->is_leaf(node, f->context) || demand_for(f, node->operands[0])->users != 1)
       return false;
+    varies |= node->operand_count > 1 && !td_is_constant(node->operands[1]);
     node = node->operands[0];
   }
-  return needs_own_group(f, group, node) && td_is_constant(node->operands[1]);
+  return needs_own_group(f, group, node) && td_is_constant(node->operands[1]) &&
+         (!varies || node->type.dtype == TD_I32);
 }
 
 /* Whether node follows such a product, or adds something to what does. The node is then better off

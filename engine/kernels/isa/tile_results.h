@@ -200,6 +200,9 @@ TD_INLINE void dequantise_sums(tile *t, const td_dequantiser *by, f32_tile x) {
   } else {
     FOR_EACH_SUM(t) x[row][vector] *= load_part(t, by->scale, vector);
   }
+  if (by->row_scale) {
+    FOR_EACH_SUM(t) x[row][vector] *= by->row_scale[t->first_row + row];
+  }
 }
 
 TD_INLINE void finish_tile(tile *t, const td_panel_call *panel) {

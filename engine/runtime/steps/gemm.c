@@ -11,6 +11,7 @@ typedef struct {
   const td_gemm *gemm;
   const td_frame *frame;
   size_t item, first_row, rows; /* rows are counted on from one request into the next */
+  size_t request;               /* the only one, if requests do not share bands */
   size_t first_column, end_column;
   size_t first_channel; /* where the item's columns start in a row of out */
   size_t first_result;  /* the offset in out of the band's first row, for this item */
@@ -145,18 +146,41 @@ static void carry_sums(const gemm_task *task, size_t column, size_t blocks_done,
                      is_last);
 }
 
-static td_dequantiser dequantiser_at(const td_product *product, size_t channel) {
-  const td_dequantiser *whole = &product->dequantiser;
-  return (td_dequantiser){whole->excess ? whole->excess + channel : NULL,
-                          whole->scale ? whole->scale + channel : NULL,
-                          whole->bias ? whole->bias + channel : NULL};
+/* A band may run on into other images and requests, so its rows' scales are first listed. */
+static void list_row_scales(const gemm_task *task) {
+  const td_product *product = &task->gemm->product;
+  const td_dequantiser_slots *slots = &product->computed;
+  float *list = (float *)(task->scratch + task->gemm->in_scratch.row_scales);
+  size_t earlier_rows = task->gemm->patches ? 0 : task->item * product->rows;
+  size_t request = td_quotient(task->first_row, product->rows);
+  size_t row = td_remainder(task->first_row, product->rows);
+  for (size_t i = 0; i < task->rows; request++, row = 0) {
+    const float *scales = (const float *)td_slot_address(task->frame, &slots->row_scale, request);
+    for (; i < task->rows && row < product->rows; i++, row++)
+      list[i] = scales[td_quotient(earlier_rows + row, slots->rows_per_scale)];
+  }
+}
+
+static td_dequantiser dequantiser_at(const gemm_task *task, size_t channel) {
+  const td_product *product = &task->gemm->product;
+  const td_dequantiser_slots *computed = &product->computed;
+  td_dequantiser whole = product->dequantiser;
+  if (computed->excess.buffer)
+    whole.excess = (const int32_t *)td_slot_address(task->frame, &computed->excess, task->request);
+  if (computed->scale.buffer)
+    whole.scale = (const float *)td_slot_address(task->frame, &computed->scale, task->request);
+  if (computed->row_scale.buffer)
+    whole.row_scale = (const float *)(task->scratch + task->gemm->in_scratch.row_scales);
+  return (td_dequantiser){whole.excess ? whole.excess + channel : NULL,
+                          whole.scale ? whole.scale + channel : NULL,
+                          whole.bias ? whole.bias + channel : NULL, whole.row_scale};
 }
 
 static void add_epilogue(const gemm_task *task, size_t column, td_panel_call *panel) {
   const td_product *product = &task->gemm->product;
   size_t channel = task->first_channel + column;
   size_t offset = task->first_result + column;
-  panel->dequantiser = dequantiser_at(product, channel);
+  panel->dequantiser = dequantiser_at(task, channel);
   panel->epilogue = td_epilogue_at(product, task->frame, channel, offset);
   panel->narrowing = product->narrowing;
   if (product->narrowing && product->residual) {
@@ -215,6 +239,7 @@ static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
   gemm_task task = {.gemm = gemm,
                     .frame = frame,
                     .item = band.item,
+                    .request = band.request,
                     .first_row = band.request * product->rows + band.first_row,
                     .rows = band.rows,
                     .first_column = first_column,
@@ -226,6 +251,8 @@ static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
                     .packed = td_address(frame, weights->buffer, band.request),
                     .scratch = scratch};
   point_at_inputs(&task);
+  if (product->computed.row_scale.buffer)
+    list_row_scales(&task);
   size_t width = weights->method->panel_width;
   size_t panels = td_divide_up(task.end_column - first_column, width);
   const td_matrix_unit *unit = weights->method->unit;
@@ -310,7 +337,8 @@ bool td_run_gemm(const td_step *step, const td_frame *frame, td_error *err) {
   const td_gemm *gemm = (const td_gemm *)step;
   const td_packed_weights *weights = &gemm->weights;
   bool requests_share =
-      weights->buffer->storage == TD_IN_CONSTANT && (gemm->patches || weights->items == 1);
+      weights->buffer->storage == TD_IN_CONSTANT && (gemm->patches || weights->items == 1) &&
+      !gemm->product.computed.excess.buffer && !gemm->product.computed.scale.buffer;
   size_t matrices = weights->items * (requests_share ? 1 : frame->requests);
   gemm_job job = {.gemm = gemm,
                   .frame = frame,

@@ -37,7 +37,7 @@ typedef struct {
 
   /* Where each part of a thread's scratch starts. The pointers to a band's inputs come first. */
   struct {
-    size_t packed_inputs, widened_weights, sums, totals;
+    size_t row_scales, packed_inputs, widened_weights, sums, totals;
   } in_scratch;
 } td_gemm;
 

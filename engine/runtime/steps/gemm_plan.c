@@ -84,8 +84,11 @@ static size_t lay_out_scratch(td_product *product) {
   size_t inputs = method->unit ? method->unit->packed_size(gemm->tallest_band, terms) : 0;
   size_t sum_count = gemm->tallest_band * method->panel_width + gemm->most_partial_sums;
   size_t sums = td_round_up(sum_count * gemm->sum_size, TD_ALIGNMENT);
-  gemm->in_scratch.packed_inputs = pointers;
-  gemm->in_scratch.widened_weights = pointers + td_round_up(inputs, TD_ALIGNMENT);
+  gemm->in_scratch.row_scales = pointers;
+  gemm->in_scratch.packed_inputs =
+      pointers + td_round_up(gemm->tallest_band * sizeof(float), TD_ALIGNMENT);
+  gemm->in_scratch.widened_weights =
+      gemm->in_scratch.packed_inputs + td_round_up(inputs, TD_ALIGNMENT);
   gemm->in_scratch.sums = gemm->in_scratch.widened_weights + td_widening_size(&gemm->weights);
   gemm->in_scratch.totals = gemm->in_scratch.sums + (product->sums_in_scratch ? sums : 0);
   return gemm->in_scratch.totals + (gemm->blocks_per_carry ? sums : 0);

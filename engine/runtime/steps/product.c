@@ -33,9 +33,9 @@ static const td_product_kind *choose_kind(td_planner *planner, const td_node *no
 static const char *step_name(const td_product *product) {
   if (product->map)
     return product->kind->name_with_map;
-  bool has_epilogue = product->dequantiser.scale || product->in_registers.scale ||
-                      product->in_registers.bias || product->residual ||
-                      product->in_registers.clamp;
+  bool has_epilogue = product->dequantiser.scale || product->computed.scale.buffer ||
+                      product->in_registers.scale || product->in_registers.bias ||
+                      product->residual || product->in_registers.clamp;
   return has_epilogue ? product->kind->name_with_epilogue : product->kind->name;
 }
 

@@ -15,6 +15,12 @@
 
 typedef struct td_product_kind td_product_kind;
 
+/* The parts of a dequantiser that each request computes. The others have no buffer. */
+typedef struct {
+  td_slot excess, scale, row_scale;
+  size_t rows_per_scale; /* neighbouring rows that share one, such as an image's pixels */
+} td_dequantiser_slots;
+
 typedef struct {
   td_step step;
   const td_product_kind *kind;
@@ -30,6 +36,7 @@ typedef struct {
   td_dequantiser dequantiser;
   td_epilogue in_registers;  /* its residual is not set, */
   const td_buffer *residual; /* because each run has its own */
+  td_dequantiser_slots computed;
 
   /* Of the ops that are left after those, the kernel applies all by a narrowing, or else none. */
   const td_narrowing *narrowing;

@@ -7,12 +7,12 @@
 
 /* ---- Values for each column ------------------------------------------------------------------ */
 
-/* Takes an op with a constant that has a value for each column. */
+/* Takes an op with a value for each column, which must be a constant unless may_vary. */
 static bool take_columnwise(td_planner *planner, td_epilogue_matcher *m, td_scalar_op op,
-                            td_viewed *vector) {
+                            bool may_vary, td_viewed *vector) {
   td_epilogue_matcher next = *m;
   if (!td_take_pairing(&next, op, vector) || td_is_member(m->group, vector->source) ||
-      !td_plan_is_folded(planner, vector->source))
+      !(td_is_constant(vector->source) ? td_plan_is_folded(planner, vector->source) : may_vary))
     return false;
   for (int axis = 0; axis < m->group->shape->rank - 1; axis++)
     if (vector->view.strides[axis])
@@ -21,42 +21,84 @@ static bool take_columnwise(td_planner *planner, td_epilogue_matcher *m, td_scal
   return true;
 }
 
-/* Its elements, one after another. */
-static const void *read_columnwise(td_planner *planner, const td_group *group,
-                                   const td_viewed *vector) {
+/* Its elements, one after another. It has no buffer after an error. */
+static td_slot read_columnwise(td_planner *planner, const td_group *group,
+                               const td_viewed *vector) {
   int last = group->shape->rank - 1;
   td_node *line = td_build_view(planner->graph, vector->source,
                                 &(td_type){.rank = 1, .dims = {group->shape->dims[last]}},
                                 &(td_view){vector->view.offset, {vector->view.strides[last]}});
-  if (!td_graph_ok(planner->graph, planner->err))
-    return NULL;
-  td_slot slot = td_plan_read_dense(planner, line);
-  return slot.buffer ? (const char *)slot.buffer->constant + slot.offset : NULL;
+  return td_graph_ok(planner->graph, planner->err) ? td_plan_read_dense(planner, line)
+                                                   : (td_slot){0};
 }
 
-/* This and the next two return false only on an error. Finding no match is none. */
-static bool match_dequantiser(td_planner *planner, td_epilogue_matcher *m,
-                              td_dequantiser *dequantiser) {
+/* If a slot holds a constant, this empties it and returns the elements; else NULL. */
+static const void *take_constant(td_slot *slot) {
+  if (!slot->buffer || slot->buffer->storage != TD_IN_CONSTANT)
+    return NULL;
+  const void *elements = (const char *)slot->buffer->constant + slot->offset;
+  slot->buffer = NULL;
+  return elements;
+}
+
+/* The rows that share each element of a view which is dense along its first axes, and repeats along
+ * the others and the columns. 0 for any other view. */
+static size_t rows_sharing_an_element(const td_type *shape, const td_view *view) {
+  if (view->strides[shape->rank - 1])
+    return 0;
+  td_type dense = *shape;
+  size_t rows = 1;
+  for (dense.rank--; dense.rank > 0 && view->strides[dense.rank - 1] == 0; dense.rank--)
+    rows *= (size_t)shape->dims[dense.rank - 1];
+  return td_view_is_dense(&dense, view) ? rows : 0;
+}
+
+/* This and the next three return false only on an error. Finding no match is none. */
+static bool match_row_scale(td_planner *planner, td_epilogue_matcher *m,
+                            td_dequantiser_slots *slots) {
   td_epilogue_matcher next = *m;
-  td_viewed excess, scale;
-  bool has_excess = take_columnwise(planner, &next, TD_OP_SUBTRACT, &excess);
-  if (!td_take_op(&next, TD_OP_CONVERT) || next.value->type.dtype != TD_F32 ||
-      !take_columnwise(planner, &next, TD_OP_MULTIPLY, &scale))
+  td_viewed scale;
+  if (!td_take_pairing(&next, TD_OP_MULTIPLY, &scale) || td_is_member(m->group, scale.source) ||
+      td_is_constant(scale.source))
+    return true;
+  slots->rows_per_scale = rows_sharing_an_element(m->group->shape, &scale.view);
+  if (!slots->rows_per_scale)
     return true;
   *m = next;
-  dequantiser->excess = has_excess ? read_columnwise(planner, m->group, &excess) : NULL;
-  if (has_excess && !dequantiser->excess)
+  slots->row_scale.buffer = td_plan_read_source(planner, scale.source);
+  slots->row_scale.offset = (size_t)scale.view.offset * sizeof(float);
+  return slots->row_scale.buffer != NULL;
+}
+
+/* Requests whose columns' values differ cannot share a band, so those need many rows each. */
+static bool match_dequantiser(td_planner *planner, td_epilogue_matcher *m, td_product *product) {
+  enum { MANY_ROWS = 48 };
+  bool may_vary = product->rows >= MANY_ROWS;
+  td_epilogue_matcher next = *m;
+  td_viewed excess, scale;
+  bool has_excess = take_columnwise(planner, &next, TD_OP_SUBTRACT, may_vary, &excess);
+  if (!td_take_op(&next, TD_OP_CONVERT) || next.value->type.dtype != TD_F32 ||
+      !take_columnwise(planner, &next, TD_OP_MULTIPLY, may_vary, &scale))
+    return true;
+  *m = next;
+  td_dequantiser_slots *computed = &product->computed;
+  if (has_excess)
+    computed->excess = read_columnwise(planner, m->group, &excess);
+  computed->scale = read_columnwise(planner, m->group, &scale);
+  if ((has_excess && !computed->excess.buffer) || !computed->scale.buffer)
     return false;
-  dequantiser->scale = read_columnwise(planner, m->group, &scale);
-  return dequantiser->scale != NULL;
+  product->dequantiser.excess = take_constant(&computed->excess);
+  product->dequantiser.scale = take_constant(&computed->scale);
+  return match_row_scale(planner, m, computed);
 }
 
 static bool match_columnwise(td_planner *planner, td_epilogue_matcher *m, td_scalar_op op,
                              const float **values) {
   td_viewed vector;
-  if (!take_columnwise(planner, m, op, &vector))
+  if (!take_columnwise(planner, m, op, false, &vector))
     return true;
-  *values = read_columnwise(planner, m->group, &vector);
+  td_slot slot = read_columnwise(planner, m->group, &vector);
+  *values = take_constant(&slot);
   return *values != NULL;
 }
 
@@ -118,7 +160,8 @@ static bool plan_ending(td_planner *planner, td_epilogue_matcher *m, td_product 
   static const td_narrowing to_bf16 = {.results = TD_BF16, .residual = TD_F32, .residual_scale = 1};
   bool can_narrow = td_has_narrow_operands(m->group->product);
   td_requantising steps;
-  if (can_narrow && td_find_requantising(*m, product, &steps))
+  bool can_fold = !product->computed.row_scale.buffer; /* which would come after the folded bias */
+  if (can_narrow && can_fold && td_find_requantising(*m, product, &steps))
     return td_fold_requantising(planner, &steps, m->group->root->type.dtype, product) &&
            read_residual(planner, steps.residual, product, out);
   if ((can_narrow || product->kind->can_store_bf16) && ends_in_bf16(*m, can_narrow))
@@ -150,7 +193,7 @@ static bool list_rest(td_planner *planner, const td_epilogue_matcher *m, td_node
 bool td_plan_epilogue(td_planner *planner, const td_group *group, td_product *product,
                       td_buffer *out) {
   td_epilogue_matcher m = {group, .value = group->product};
-  if (m.value->type.dtype == TD_I32 && !match_dequantiser(planner, &m, &product->dequantiser))
+  if (m.value->type.dtype == TD_I32 && !match_dequantiser(planner, &m, product))
     return false;
   if (m.value->type.dtype == TD_F32 && product->kind->name_with_epilogue &&
       !(match_scale_and_bias(planner, &m, &product->in_registers) &&

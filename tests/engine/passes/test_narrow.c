@@ -97,7 +97,7 @@ static void quantised_upsampling_is_exact(void **state) {
 
 static td_node *build_quantised_contraction(td_graph *graph, uint64_t *seed) {
   int64_t depth = RANDOM_CHOICE(seed, 1, 2, 7, 64, 2700);
-  td_node *x = dequantised_input(graph, F32_TYPE(RANDOM_CHOICE(seed, 1, 5, 14), depth), seed);
+  td_node *x = dequantised_input(graph, F32_TYPE(RANDOM_CHOICE(seed, 1, 5, 14, 50), depth), seed);
   td_node *w = dequantised_weights(graph, F32_TYPE(depth, RANDOM_CHOICE(seed, 2, 17, 70)), 1, seed);
   return requantise(graph, td_build_contract(graph, x, w), seed);
 }
