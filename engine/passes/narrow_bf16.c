@@ -40,8 +40,8 @@ static bool saves_time(const td_rewriter *rewriter, const td_node *product,
 
 td_node *td_multiply_in_bf16(const td_rewriter *rewriter, const td_node *product) {
   bool is_exact = was_bf16(product->operands[0]) && was_bf16(product->operands[1]);
-  if (!(is_exact || rewriter->round_to_bf16) || !td_type_elements(&product->type) ||
-      td_is_thin(product))
+  if (!(is_exact || rewriter->precision == TD_PRECISION_BF16) ||
+      !td_type_elements(&product->type) || td_is_thin(product))
     return NULL;
   td_product_form narrow = td_narrow_form(product, TD_BF16, TD_BF16, TD_F32);
   const td_product_method *method = td_choose_method(rewriter->kernels->product_methods, &narrow);

@@ -3,32 +3,29 @@
 #include <math.h>
 
 #include "engine/graph/view.h"
+#include "engine/kernels/product_times.h"
 #include "engine/passes/narrow.h"
 #include "engine/passes/products.h"
 #include "engine/passes/quantise.h"
+#include "engine/passes/winograd_choice.h"
 
 /* What quantising adds to a product. */
 enum {
   INPUT_COST = 8,     /* for each element: finding its range, and rounding it */
   ROW_COST = 300,     /* for each range */
-  RESULT_COST = 22,   /* for each sum, whose scaling takes the epilogue out of the registers */
-  PANEL_COST = 5000,  /* for starting that epilogue, which shows with few rows */
+  RESULT_COST = 12,   /* for scaling each sum */
+  PANEL_COST = 5000,  /* for starting to, which shows with few rows */
   FIXED_COST = 40000, /* for the further step */
 };
 
 /* Quantising needs its inputs whole. In f32 a chain might have kept large ones in the cache. */
 enum { LARGE_INPUT_COST = 24, LARGE_INPUT = 384 << 10 /* bytes */ };
 
-/* A product of few rows waits for its weights. These are for each byte. */
-enum { NEAR_FETCH_COST = 1, FAR_FETCH_COST = 3, MOST_NEAR_WEIGHTS = 1 << 18 };
-
 enum {
   FEWEST_TERMS = 16,  /* in a tap. This leaves out depthwise convolutions, and those of an image */
-  WINOGRAD_SIDE = 32, /* the fewest channels and features for that method */
   LONGEST_SEARCH = 64 /* nodes */
 };
 
-static const double winograd_share = 0.4; /* of a direct convolution's time */
 static const double worthwhile_share = 0.85; /* a smaller gain is not worth its error */
 
 bool td_sums_within_rows(const td_node *product) {
@@ -69,39 +66,20 @@ static bool is_mostly_zeros(td_graph *graph, const td_node *stored) {
 
 /* ---- Times ----------------------------------------------------------------------------------- */
 
-static double time_of(const td_product_method *method, const td_product_form *form,
-                      double bytes_in_a_weight) {
-  double weights = (double)form->taps * (double)form->depth * (double)form->columns;
-  double fetch_cost = weights > MOST_NEAR_WEIGHTS ? FAR_FETCH_COST : NEAR_FETCH_COST;
-  double arithmetic = td_method_cost(method, form);
-  if (!method->unit) /* a tile in vectors skips the rows that it does not have */
-    arithmetic *= (double)form->rows / (double)td_round_up(form->rows, method->tile_rows);
-  return fmax(arithmetic, fetch_cost * bytes_in_a_weight * weights);
-}
-
-static bool suits_winograd(const td_node *product, const td_product_form *form) {
-  bool suits = product->kind == TD_NODE_CONVOLVE && product->type.rank == 4 &&
-               product->convolution->groups == 1 &&
-               td_min(form->depth, form->columns) >= WINOGRAD_SIDE;
-  for (int axis = 0; suits && axis < 2; axis++) {
-    const td_window_axis *window = &product->convolution->window[axis];
-    suits = window->size == 3 && window->stride == 1 && window->dilation == 1;
-  }
-  return suits;
-}
-
 /* Of one matrix or group, as the later passes would have it run. */
 static double time_in_floats(const td_rewriter *rewriter, const td_node *product, td_dtype stored) {
   const td_product_method *methods = rewriter->kernels->product_methods;
   td_product_form form = td_form_of_product(product);
-  double bytes = fmin(td_dtypes[stored].bits / 8.0, sizeof(float));
-  double time = time_of(td_choose_method(methods, &form), &form, bytes);
-  if (stored == TD_F32 && suits_winograd(product, &form))
-    return winograd_share * time;
+  double time = td_method_cost(td_choose_method(methods, &form), &form);
+  if (stored == TD_F32)
+    return time * td_winograd_share(product);
+  int bits_saved = td_dtypes[TD_F32].bits - td_dtypes[stored].bits;
+  time -=
+      TD_TIME_PER_WEIGHT_BIT * fmax(bits_saved, 0) * (double)(td_terms_in(product) * form.columns);
   form.inputs = td_widened_from(product->operands[0]);
   form.weights = td_widened_from(product->operands[1]);
   const td_product_method *narrower = td_choose_method(methods, &form);
-  return narrower ? fmin(time, time_of(narrower, &form, bytes)) : time;
+  return narrower ? fmin(time, td_method_cost(narrower, &form)) : time;
 }
 
 static double time_in_integers(const td_rewriter *rewriter, const td_node *product) {
@@ -111,7 +89,7 @@ static double time_in_integers(const td_rewriter *rewriter, const td_node *produ
   if (!method)
     return INFINITY;
   td_product_form form = td_form_of_product(product);
-  return time_of(method, &form, (double)td_dtype_size(method->weights)) +
+  return td_method_cost(method, &form) +
          PANEL_COST * (double)td_divide_up(form.columns, method->panel_width);
 }
 

@@ -292,10 +292,7 @@ static bool is_needed(const pass *candidate, const td_rewriter *rewriter) {
 
 bool td_optimise(td_graph *graph, const td_kernels *kernels, td_precision precision,
                  td_error *err) {
-  td_rewriter start = {.graph = graph,
-                       .kernels = kernels,
-                       .precision = precision,
-                       .round_to_bf16 = precision == TD_PRECISION_BF16};
+  td_rewriter start = {.graph = graph, .kernels = kernels, .precision = precision};
   for (size_t i = 0; i < TD_COUNT_OF(passes) && td_graph_ok(graph, err); i++)
     if (is_needed(&passes[i], &start))
       walk_graph(&(graph_walk){.rewriter = start,

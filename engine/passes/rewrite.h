@@ -20,7 +20,6 @@ typedef struct {
   td_table users;  /* of rewritten nodes, by id */
   const td_kernels *kernels;
   td_precision precision;
-  bool round_to_bf16;   /* the precision is bf16 */
   bool in_loop;         /* graph is the body of a while */
   td_counting counting; /* of that loop; its counter is NULL unless there is one */
   bool on_reference;    /* graph is, or lies in, a combiner or a comparator, which get no plan */

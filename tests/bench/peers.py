@@ -37,7 +37,8 @@ def open_vino(openvino: Any, network: cache.Network, threads: int, precision: st
         "INFERENCE_PRECISION_HINT": precision,
         "INFERENCE_NUM_THREADS": threads,
     }
-    request = openvino.Core().compile_model(network.onnx, "CPU", settings).create_infer_request()
+    model = openvino.Core().compile_model(network.for_openvino, "CPU", settings)
+    request = model.create_infer_request()
     inputs = network.onnx_inputs
     return lambda: request.infer(inputs, share_inputs=True, share_outputs=True)[0]
 
