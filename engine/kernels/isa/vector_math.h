@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "engine/base/common.h"
-#include "engine/kernels/isa/simd.h"
+#include "engine/kernels/isa/simd_tables.h"
 
 #define TD_SIGN_BIT 0x80000000U
 
@@ -149,24 +149,65 @@ TD_INLINE td_vec td_erfc(td_vec x) {
 /* The two activations are x times a gate from 0 to 1. They bound the gate's absolute error, at
  * 3e-7, and so spend nothing on the digits of a gate that is all but shut. */
 
+/* For x from -127 to 128. It is 0 or subnormal at the one end, and infinite at the other. */
 TD_INLINE td_vec td_exp2(td_vec x) {
-  td_vec n = (x + TD_SHIFTER) - TD_SHIFTER;
-  return td_scale(TD_POLYNOMIAL(x - n, 0.00132647145F, 0.00967151206F, 0.0555073395F, 0.240222424F,
-                                0.693147004F, 1),
-                  n);
+  td_vec shifted = x + (TD_SHIFTER + 127);
+  td_vec fraction = x - (shifted - (TD_SHIFTER + 127));
+  return TD_POLYNOMIAL(fraction, 0.00132647145F, 0.00967151206F, 0.0555073395F, 0.240222424F,
+                       0.693147004F, 1) *
+         (td_vec)((td_bits)shifted << 23);
 }
 
-/* The polynomial is log2 of the normal distribution's tail, which is 0 in f32 from 14.5 on. */
+#ifdef TD_HAS_TABLES_OF_16
+
+/* The normal distribution's tail beyond a >= 0. Column i is the polynomial for the values of 2.75 a
+ * that round to i, in their distance from i. */
+TD_INLINE td_vec td_normal_tail(td_vec a) {
+  static const float pieces[][16] = {
+      {-7.65982622e-5F, -2.81105400e-4F, -3.97999189e-4F, -3.14993347e-4F, -1.30268774e-4F,
+       2.95602131e-5F, 1.02175429e-4F, 1.00408579e-4F, 6.71672315e-5F, 3.48338690e-5F,
+       1.46872990e-5F, 5.15375632e-6F, 1.52544965e-6F, 3.84144130e-7F, 8.27868476e-8F, 0},
+      {3.22916335e-3F, 2.58316728e-3F, 1.15558656e-3F, -3.25311528e-4F, -1.22655323e-3F,
+       -1.40421593e-3F, -1.11069740e-3F, -6.87869033e-4F, -3.49008304e-4F, -1.48291729e-4F,
+       -5.34277751e-5F, -1.64509274e-5F, -4.35191441e-6F, -9.92803280e-7F, -1.95856586e-7F, 0},
+      {-5.28706551e-6F, 8.97746533e-3F, 1.47247519e-2F, 1.58699397e-2F, 1.33206304e-2F,
+       9.18369554e-3F, 5.32538723e-3F, 2.63037626e-3F, 1.11504947e-3F, 4.07654239e-4F,
+       1.28959058e-4F, 3.53833966e-5F, 8.43510861e-6F, 1.74943352e-6F, 3.15982277e-7F, 0},
+      {-1.45069644e-1F, -1.35787860e-1F, -1.11358285e-1F, -8.00124481e-2F, -5.03691733e-2F,
+       -2.77806595e-2F, -1.34241972e-2F, -5.68328472e-3F, -2.10800767e-3F, -6.85019302e-4F,
+       -1.95023371e-4F, -4.86427962e-5F, -1.06290054e-5F, -2.03470972e-6F, -3.41225018e-7F, 0},
+      {5.00000000e-1F, 3.58064801e-1F, 2.33529449e-1F, 1.37656450e-1F, 7.28975683e-2F,
+       3.45181711e-2F, 1.45614743e-2F, 5.45677776e-3F, 1.81240728e-3F, 5.32576407e-4F,
+       1.38257310e-4F, 3.16714286e-5F, 6.39598284e-6F, 1.13780220e-6F, 1.78181949e-7F, 0},
+  };
+  td_vec place = td_at_most(td_splat(15), a * 2.75F);
+  td_vec shifted = place + TD_SHIFTER;
+  td_vec distance = place - (shifted - TD_SHIFTER);
+  td_vec tail = td_look_up_16(pieces[0], (td_bits)shifted);
+  TD_UNROLL
+  for (size_t i = 1; i < TD_COUNT_OF(pieces); i++)
+    tail = td_fma(tail, distance, td_look_up_16(pieces[i], (td_bits)shifted));
+  return tail;
+}
+
+#else
+
+/* The normal distribution's tail beyond a >= 0. The polynomial is its log2, and -127 at the bound.
+ */
+TD_INLINE td_vec td_normal_tail(td_vec a) {
+  return td_exp2(TD_POLYNOMIAL(td_at_most(td_splat(12.29F), a), 1.77581987e-05F, -0.000647778681F,
+                               0.00772409467F, -0.0529267937F, -0.459082723F, -1.15111685F, -1));
+}
+
+#endif
+
 TD_INLINE td_vec td_gelu(td_vec x) {
-  td_vec tail =
-      td_exp2(TD_POLYNOMIAL(td_at_most(td_splat(14.5F), td_abs(x)), 1.82726385e-08F,
-                            -7.72728924e-07F, 1.12586349e-05F, -4.6811314e-05F, -0.000471537205F,
-                            0.00747964205F, -0.0527578704F, -0.459134489F, -1.15111184F, -1));
+  td_vec tail = td_normal_tail(td_abs(x));
   return x * td_select(x < 0, tail, 1.0F - tail);
 }
 
 TD_INLINE td_vec td_silu(td_vec x) {
-  td_vec power = td_at_most(td_splat(129), td_at_least(td_splat(-30), x * -1.44269504F));
+  td_vec power = td_at_most(td_splat(128), td_at_least(td_splat(-30), x * -1.44269504F));
   return x / (1.0F + td_exp2(power));
 }
 
