@@ -2,7 +2,7 @@
  * other conversion out of these. */
 #include "engine/kernels/isa/sweep.h"
 
-#include "engine/kernels/isa/narrow_floats.h"
+#include "engine/kernels/isa/simd_round_bf16.h"
 #include "engine/kernels/isa/vector_math_f64.h"
 
 typedef uint8_t F8E3M4, F8E4M3, F8E4M3FN, F8E4M3FNUZ, F8E4M3B11FNUZ, F8E5M2, F8E5M2FNUZ, F8E8M0FNU;
@@ -147,7 +147,6 @@ TD_INLINE td_u64_vec reduce_precision(td_u64_vec x, td_u64_vec exponent_bits,
   X(CONVERT, 1, F32, F32, BOOL, BRIEF, a != 0)                                              \
   X(CONVERT, 1, F64, F64, BOOL, BRIEF, a != 0)                                              \
   X(CONVERT, 1, BF16, U32, F32, LONG, a << 16)                                              \
-  X(CONVERT, 1, F32, F32, BF16, BRIEF, td_encode_bf16(a))                                   \
   F16_BY_FORMULA(X)                                                                         \
   NARROW_FLOAT(X, F8E3M4, 3, 4, 3, IEEE)                                                    \
   NARROW_FLOAT(X, F8E4M3, 4, 3, 7, IEEE)                                                    \
@@ -176,4 +175,18 @@ TD_INLINE td_u64_vec reduce_precision(td_u64_vec x, td_u64_vec exponent_bits,
 IN_LANES(AS_KERNEL)
 PACKED(AS_PACKED_KERNEL)
 
-const td_block_kernel TD_PER_ISA(td_conversions)[] = {IN_LANES(AS_ROW) PACKED(AS_ROW){0}};
+DEFINE_SWEEP(any_to_bf16, F32, RARE, td_encode_bf16(a), SWEEP_TYPES(1, F32, BF16))
+
+/* Every input of a product in bf16 comes this way, so it takes two vectors at a time. */
+static void round_to_bf16(const td_block_call *block) {
+  if (block->in[0].splat) {
+    any_to_bf16(block);
+    return;
+  }
+  for (size_t row = 0; row < block->rows; row++)
+    td_store_row_as_bf16(td_output_row(block, row), td_input_row(block, 0, row), block->columns,
+                         NULL);
+}
+
+const td_block_kernel TD_PER_ISA(td_conversions)[] = {
+    {TD_OP_CONVERT, TD_F32, TD_BF16, round_to_bf16}, IN_LANES(AS_ROW) PACKED(AS_ROW){0}};
