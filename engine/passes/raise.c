@@ -184,6 +184,48 @@ static td_node *gelu_argument(td_node *gate) {
   return fabs(factor - 1) < 1e-7 ? x : NULL;
 }
 
+/* The operand of op that is not x, if the other is. */
+static td_node *beside(const td_node *node, td_scalar_op op, const td_node *x) {
+  for (size_t side = 0; side < 2 && td_is_op(node, op); side++)
+    if (node->operands[side] == x)
+      return node->operands[1 - side];
+  return NULL;
+}
+
+static bool is_cube_of(const td_node *cube, const td_node *x) {
+  double exponent;
+  if (td_is_op(cube, TD_OP_POWER))
+    return cube->operands[0] == x && td_splat_value(cube->operands[1], &exponent) && exponent == 3;
+  const td_node *square = beside(cube, TD_OP_MULTIPLY, x);
+  return square && beside(square, TD_OP_MULTIPLY, x) == x;
+}
+
+/* The u of 1 + tanh(u), or NULL. */
+static td_node *tanh_argument(const td_node *gate) {
+  for (size_t side = 0; side < 2 && td_is_op(gate, TD_OP_ADD); side++) {
+    double value;
+    if (td_is_op(gate->operands[side], TD_OP_TANH) &&
+        td_splat_value(gate->operands[1 - side], &value) && value == 1)
+      return gate->operands[side]->operands[0];
+  }
+  return NULL;
+}
+
+/* GELU's approximation x (1 + tanh u) / 2, where u = a (x + b x^3), is x logistic(2 u). With the
+ * cubic in Horner's form, compound kernels do that in four passes. */
+static td_node *raise_tanh_gelu(td_graph *graph, td_node *gate, td_node *x) {
+  double a = 1, b = 1;
+  td_node *argument = tanh_argument(gate);
+  td_node *cubic = argument ? beside(unscale(argument, &a), TD_OP_ADD, x) : NULL;
+  if (!cubic || !is_cube_of(unscale(cubic, &b), x) || fabs(a - sqrt(M_2_PI)) > 1e-4 ||
+      fabs(b - 0.044715) > 1e-4)
+    return NULL;
+  formula f = {graph, x};
+  td_node *slope = horner(f, apply(f, TD_OP_MULTIPLY, x, x), (double[]){2 * a * b, 2 * a}, 2);
+  td_node *gated = td_build_unary(graph, TD_OP_LOGISTIC, apply(f, TD_OP_MULTIPLY, slope, x));
+  return apply(f, TD_OP_MULTIPLY, gated, x);
+}
+
 td_node *td_raise_activation(td_rewriter *rewriter, td_node *node) {
   double outer = 1;
   td_node *product = node->type.dtype == TD_F32 ? unscale(node, &outer) : NULL;
@@ -193,9 +235,14 @@ td_node *td_raise_activation(td_rewriter *rewriter, td_node *node) {
     if (product == node && td_is_op(gate, TD_OP_LOGISTIC) && gate->operands[0] == other)
       return td_build_unary(rewriter->graph, TD_OP_SILU, other);
     double factor = outer;
-    td_node *x = gelu_argument(unscale(gate, &factor));
-    if (x && (other == x || unscale(other, &factor) == x) && factor == 0.5)
-      return td_build_unary(rewriter->graph, TD_OP_GELU, x);
+    gate = unscale(gate, &factor);
+    td_node *x = factor == 0.5 ? other : unscale(other, &factor);
+    if (factor != 0.5)
+      continue;
+    td_node *gelu = gelu_argument(gate) == x ? td_build_unary(rewriter->graph, TD_OP_GELU, x)
+                                             : raise_tanh_gelu(rewriter->graph, gate, x);
+    if (gelu)
+      return gelu;
   }
   return NULL;
 }
