@@ -1,4 +1,5 @@
-/* Kernels for picking, sorting and scans. kernels.h has the rules that all kernels keep. */
+/* Kernels for picking, sorting, scans, softmax and norms.
+ * kernels.h has the rules that all kernels keep. */
 #ifndef TD_KERNELS_REDUCTION_KERNELS_H
 #define TD_KERNELS_REDUCTION_KERNELS_H
 
@@ -43,6 +44,31 @@ typedef struct {
 
 enum { TD_FEW_ENTRIES = 128 };
 
+/* ---- Formulas of whole rows, in f32 ---------------------------------------------------------- */
+
+typedef struct td_row_call td_row_call;
+
+typedef struct {
+  void (*run)(const td_row_call *call);
+
+  /* Softmax, which may take subnormals as zero. */
+  bool zeroes_masked_rows; /* those that are all -inf, and would give NaNs */
+  bool gives_bf16;
+
+  /* A norm: x / sqrt(mean(x * x) + epsilon) * in[1] + in[2], where x is in[0] or that less its
+   * mean. */
+  bool subtracts_mean, has_gain, has_bias;
+  float epsilon;
+} td_row_formula;
+
+enum { TD_ROW_WORK = 2048 }; /* floats */
+
+struct td_row_call {
+  td_row_formula formula;
+  td_block_call block; /* with no splats */
+  float *work;         /* aligned room for TD_ROW_WORK floats, and for a row in whole vectors */
+};
+
 /* ---- The table ------------------------------------------------------------------------------- */
 
 typedef void td_scan_fn(const td_running_sums *scan);
@@ -67,6 +93,9 @@ typedef struct td_reduction_kernels {
                        td_sort_entry *entries);
 
   const td_scan_kernel *scans; /* ends in a NULL run */
+
+  void (*softmax)(const td_row_call *call);
+  void (*normalise)(const td_row_call *call);
 } td_reduction_kernels;
 
 /* Floats are in IEEE 754's total order. dtype has four or eight bytes. */

@@ -1,4 +1,4 @@
-/* What the files of isa/ give to the table of kernels for picking, sorting and scans. */
+/* What the files of isa/ give to the table of reduction_kernels.h. */
 #ifndef TD_KERNELS_ISA_REDUCTION_EXPORTS_H
 #define TD_KERNELS_ISA_REDUCTION_EXPORTS_H
 
@@ -16,5 +16,7 @@ void TD_PER_ISA(td_least_in_columns)(const int32_t *keys, size_t rows, size_t co
                                      int32_t *least);
 size_t TD_PER_ISA(td_list_up_to)(const int32_t *keys, size_t count, int32_t bound, size_t first,
                                  td_sort_entry *entries);
+void TD_PER_ISA(td_softmax_rows)(const td_row_call *call);
+void TD_PER_ISA(td_normalise_rows)(const td_row_call *call);
 
 #endif

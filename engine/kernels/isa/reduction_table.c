@@ -8,4 +8,6 @@ const td_reduction_kernels TD_PER_ISA(td_reduction_kernels) = {
     .least_in_columns = TD_PER_ISA(td_least_in_columns),
     .list_up_to = TD_PER_ISA(td_list_up_to),
     .scans = TD_PER_ISA(td_scans),
+    .softmax = TD_PER_ISA(td_softmax_rows),
+    .normalise = TD_PER_ISA(td_normalise_rows),
 };

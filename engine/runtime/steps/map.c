@@ -71,10 +71,12 @@ static void reduce_by_reference(const td_operation *operation, const td_block_ca
   }
 }
 
-static void compute(const td_map *map, const td_map_instruction *instruction,
+static void compute(const td_map_block *at, const td_map_instruction *instruction,
                     td_block_call *block) {
   if (instruction->action == TD_MAP_SPREAD) {
-    spread(map, instruction->element_size, block);
+    spread(at->map, instruction->element_size, block);
+  } else if (instruction->action == TD_MAP_FORMULA) {
+    instruction->formula.run(&(td_row_call){instruction->formula, *block, at->work});
   } else if (instruction->action == TD_MAP_REDUCE) {
     if (instruction->operation.kernel)
       instruction->operation.kernel(block);
@@ -112,7 +114,7 @@ static td_block_input apply_by_rows(const td_map_block *at, const td_map_instruc
   if (instruction->out)
     aim_at_output(at, instruction, block);
   td_block_input value = {block->out, block->out_stride, instruction->per_row};
-  compute(at->map, instruction, block);
+  compute(at, instruction, block);
   return value;
 }
 
@@ -191,7 +193,9 @@ void td_run_map(const td_map *map, const td_frame *frame, td_map_region region, 
   size_t most_rows = td_quotient(map->block_elements, td_min(region.columns, map->block_columns));
   size_t end_row = region.first_row + region.rows;
   size_t end_column = region.first_column + region.columns;
-  block_run run = {{map, frame, .region = region}, &region, (td_block_input *)scratch};
+  float *work = (float *)(scratch + map->scratch_size - map->work_size);
+  block_run run = {
+      {map, frame, .region = region, .work = work}, &region, (td_block_input *)scratch};
   td_map_region *block = &run.block.region;
   for (; block->first_row < end_row; block->first_row += block->rows) {
     run.block.outer = td_quotient(block->first_row, axis_rows);

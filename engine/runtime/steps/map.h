@@ -3,15 +3,17 @@
 #ifndef TD_RUNTIME_STEPS_MAP_H
 #define TD_RUNTIME_STEPS_MAP_H
 
+#include "engine/kernels/reduction_kernels.h"
 #include "engine/runtime/planner.h"
 #include "engine/runtime/steps/block.h"
 
 typedef enum {
-  TD_MAP_LOAD,   /* from a buffer, in place if its rows allow */
-  TD_MAP_SEED,   /* a product's sums: from the region if it has them, else from out */
-  TD_MAP_APPLY,  /* a scalar op */
-  TD_MAP_SPREAD, /* writes out a value that is repeated along its rows */
-  TD_MAP_REDUCE, /* each row of the first input, starting from the second */
+  TD_MAP_LOAD,    /* from a buffer, in place if its rows allow */
+  TD_MAP_SEED,    /* a product's sums: from the region if it has them, else from out */
+  TD_MAP_APPLY,   /* a scalar op */
+  TD_MAP_SPREAD,  /* writes out a value that is repeated along its rows */
+  TD_MAP_REDUCE,  /* each row of the first input, starting from the second */
+  TD_MAP_FORMULA, /* softmax or a norm, of whole rows */
 } td_map_action;
 
 typedef struct {
@@ -20,12 +22,15 @@ typedef struct {
   size_t element_size;
   size_t inputs[3], input_count; /* earlier instructions */
   size_t out_register;
-  const td_buffer *out;    /* where its value is stored, if it is; the last always has one */
-  td_operation operation;  /* APPLY and REDUCE */
+  const td_buffer *out;   /* where its value is stored, if it is; the last always has one */
+  td_operation operation; /* APPLY and REDUCE */
+  td_row_formula formula;
   const td_buffer *buffer; /* LOAD and SEED */
   int64_t offset;
   int64_t *strides;
   bool is_periodic; /* its rows are evenly spaced only a period apart */
+  bool is_number;   /* all its elements are one known f32: */
+  float number;
 } td_map_instruction;
 
 /* A value that is read or written in order, from an offset in elements on. */
@@ -56,6 +61,7 @@ typedef struct {
   size_t period;
   TD_LIST(td_map_stream) streams; /* to prefetch */
   size_t register_size, scratch_size;
+  size_t work_size; /* that formulas need, at the end of the scratch */
   bool uses_reference;
   bool flushes_subnormals; /* it computes part of a softmax */
   double flops, bytes;
@@ -66,8 +72,12 @@ typedef struct {
 const td_map *td_compile_map(td_planner *planner, const td_group *group, const td_nodes *members,
                              const td_node *seed, td_buffer *out);
 
-/* Replaces chains of instructions by the compound kernels that do the same. */
+/* Replaces instructions by the formulas, and then by the compound kernels, that do the same. */
 TD_NODISCARD bool td_join_instructions(td_map *map, td_arena *arena, td_error *err);
+
+/* If an instruction is the result of a formula, makes it compute all of that. uses has a count for
+ * each instruction, in which being stored is one use. */
+bool td_match_row_formula(td_map *map, const size_t *uses, size_t index);
 
 typedef struct {
   size_t request;
@@ -84,6 +94,7 @@ typedef struct {
   const td_frame *frame;
   td_map_region region;
   size_t outer, row; /* its first row, as an index of the outer axes and of the last but one */
+  float *work;
 } td_map_block;
 
 /* The block's part of a LOAD or SEED: where it lies if that will do, or else copied into space. */

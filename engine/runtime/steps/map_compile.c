@@ -85,13 +85,17 @@ static size_t emit_load(map_compiler *c, const td_viewed *viewed, bool per_row) 
     offer_in_place(c, buffer, viewed);
   size_t size = td_dtype_size(viewed->source->type.dtype);
   c->map->bytes += (double)td_min(buffer->life.size, td_type_elements(c->group->shape) * size);
+  double number = 0;
+  bool is_number = viewed->source->type.dtype == TD_F32 && td_splat_value(viewed->source, &number);
   return emit(c,
               &(td_map_instruction){.action = viewed->source == c->seed ? TD_MAP_SEED : TD_MAP_LOAD,
                                     .per_row = per_row,
                                     .element_size = size,
                                     .buffer = buffer,
                                     .offset = viewed->view.offset,
-                                    .strides = strides});
+                                    .strides = strides,
+                                    .is_number = is_number,
+                                    .number = (float)number});
 }
 
 static size_t emit_spread(map_compiler *c, size_t source) {
@@ -260,6 +264,13 @@ static bool choose_blocks(map_compiler *c) {
   return true;
 }
 
+static size_t size_work(const td_map *map) {
+  for (size_t i = 0; i < map->program.count; i++)
+    if (map->program.items[i].action == TD_MAP_FORMULA)
+      return td_round_up(td_max(map->columns, TD_ROW_WORK) * sizeof(float), TD_ALIGNMENT);
+  return 0;
+}
+
 /* Gives each instruction a register that no value still in use has. */
 static bool assign_registers(map_compiler *c) {
   td_map *map = c->map;
@@ -289,7 +300,8 @@ static bool assign_registers(map_compiler *c) {
   if (__builtin_mul_overflow(registers, map->register_size, &map->scratch_size) ||
       map->scratch_size > SIZE_MAX / 4)
     return td_out_of_memory(c->planner->err);
-  map->scratch_size += td_round_up(count * sizeof(td_block_input), TD_ALIGNMENT);
+  map->work_size = size_work(map);
+  map->scratch_size += td_round_up(count * sizeof(td_block_input), TD_ALIGNMENT) + map->work_size;
   return true;
 }
 
@@ -303,8 +315,9 @@ const td_map *td_compile_map(td_planner *planner, const td_group *group, const t
   for (size_t i = 0; i < members->count; i++)
     c.reduces |= td_row_reduction(members->items[i]) != NULL;
   if (group->has_rows) { /* whose length merging axes will not change */
-    size_t columns = (size_t)group->shape->dims[group->shape->rank - 1];
-    map->layout = choose_layout(&c, td_type_elements(group->shape) / columns, columns);
+    map->rank = group->shape->rank;
+    map->columns = (size_t)group->shape->dims[map->rank - 1];
+    map->layout = choose_layout(&c, td_type_elements(group->shape) / map->columns, map->columns);
   }
   if (!emit_members(&c, members) || !td_join_instructions(map, &planner->temporary, planner->err) ||
       !choose_blocks(&c) || !assign_registers(&c))

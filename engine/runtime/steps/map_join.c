@@ -1,4 +1,4 @@
-/* Finding, in a vector program, the chains that have a compound kernel. */
+/* Finding, in a vector program, the instructions that one kernel can do together. */
 #include "engine/runtime/steps/map.h"
 
 typedef struct {
@@ -56,7 +56,7 @@ static bool join_at(const joiner *j, const td_compound_kernel *compound, size_t 
   return true;
 }
 
-/* Removes the instructions that were joined to their users, and returns how many are left. On the
+/* Removes the instructions that have no use any more, and returns how many are left. On the
  * way, each entry of uses is replaced by its instruction's index in the shorter program. */
 static size_t close_gaps(const joiner *j, size_t count) {
   size_t kept = 0;
@@ -72,16 +72,25 @@ static size_t close_gaps(const joiner *j, size_t count) {
   return kept;
 }
 
+/* Only by instructions that are used themselves. */
+static void count_uses(const joiner *j, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    j->uses[i] = j->program[i].out != NULL;
+  for (size_t i = count; i-- > 0;)
+    for (size_t input = 0; j->uses[i] && input < j->program[i].input_count; input++)
+      j->uses[j->program[i].inputs[input]]++;
+}
+
+/* Both searches go from the last instruction to the first, so that the longest match wins. */
 bool td_join_instructions(td_map *map, td_arena *arena, td_error *err) {
   size_t count = map->program.count;
   joiner j = {map->program.items, TD_NEW(arena, size_t, count, err)};
   if (!j.uses)
     return false;
-  for (size_t i = 0; i < count; i++) {
-    j.uses[i] = j.program[i].out != NULL;
-    for (size_t input = 0; input < j.program[i].input_count; input++)
-      j.uses[j.program[i].inputs[input]]++;
-  }
+  count_uses(&j, count);
+  for (size_t i = count; i-- > 0;)
+    if (j.uses[i] && td_match_row_formula(map, j.uses, i))
+      count_uses(&j, count);
   for (size_t i = count; i-- > 0;) {
     if (j.uses[i] == 0)
       continue;
