@@ -6,7 +6,8 @@
 #include "engine/kernels/kernels.h"
 #include "engine/kernels/product_method.h"
 
-/* Both operands are read where they lie, so the forms differ in which axis must be dense. */
+/* Both operands are read where they lie, so the forms differ in which axis must be dense. The
+ * right one may be narrower than the sums. */
 typedef enum {
   /* out[row][column] = sum over term of left[row][term] * right[term][column].
    * Columns are dense in right and in out. */
@@ -26,6 +27,9 @@ typedef enum {
 
 enum { TD_MOST_TINY_TERMS = 8 };
 
+/* Each term of a wide matrix is a stream of its own, and the CPU fetches ahead in only so many. */
+enum { TD_WIDE_MATRIX = 256, TD_FEW_STREAMS = 8 };
+
 /* Strides and offsets are in elements. */
 typedef struct {
   char *data;
@@ -37,7 +41,8 @@ typedef struct {
 typedef struct {
   size_t items, rows, columns, terms;
   td_thin_tensor left, right, out;
-  bool resume; /* add the sums to those that out holds */
+  bool resume;           /* add the sums to those that out holds */
+  ptrdiff_t fetch_ahead; /* unless 0: the bytes from each part of right to one to prefetch */
 } td_thin_call;
 
 typedef struct {
@@ -55,6 +60,11 @@ typedef struct {
 } td_thin_kernels;
 
 typedef struct {
+  td_dtype right, sums; /* where they differ, there is no kernel for tiny items */
+  const td_thin_kernels *kernels;
+} td_thin_types;
+
+typedef struct {
   uint32_t term;
   float value;
 } td_nonzero;
@@ -69,9 +79,7 @@ typedef struct {
 enum { TD_SPARSE_BAND = 64 }; /* rows */
 
 typedef struct td_product_kernels {
-  /* By the type of the operands, or NULL. bf16 and f16 have sums in f32, and i8 in i32. Those three
-   * have no kernel for tiny items. */
-  const td_thin_kernels *thin[TD_DTYPE_COUNT];
+  const td_thin_types *thin; /* ends in NULL kernels */
   /* out[column][row] = sum over the column's nonzeros of inputs[term][row] * value, for one band.
    * by_zeros[row] is what a column of zeros would give: a NaN if any input is not finite. */
   void (*multiply_sparse)(const td_sparse_matrix *matrix, const float *inputs, float *out,

@@ -2,6 +2,7 @@
 
 #include "engine/base/common.h"
 #include "engine/graph/product_form.h"
+#include "engine/graph/view.h"
 
 /* For contractions. */
 enum {
@@ -12,6 +13,8 @@ enum {
   LONG_DOT = 16,           /* terms for each column, which repay adding up a vector's lanes */
   TINY_PRODUCT = 16 << 10, /* multiplications, which take no longer than starting a packed task */
   MANY_MATRICES = 16,
+  FEW_USES = 32,               /* of each element of a matrix */
+  UNCACHED_MATRIX = 256 << 10, /* elements, of all the matrices of a batch */
 
   CHAINED_SIDE = 48,
   LARGE_VALUE = 384 << 10, /* in bytes */
@@ -60,6 +63,22 @@ static bool is_better_in_a_chain(const td_node *node, const td_product_form *for
   return td_type_bytes(&producer->type) >= large;
 }
 
+size_t td_larger_operand(const td_node *contraction) {
+  td_product_form form = td_form_of_product(contraction);
+  return form.rows > form.columns ? 0 : 1;
+}
+
+/* A packed product would copy a right side, and a left one whose terms are not dense. Where that
+ * copy overflows the cache, it takes longer than the thin kernels lose. */
+static bool is_better_uncopied(const td_node *node, const td_product_form *form) {
+  size_t side = td_larger_operand(node);
+  td_node *matrix = node->operands[side];
+  bool is_copied = side == 1 || td_as_view(matrix).view.strides[matrix->type.rank - 1] != 1;
+  return is_copied && form->sums == TD_F32 && td_min(form->rows, form->columns) <= FEW_USES &&
+         td_max(form->rows, form->columns) > FEW_USES &&
+         td_type_elements(&matrix->type) >= UNCACHED_MATRIX;
+}
+
 static bool is_thin_contraction(const td_node *node) {
   td_product_form form = td_form_of_product(node);
   if (is_better_in_a_chain(node, &form))
@@ -75,20 +94,27 @@ static bool is_thin_contraction(const td_node *node) {
            (is_tiny && has_small_weights &&
             td_type_elements(&node->type) >= MANY_MATRICES * results);
   return is_tiny || has_long_dots || has_few_columns || form.rows <= NARROW ||
-         (form.rows <= SHORT_SIDE && form.columns <= SHORT_SIDE);
+         (form.rows <= SHORT_SIDE && form.columns <= SHORT_SIDE) || is_better_uncopied(node, &form);
 }
 
 td_dtype td_thin_sums_of(td_dtype operands) {
   if (operands == TD_BF16 || operands == TD_F16)
     return TD_F32;
-  return operands == TD_I8 ? TD_I32 : operands;
+  return operands == TD_I8 || operands == TD_U8 ? TD_I32 : operands;
+}
+
+bool td_thin_kernels_widen(td_dtype operand, td_dtype sums) {
+  if (operand == TD_I8 || operand == TD_U8)
+    return sums == TD_I32 || sums == TD_F32;
+  return (operand == TD_BF16 || operand == TD_F16) && sums == TD_F32;
 }
 
 /* A small operand is widened beforehand, and a constant one is packed. */
 bool td_widens_as_it_reads(const td_node *product) {
-  td_dtype operands = product->operands[0]->type.dtype;
-  if (product->kind != TD_NODE_CONTRACT || product->operands[1]->type.dtype != operands ||
-      td_thin_sums_of(operands) != product->type.dtype || td_is_constant(product->operands[1]))
+  if (product->kind != TD_NODE_CONTRACT || td_is_constant(product->operands[1]))
+    return false;
+  const td_node *matrix = product->operands[td_larger_operand(product)];
+  if (!td_thin_kernels_widen(matrix->type.dtype, product->type.dtype))
     return false;
   td_product_form form = td_form_of_product(product);
   return form.depth > SHORT_SIDE && td_max(form.rows, form.columns) > SHORT_SIDE &&

@@ -17,7 +17,13 @@ bool td_is_thin(const td_node *product);
 /* The type in which thin kernels add up the products of such operands. */
 td_dtype td_thin_sums_of(td_dtype operands);
 
-/* Whether a product with narrow operands is thin, and has kernels that widen them as they go. */
+/* Whether thin kernels can widen an operand to the type of their sums as they read it. */
+bool td_thin_kernels_widen(td_dtype operand, td_dtype sums);
+
+/* The index of a contraction's operand that has more elements, or 1. */
+size_t td_larger_operand(const td_node *contraction);
+
+/* Whether a product is thin, and its larger operand is one that the kernels widen. */
 bool td_widens_as_it_reads(const td_node *product);
 
 /* What the lanes of a vector hold, in a thin convolution. */

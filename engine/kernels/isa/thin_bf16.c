@@ -1,4 +1,4 @@
-/* Thin products of bf16 operands, with sums in f32. */
+/* Thin products with a right operand in bf16, and sums in f32. */
 #include "engine/kernels/isa/simd_lanes.h"
 
 TD_INLINE td_vec widen(td_bits x) {

@@ -1,4 +1,4 @@
-/* Thin products of f16 operands, with sums in f32. */
+/* Thin products with a right operand in f16, and sums in f32. */
 #include "engine/kernels/isa/narrow_floats.h"
 
 TD_INLINE td_vec widen(td_bits x) {

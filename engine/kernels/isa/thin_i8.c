@@ -1,4 +1,4 @@
-/* Thin products of i8 operands, with sums in i32. Those are unsigned so that they may wrap. */
+/* Thin products with a right operand in i8, and sums in i32. Those are unsigned, to wrap. */
 #include "engine/kernels/isa/simd_lanes.h"
 
 TD_INLINE td_bits widen(td_bits x) {

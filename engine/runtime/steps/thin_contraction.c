@@ -1,12 +1,14 @@
 /* Choosing the form of a thin contraction, by how its operands lie in memory. */
 #include "engine/graph/view.h"
+#include "engine/runtime/steps/steps.h"
 #include "engine/runtime/steps/thin_product.h"
 
 /* Rough times, where that of a vector's multiplication is 1. */
-enum { COPYING_AN_ELEMENT = 1, ADDING_UP_LANES = 4 };
+enum { COPYING_AN_ELEMENT = 1, ADDING_UP_LANES = 3 };
 
 enum {
   ANY_AXIS = -1,
+  LONG_SUM = 64,
   MANY_ITEMS = 16, /* which repay working out their shuffles */
 };
 
@@ -40,7 +42,8 @@ static bool lies_within(const td_node *node, int operand, int first, size_t elem
 static bool find_tiny_items(const td_node *node, size_t lanes, candidate *way) {
   int n = node->type.rank - 1, m = n - 1;
   const int64_t *dims = node->type.dims;
-  if (node->operands[0]->type.dims[n] > TD_MOST_TINY_TERMS)
+  if (node->operands[0]->type.dims[n] > TD_MOST_TINY_TERMS ||
+      node->operands[1]->type.dtype != node->type.dtype)
     return false;
   for (int first = m; first <= n; first++) {
     size_t results = (size_t)(first == m ? dims[m] * dims[n] : dims[n]);
@@ -66,28 +69,48 @@ static double estimate(const td_node *node, size_t lanes, const candidate *way) 
     time = results / (double)columns * (double)td_divide_up(columns, lanes) * (double)(terms + 1);
     if (columns > 1 && td_view_in_order(&node->type).strides[way->column_axis] != 1)
       time += results * COPYING_AN_ELEMENT;
+    /* A tile of one vector has too few sums to hide their latency. */
+    if (columns <= lanes && terms >= LONG_SUM)
+      time *= 2;
   }
-  for (size_t i = 0; i < 2; i++)
-    if (!td_is_constant(node->operands[i]) &&
-        !is_dense_along(node->operands[i], way->dense_axes[i]))
-      time += (double)td_type_elements(&node->operands[i]->type) * COPYING_AN_ELEMENT;
+  for (size_t i = 0; i < 2; i++) {
+    td_node *x = node->operands[i];
+    bool is_widened = i == way->is_swapped && x->type.dtype != node->type.dtype;
+    if (!td_is_constant(x) && (is_widened || !is_dense_along(x, way->dense_axes[i])))
+      time += (double)td_type_elements(&x->type) * COPYING_AN_ELEMENT;
+  }
   return time;
 }
 
 static candidate choose(const td_node *node, size_t lanes) {
   int n = node->type.rank - 1, m = n - 1;
-  bool is_wide = node->type.dims[n] > node->type.dims[m];
+  bool is_tall = node->type.dims[m] > node->type.dims[n];
   const candidate ways[] = {
       {TD_THIN_SCALED_ROWS, false, m, n, {ANY_AXIS, n}},
       {TD_THIN_SCALED_ROWS, true, n, m, {m, ANY_AXIS}},
-      {TD_THIN_DOTS, is_wide, is_wide ? n : m, is_wide ? m : n, {n, m}},
+      {TD_THIN_DOTS, is_tall, is_tall ? n : m, is_tall ? m : n, {n, m}},
       {TD_THIN_COLUMNWISE, false, m, m - 1, {m - 1, m - 1}}, /* along the batch, if there is one */
+      {TD_THIN_COLUMNWISE, true, n, m - 1, {m - 1, m - 1}},
   };
   const candidate *best = &ways[0];
   for (size_t i = 1; i < TD_COUNT_OF(ways); i++)
     if (ways[i].column_axis >= 0 && estimate(node, lanes, &ways[i]) < estimate(node, lanes, best))
       best = &ways[i];
   return *best;
+}
+
+/* Adds a step that converts x, ahead of the one that is being declared. */
+static td_node *widen(td_planner *planner, td_node *x, td_dtype dtype) {
+  td_node *wide = td_build_convert(planner->graph, x, dtype);
+  if (!td_graph_ok(planner->graph, planner->err))
+    return NULL;
+  if (wide == x || td_plan_is_folded(planner, wide))
+    return wide;
+  td_buffers declared = td_plan_suspend(planner);
+  td_group group = {.root = wide, .members = {.items = &wide, .count = 1}, .shape = &wide->type};
+  bool planned = td_plan_map(planner, &group);
+  planner->touched = declared;
+  return planned ? wide : NULL;
 }
 
 /* Reads an operand where it lies, or else from a copy that is dense along the axis. */
@@ -124,7 +147,9 @@ bool td_lay_out_thin_contraction(td_planner *planner, const td_node *node, size_
     layout->axes[axis] =
         (td_thin_axis){node->type.dims[axis], .strides[TD_THIN_OUT] = out.strides[axis]};
   for (int i = 0; i < 2; i++) {
-    td_place place = read_dense_along(planner, node->operands[i], way.dense_axes[i]);
+    bool is_left = i == way.is_swapped;
+    td_node *x = is_left ? widen(planner, node->operands[i], node->type.dtype) : node->operands[i];
+    td_place place = x ? read_dense_along(planner, x, way.dense_axes[i]) : (td_place){0};
     if (!place.buffer)
       return false;
     int summed = rank - 1 - i;

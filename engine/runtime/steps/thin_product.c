@@ -7,18 +7,21 @@
 
 #include "engine/base/error.h"
 #include "engine/graph/product_form.h"
-#include "engine/passes/products.h"
 #include "engine/runtime/steps/block.h"
 #include "engine/runtime/steps/steps.h"
 
 enum {
   BLOCK_RESULTS = 4 << 10, /* at most, so that a block's sums stay in the first-level cache */
   WIDEST_BLOCK = 1 << 10,
+  WIDEST_STREAM = 8 << 10, /* for one row, whose time is that of starting and reading each line */
   SHORT_TASK =
       16 << 10, /* in multiplications of vectors; a shorter one would not repay its start */
   LONG_TASK = 512 << 10,
   ENOUGH_TASKS = 32,
   CALLS_IN_SHORT_PART = 32,
+  STREAMED_BYTES = 1 << 20, /* a smaller operand may be in the cache, and is not prefetched */
+  LONG_RUN = 2 << 10,       /* bytes */
+  FETCH_AHEAD = 4 << 10,    /* bytes, at least */
 };
 
 /* The axes that a kernel takes. The result's others are outer axes, with a block for each index. */
@@ -29,7 +32,8 @@ typedef struct {
   const td_kernels *kernels;
   const td_thin_kernels *typed;
   td_thin_kernel kernel;
-  size_t operand_size, element_size; /* the second is that of a sum */
+  size_t element_sizes[TD_THIN_TENSORS];
+  ptrdiff_t fetch_ahead;
   bool is_swapped;
   td_thin_operand operands[2];
   const ptrdiff_t *even_offsets[2]; /* of one call's terms, for an operand that lists none */
@@ -74,9 +78,8 @@ static td_thin_call find_block(const thin_job *job, size_t block) {
   td_thin_tensor tensors[TD_THIN_TENSORS];
   for (int i = 0; i < TD_THIN_TENSORS; i++) {
     offsets[i] += td_offset_of(index, thin->outer_rank, thin->outer_dims, thin->outer_strides[i]);
-    size_t size = i == TD_THIN_OUT ? thin->element_size : thin->operand_size;
     tensors[i] = (td_thin_tensor){.data = td_address(job->frame, buffers[i], request) +
-                                          offsets[i] * (int64_t)size,
+                                          offsets[i] * (int64_t)thin->element_sizes[i],
                                   .item_stride = thin->inner[ITEMS].strides[i],
                                   .row_stride = thin->inner[ROWS].strides[i],
                                   .column_stride = thin->inner[COLUMNS].strides[i]};
@@ -86,7 +89,8 @@ static td_thin_call find_block(const thin_job *job, size_t block) {
                         sizes[COLUMNS],
                         .left = tensors[thin->is_swapped],
                         .right = tensors[!thin->is_swapped],
-                        .out = tensors[TD_THIN_OUT]};
+                        .out = tensors[TD_THIN_OUT],
+                        .fetch_ahead = thin->fetch_ahead};
 }
 
 static size_t count_results(const td_thin_call *call) {
@@ -97,7 +101,8 @@ static size_t count_results(const td_thin_call *call) {
 static void start_at_term(const thin_step *thin, size_t index, size_t term, const char *start,
                           td_thin_tensor *tensor) {
   const td_thin_operand *operand = &thin->operands[index];
-  tensor->data = (char *)start + (int64_t)(term * thin->operand_size) * operand->term_stride;
+  tensor->data =
+      (char *)start + (int64_t)(term * thin->element_sizes[index]) * operand->term_stride;
   tensor->term_offsets =
       operand->term_offsets ? operand->term_offsets + term : thin->even_offsets[index];
 }
@@ -108,7 +113,7 @@ static void carry(const thin_step *thin, void *totals, void *sums, size_t count,
   if (!thin->typed->carry)
     return;
   if (carries == 0)
-    memset(totals, 0, count * thin->element_size);
+    memset(totals, 0, count * thin->element_sizes[TD_THIN_OUT]);
   thin->typed->carry(totals, sums, count, is_last);
 }
 
@@ -135,7 +140,7 @@ static void sum_part(const thin_step *thin, td_thin_call *call, size_t part, voi
 
 static void copy_sums(const thin_step *thin, const td_thin_call *block, const td_thin_tensor *to,
                       const char *sums) {
-  size_t size = thin->element_size;
+  size_t size = thin->element_sizes[TD_THIN_OUT];
   td_matrix_copy copy = {block->rows,
                          block->columns,
                          size,
@@ -222,14 +227,23 @@ static void assign_axes(thin_step *thin, const td_thin_layout *layout) {
   dims[longest] = 1;
 }
 
-/* Each term of a wide matrix is a stream of its own, and the CPU fetches ahead in only a few. */
-static td_thin_kernel choose_kernel(const td_thin_kernels *typed, const td_thin_layout *layout) {
-  enum { WIDE_MATRIX = 256, FEW_STREAMS = 8 };
-  td_thin_kernel kernel = typed->forms[layout->form];
-  if (layout->form == TD_THIN_SCALED_ROWS &&
-      layout->operands[!layout->is_swapped].term_stride >= WIDE_MATRIX)
-    kernel.terms_per_call = FEW_STREAMS;
-  return kernel;
+/* The CPU fetches ahead by itself along runs of a page or so, if it has little else to do. */
+static bool needs_prefetching(const thin_step *thin, td_thin_form form) {
+  size_t size = thin->element_sizes[!thin->is_swapped];
+  if (form == TD_THIN_DOTS)
+    return thin->terms * size < LONG_RUN;
+  return thin->inner[ROWS].size > 1 || (size_t)thin->inner[COLUMNS].size * size < LONG_RUN;
+}
+
+/* A kernel that prefetches may take as many lines of a wide matrix as the cache holds together. */
+static void limit_streams(thin_step *thin, bool prefetches) {
+  enum { CACHED_SPAN = 128 << 10 };
+  size_t right = !thin->is_swapped;
+  if (thin->operands[right].term_stride < TD_WIDE_MATRIX)
+    return;
+  size_t line_bytes = (size_t)thin->operands[right].term_stride * thin->element_sizes[right];
+  size_t streams = td_max(prefetches ? CACHED_SPAN / line_bytes : 0, TD_FEW_STREAMS);
+  thin->kernel.terms_per_call = td_min(thin->kernel.terms_per_call, streams);
 }
 
 /* The multiplications of vectors that some results take. */
@@ -239,26 +253,63 @@ static size_t count_work(const thin_step *thin, td_thin_form form, size_t column
                               : td_divide_up(columns, lanes) * terms;
 }
 
-/* A block has whole vectors and tiles where it can, and only as many as make a short task. */
-static void cut_results(thin_step *thin, td_thin_form form) {
-  enum { TILE_ROWS = 4, FEWEST_ROWS = 2 * TILE_ROWS, TILE_COLUMNS = 64 };
+/* Whether the right operand's items lie within each of its lines, as the heads of a cache of keys
+ * may within each position. A block must then have them all, to read memory in order. */
+static bool has_interleaved_items(const thin_step *thin, td_thin_form form) {
+  size_t right = !thin->is_swapped;
+  int64_t item = thin->inner[ITEMS].strides[right];
+  int64_t line = form == TD_THIN_DOTS ? thin->inner[COLUMNS].strides[right]
+                                      : thin->operands[right].term_stride;
+  return form != TD_THIN_COLUMNWISE && item > 0 && item < line;
+}
+
+/* Dots take all their few rows, and as many columns as make a short task. */
+static void size_blocks_of_dots(thin_step *thin) {
+  enum { MOST_ROWS = 32, FEWEST_COLUMNS = 8 };
+  size_t *sizes = thin->block_sizes, all_items = (size_t)thin->inner[ITEMS].size;
+  size_t terms = td_min(thin->terms, CALLS_IN_SHORT_PART * thin->kernel.terms_per_call);
+  sizes[ROWS] = td_min((size_t)thin->inner[ROWS].size, MOST_ROWS);
+  size_t results = td_min(BLOCK_RESULTS, SHORT_TASK / count_work(thin, TD_THIN_DOTS, 1, terms));
+  size_t lines = td_max(results / sizes[ROWS], FEWEST_COLUMNS);
+  size_t items =
+      has_interleaved_items(thin, TD_THIN_DOTS) ? td_min(all_items, lines / FEWEST_COLUMNS) : 1;
+  sizes[COLUMNS] =
+      td_min((size_t)thin->inner[COLUMNS].size, lines / items / FEWEST_COLUMNS * FEWEST_COLUMNS);
+  sizes[ITEMS] = td_min(all_items, lines / sizes[COLUMNS]);
+}
+
+/* A block has whole vectors and tiles where it can, and only as many as make a short task. But one
+ * on a streamed operand takes what shares its lines, and leaves it to cut_terms to be short. */
+static void size_blocks_of_lines(thin_step *thin, td_thin_form form, bool is_streamed) {
+  enum { TILE_ROWS = 4, FEWEST_ROWS = 2 * TILE_ROWS, TILE_COLUMNS = 64, STREAMED_ROWS = 32 };
   size_t *sizes = thin->block_sizes;
   size_t all_columns = (size_t)thin->inner[COLUMNS].size;
   size_t all_rows = (size_t)thin->inner[ROWS].size;
-  size_t widest = td_min(WIDEST_BLOCK, BLOCK_RESULTS / td_min(all_rows, FEWEST_ROWS));
+  size_t fewest_rows = is_streamed ? STREAMED_ROWS : FEWEST_ROWS;
+  size_t widest = td_min(WIDEST_BLOCK, BLOCK_RESULTS / td_min(all_rows, fewest_rows));
+  if (is_streamed && all_rows == 1)
+    widest = WIDEST_STREAM;
   size_t even = td_divide_up(all_columns, td_divide_up(all_columns, widest));
   sizes[COLUMNS] = td_min(all_columns, td_round_up(even, TILE_COLUMNS));
 
   size_t terms = td_min(thin->terms, CALLS_IN_SHORT_PART * thin->kernel.terms_per_call);
-  size_t lines = td_min(BLOCK_RESULTS / sizes[COLUMNS],
-                        SHORT_TASK / count_work(thin, form, sizes[COLUMNS], terms));
-  sizes[ROWS] = td_min(all_rows, td_max(lines / TILE_ROWS * TILE_ROWS, FEWEST_ROWS));
+  size_t lines = BLOCK_RESULTS / sizes[COLUMNS];
+  if (!is_streamed || !has_interleaved_items(thin, form))
+    lines = td_min(lines, SHORT_TASK / count_work(thin, form, sizes[COLUMNS], terms));
+  sizes[ROWS] = td_min(all_rows, td_max(lines / TILE_ROWS * TILE_ROWS, fewest_rows));
   sizes[ITEMS] = td_max(td_min((size_t)thin->inner[ITEMS].size, lines / sizes[ROWS]), 1);
+}
 
+static void cut_results(thin_step *thin, td_thin_form form, bool is_streamed) {
+  const size_t *sizes = thin->block_sizes;
+  if (form == TD_THIN_DOTS)
+    size_blocks_of_dots(thin);
+  else
+    size_blocks_of_lines(thin, form, is_streamed);
   thin->blocks = 1;
   for (int axis = 0; axis < thin->outer_rank; axis++)
     thin->blocks *= (size_t)thin->outer_dims[axis];
-  thin->block_bytes = thin->element_size;
+  thin->block_bytes = thin->element_sizes[TD_THIN_OUT];
   for (int axis = 0; axis < INNER_AXES; axis++) {
     thin->block_counts[axis] = td_divide_up((size_t)thin->inner[axis].size, sizes[axis]);
     thin->blocks *= thin->block_counts[axis];
@@ -280,6 +331,17 @@ static void cut_terms(thin_step *thin, td_thin_form form) {
   bool can_store = form == TD_THIN_DOTS || columns->size == 1 || columns->strides[TD_THIN_OUT] == 1;
   bool carries = thin->typed->carry && thin->terms > per_call * thin->kernel.calls_per_carry;
   thin->sums_in_out = can_store && !carries && thin->parts == 1;
+}
+
+/* Each line fetches the one that takes its place in a later tile of dots, or in a later call. */
+static ptrdiff_t choose_fetch_ahead(const thin_step *thin, td_thin_form form) {
+  enum { DOT_COLUMNS = 4 };
+  size_t right = !thin->is_swapped;
+  int64_t size = (int64_t)thin->element_sizes[right];
+  int64_t step = form == TD_THIN_DOTS ? DOT_COLUMNS * thin->inner[COLUMNS].strides[right] * size
+                                      : (int64_t)thin->kernel.terms_per_call *
+                                            thin->operands[right].term_stride * size;
+  return step > 0 ? (ptrdiff_t)td_round_up(FETCH_AHEAD, (size_t)step) : 0;
 }
 
 static bool list_even_offsets(td_planner *planner, thin_step *thin) {
@@ -315,34 +377,58 @@ static td_step describe_step(const td_node *node) {
                    .bytes = (double)bytes};
 }
 
+static const td_thin_kernels *find_kernels(const td_kernels *kernels, td_dtype right,
+                                           td_dtype sums) {
+  const td_thin_types *row = kernels->products->thin;
+  while (row->kernels && (row->right != right || row->sums != sums))
+    row++;
+  return row->kernels;
+}
+
+static bool plan_step(td_planner *planner, td_node *node, const td_thin_layout *layout) {
+  const td_kernels *kernels = planner->target->kernels;
+  const td_node *right = node->operands[!layout->is_swapped];
+  const td_thin_kernels *typed = find_kernels(kernels, right->type.dtype, node->type.dtype);
+  thin_step *thin = TD_NEW(planner->arena, thin_step, 1, planner->err);
+  if (!thin)
+    return false;
+  size_t size = td_dtype_size(node->type.dtype);
+  *thin = (thin_step){.step = describe_step(node),
+                      .kernels = kernels,
+                      .typed = typed,
+                      .kernel = typed->forms[layout->form],
+                      .element_sizes = {size, size, size},
+                      .is_swapped = layout->is_swapped,
+                      .operands = {layout->operands[0], layout->operands[1]},
+                      .out = td_plan_write(planner, node, 0),
+                      .terms = td_terms_in(node)};
+  thin->element_sizes[!layout->is_swapped] = td_dtype_size(right->type.dtype);
+  bool is_streamed = node->kind == TD_NODE_CONTRACT &&
+                     td_type_bytes(&right->type) >= STREAMED_BYTES &&
+                     (layout->form == TD_THIN_SCALED_ROWS || layout->form == TD_THIN_DOTS);
+  assign_axes(thin, layout);
+  bool prefetches = is_streamed && needs_prefetching(thin, layout->form);
+  if (layout->form == TD_THIN_SCALED_ROWS)
+    limit_streams(thin, prefetches);
+  cut_results(thin, layout->form, is_streamed);
+  cut_terms(thin, layout->form);
+  thin->fetch_ahead = prefetches ? choose_fetch_ahead(thin, layout->form) : 0;
+  td_plan_scratch(planner, 2 * thin->block_bytes);
+  return thin->out && (layout->form == TD_THIN_DOTS || list_even_offsets(planner, thin)) &&
+         (thin->parts == 1 || plan_part_sums(planner, thin)) && td_plan_add(planner, &thin->step);
+}
+
 bool td_plan_thin_product(td_planner *planner, td_node *node) {
   const td_kernels *kernels = planner->target->kernels;
-  td_dtype operands = node->operands[0]->type.dtype;
-  const td_thin_kernels *typed = kernels->products->thin[operands];
-  if (!typed || node->type.dtype != td_thin_sums_of(operands))
+  td_dtype sums = node->type.dtype;
+  /* Either operand may become the kernel's right one. */
+  const td_thin_kernels *typed = find_kernels(kernels, node->operands[0]->type.dtype, sums);
+  if (!typed || !find_kernels(kernels, node->operands[1]->type.dtype, sums))
     return td_plan_reference(planner, node);
   td_graph_set_origin(planner->graph, node->origin);
   td_thin_layout layout;
   bool is_laid_out = node->kind == TD_NODE_CONTRACT
                          ? td_lay_out_thin_contraction(planner, node, typed->lanes, &layout)
                          : td_lay_out_thin_convolution(planner, node, &layout);
-  thin_step *thin = is_laid_out ? TD_NEW(planner->arena, thin_step, 1, planner->err) : NULL;
-  if (!thin)
-    return false;
-  *thin = (thin_step){.step = describe_step(node),
-                      .kernels = kernels,
-                      .typed = typed,
-                      .kernel = choose_kernel(typed, &layout),
-                      .operand_size = td_dtype_size(operands),
-                      .element_size = td_dtype_size(node->type.dtype),
-                      .is_swapped = layout.is_swapped,
-                      .operands = {layout.operands[0], layout.operands[1]},
-                      .out = td_plan_write(planner, node, 0),
-                      .terms = td_terms_in(node)};
-  assign_axes(thin, &layout);
-  cut_results(thin, layout.form);
-  cut_terms(thin, layout.form);
-  td_plan_scratch(planner, 2 * thin->block_bytes);
-  return thin->out && (layout.form == TD_THIN_DOTS || list_even_offsets(planner, thin)) &&
-         (thin->parts == 1 || plan_part_sums(planner, thin)) && td_plan_add(planner, &thin->step);
+  return is_laid_out && plan_step(planner, node, &layout);
 }
