@@ -5,6 +5,7 @@
 #include "engine/graph/view.h"
 #include "engine/passes/raise_integers.h"
 #include "engine/passes/rewrite.h"
+#include "engine/passes/streamed.h"
 
 /* Folds an op on splats at once, so that later rules see numbers rather than expressions. */
 static td_node *fold_splat(td_rewriter *rewriter, td_node *node) {
@@ -255,6 +256,7 @@ const td_rule td_simplify_rules[] = {
     {TD_NODE_ELEMENTWISE, divide_by_shifting},
     {TD_NODE_ELEMENTWISE, select_to_min_max},
     {TD_NODE_ELEMENTWISE, convert_directly},
+    {TD_NODE_CONTRACT, td_multiply_uncopied},
     {TD_NODE_RESULT, test_maximum_instead},
     {TD_NODE_RESULT, td_raise_threefry},
     {TD_NODE_DYNAMIC_SLICE, slice_at_known_start},

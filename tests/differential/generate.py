@@ -3,6 +3,7 @@
 import math
 
 from tests.differential import (
+    attention_cases,
     elementwise_cases,
     indexing_cases,
     library_cases,
@@ -175,6 +176,7 @@ WEIGHTS: dict[Step, float] = {
     **indexing_cases.WEIGHTS,
     **reductions_cases.WEIGHTS,
     **library_cases.WEIGHTS,
+    **attention_cases.WEIGHTS,
     **short_axes.WEIGHTS,
 }
 
