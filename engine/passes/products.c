@@ -14,7 +14,7 @@ enum {
   TINY_PRODUCT = 16 << 10, /* multiplications, which take no longer than starting a packed task */
   MANY_MATRICES = 16,
   FEW_USES = 32,               /* of each element of a matrix */
-  UNCACHED_MATRIX = 256 << 10, /* elements, of all the matrices of a batch */
+  ELEMENTS_PER_USE = 48 << 10, /* in all the matrices of a batch */
 
   CHAINED_SIDE = 48,
   LARGE_VALUE = 384 << 10, /* in bytes */
@@ -68,15 +68,16 @@ size_t td_larger_operand(const td_node *contraction) {
   return form.rows > form.columns ? 0 : 1;
 }
 
-/* A packed product would copy a right side, and a left one whose terms are not dense. Where that
- * copy overflows the cache, it takes longer than the thin kernels lose. */
+/* A packed product would copy a right side, and a left one whose terms are not dense. The further
+ * that copy overflows the cache, the more uses it takes to repay it. */
 static bool is_better_uncopied(const td_node *node, const td_product_form *form) {
   size_t side = td_larger_operand(node);
   td_node *matrix = node->operands[side];
   bool is_copied = side == 1 || td_as_view(matrix).view.strides[matrix->type.rank - 1] != 1;
-  return is_copied && form->sums == TD_F32 && td_min(form->rows, form->columns) <= FEW_USES &&
+  size_t uses = td_min(form->rows, form->columns);
+  return is_copied && form->sums == TD_F32 && uses <= FEW_USES &&
          td_max(form->rows, form->columns) > FEW_USES &&
-         td_type_elements(&matrix->type) >= UNCACHED_MATRIX;
+         td_type_elements(&matrix->type) >= uses * ELEMENTS_PER_USE;
 }
 
 static bool is_thin_contraction(const td_node *node) {

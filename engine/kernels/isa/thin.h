@@ -268,22 +268,22 @@ TD_INLINE void add_terms(const td_thin_call *call, dot_tile t, size_t k, size_t 
 
 /* The registers hold one subtotal at a time, and the total of the earlier ones waits in memory. */
 TD_INLINE void sum_dot_tile(const td_thin_call *call, dot_tile t, element *out) {
+  size_t in_whole_vectors = call->terms - call->terms % LANES;
   dot_sums sums, earlier;
-  for (size_t first = 0;; first += DOT_SUBTOTAL) {
-    size_t end = td_min(first + DOT_SUBTOTAL, call->terms), k = first;
-    FOR_EACH_DOT(t) sums[row][column] = (vector){0};
-    for (; k + LANES <= end; k += LANES)
-      add_terms(call, t, k, LANES, sums);
-    if (k < end)
-      add_terms(call, t, k, end - k, sums);
-    TD_KEEP_IN_MEMORY(earlier);
-    if (first) {
-      FOR_EACH_DOT(t) sums[row][column] += earlier[row][column];
-    }
-    if (end == call->terms)
-      break;
+  FOR_EACH_DOT(t) sums[row][column] = (vector){0};
+  size_t k = 0;
+  for (; k < td_min(DOT_SUBTOTAL, in_whole_vectors); k += LANES)
+    add_terms(call, t, k, LANES, sums);
+  while (k < in_whole_vectors) {
     FOR_EACH_DOT(t) earlier[row][column] = sums[row][column];
+    TD_KEEP_IN_MEMORY(earlier);
+    FOR_EACH_DOT(t) sums[row][column] = (vector){0};
+    for (size_t end = td_min(k + DOT_SUBTOTAL, in_whole_vectors); k < end; k += LANES)
+      add_terms(call, t, k, LANES, sums);
+    FOR_EACH_DOT(t) sums[row][column] += earlier[row][column];
   }
+  if (call->terms % LANES)
+    add_terms(call, t, in_whole_vectors, call->terms % LANES, sums);
   FOR_EACH(row, t.rows)
   store_dots(call, out + (ptrdiff_t)row * call->out.row_stride, sums[row], t.columns);
 }
@@ -311,8 +311,10 @@ static void sum_dots(const td_thin_call *shared) {
   size_t column = 0;
   for (; call.columns - column >= DOT_COLUMNS; column += DOT_COLUMNS)
     dot_columns(&call, column, DOT_COLUMNS);
-  for (; column < call.columns; column++)
-    dot_columns(&call, column, 1);
+  if (call.columns & 2)
+    dot_columns(&call, column, 2);
+  if (call.columns & 1)
+    dot_columns(&call, call.columns - 1, 1);
 }
 
 /* ---- The table ------------------------------------------------------------------------------- */

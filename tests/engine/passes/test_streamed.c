@@ -27,7 +27,7 @@ static const decoder decoders[] = {
     /* These are large enough to be prefetched, or to have more rows than a thin product usually. */
     {TD_F32, TD_F32, 1, 9, 1, 461, .width = 64, .heads_are_inner = true},
     {TD_F32, TD_F32, 1, 1, 1, 523, .width = 531},
-    {TD_F32, TD_F32, 3, 2, 3, 1031, .width = 128, .heads_are_inner = true},
+    {TD_F32, TD_F32, 3, 2, 3, 1733, .width = 128, .heads_are_inner = true},
 };
 
 /* A seed stands for a decoder, for one of its two products, and for the side that the cache is on.
