@@ -239,8 +239,10 @@ td_node *td_raise_activation(td_rewriter *rewriter, td_node *node) {
     td_node *x = factor == 0.5 ? other : unscale(other, &factor);
     if (factor != 0.5)
       continue;
-    td_node *gelu = gelu_argument(gate) == x ? td_build_unary(rewriter->graph, TD_OP_GELU, x)
-                                             : raise_tanh_gelu(rewriter->graph, gate, x);
+    const td_node *argument = gelu_argument(gate);
+    if (argument && argument == x)
+      return td_build_unary(rewriter->graph, TD_OP_GELU, x);
+    td_node *gelu = raise_tanh_gelu(rewriter->graph, gate, x);
     if (gelu)
       return gelu;
   }

@@ -271,10 +271,9 @@ static void size_blocks_of_dots(thin_step *thin) {
   sizes[ROWS] = td_min((size_t)thin->inner[ROWS].size, MOST_ROWS);
   size_t results = td_min(BLOCK_RESULTS, SHORT_TASK / count_work(thin, TD_THIN_DOTS, 1, terms));
   size_t lines = td_max(results / sizes[ROWS], FEWEST_COLUMNS);
-  size_t items =
-      has_interleaved_items(thin, TD_THIN_DOTS) ? td_min(all_items, lines / FEWEST_COLUMNS) : 1;
-  sizes[COLUMNS] =
-      td_min((size_t)thin->inner[COLUMNS].size, lines / items / FEWEST_COLUMNS * FEWEST_COLUMNS);
+  size_t for_each_item = has_interleaved_items(thin, TD_THIN_DOTS) ? lines / all_items : lines;
+  size_t columns = td_max(for_each_item / FEWEST_COLUMNS, 1) * FEWEST_COLUMNS;
+  sizes[COLUMNS] = td_min((size_t)thin->inner[COLUMNS].size, columns);
   sizes[ITEMS] = td_min(all_items, lines / sizes[COLUMNS]);
 }
 
