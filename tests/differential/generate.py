@@ -3,6 +3,7 @@
 import math
 
 from tests.differential import (
+    attention_cases,
     depthwise_cases,
     elementwise_cases,
     indexing_cases,
@@ -177,6 +178,7 @@ WEIGHTS: dict[Step, float] = {
     **indexing_cases.WEIGHTS,
     **reductions_cases.WEIGHTS,
     **library_cases.WEIGHTS,
+    **attention_cases.WEIGHTS,
     **short_axes.WEIGHTS,
 }
 
