@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "engine/graph/quantised.h"
+
 td_view td_view_in_order(const td_type *shape) {
   td_view view = {0};
   td_row_major_strides(shape, view.strides);
@@ -145,11 +147,16 @@ bool td_is_uniform(td_node *value, int varying_axis) {
   return true;
 }
 
-td_dtype td_widened_from(const td_node *value) {
+td_dtype td_converted_from(const td_node *value) {
   while (value->kind == TD_NODE_VIEW)
     value = value->operands[0];
   bool converts = td_is_op(value, TD_OP_CONVERT);
   td_dtype from = converts ? value->operands[0]->type.dtype : value->type.dtype;
   bool widens = value->type.dtype == TD_F32 && (from == TD_F16 || from == TD_BF16);
   return widens ? from : value->type.dtype;
+}
+
+td_dtype td_widened_from(const td_node *value) {
+  bool is_quantised = value->type.dtype == TD_F32 && td_find_quantised(value, &(td_quantised){0});
+  return is_quantised ? TD_I8 : td_converted_from(value);
 }

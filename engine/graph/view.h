@@ -48,6 +48,9 @@ bool td_splat_value(const td_node *node, double *value);
 bool td_is_uniform(td_node *value, int varying_axis);
 
 /* f16 or bf16 if an f32 value was converted from that, behind any views; else its own type. */
+td_dtype td_converted_from(const td_node *value);
+
+/* The same, but i8 for a constant that is dequantised from integers (quantised.h). */
 td_dtype td_widened_from(const td_node *value);
 
 #endif

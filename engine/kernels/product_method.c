@@ -10,8 +10,10 @@ double td_method_cost(const td_product_method *method, const td_product_form *fo
 }
 
 static bool takes(const td_product_method *method, const td_product_form *form) {
+  if (method->most_rows && (form->rows > method->most_rows || form->taps > 1))
+    return false;
   return method->inputs == form->inputs && method->weights == form->weights &&
-         method->sums == form->sums &&
+         method->sums == form->sums && method->takes_codes == form->has_codes &&
          (form->can_pad_depth || form->depth % method->depth_step == 0);
 }
 

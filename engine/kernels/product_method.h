@@ -10,6 +10,7 @@
 #define TD_KERNELS_PRODUCT_METHOD_H
 
 #include "engine/base/scalar_op.h"
+#include "engine/kernels/code_format.h"
 #include "engine/kernels/panel_call.h"
 
 /* A long sum is made in three levels, so that its rounding error does not grow with its length. The
@@ -41,7 +42,10 @@ typedef struct {
 typedef struct td_product_method {
   const char *name; /* NULL ends a table */
   td_dtype inputs, weights, sums;
-  bool widens_weights; /* the caller converts packed weights to the inputs' type for multiply */
+  /* The weights are quantised, and lie as code_format.h says. Their type is then i8 whatever their
+   * bits, and there is no pack or unpack. */
+  bool takes_codes;
+  size_t most_rows; /* in one request of a product with one tap; 0 if it takes any product */
 
   size_t tile_rows;   /* the kernel takes any number of rows, but is fastest on multiples of this */
   size_t panel_width; /* in columns */
@@ -58,6 +62,14 @@ typedef struct td_product_method {
   /* Gives back the very bits that were packed, and writes nothing else. */
   void (*unpack)(const void *panel, size_t width, const td_writable_matrix *weights);
   void (*multiply)(const td_panel_call *panel);
+  /* If the weights are narrower than the inputs: makes the block that multiply takes. */
+  void (*widen)(float *out, const td_narrow_block *block);
+  /* Does the work of widen and multiply for few rows and one tap, and may be NULL. On floats it
+   * takes only whole panels, and gives the same bits. So it does on codes, in subtotals of
+   * td_code_subtotal, unless their format can_scale_sums. */
+  void (*stream)(const td_panel_call *panel, const td_narrow_block *block);
+  /* For codes: one column of a block that starts at its panel's first term. */
+  void (*widen_column)(float *out, const td_narrow_block *block, size_t column);
   const td_matrix_unit *unit; /* NULL for a kernel on vectors */
 } td_product_method;
 
@@ -67,6 +79,7 @@ typedef struct {
   td_dtype inputs, weights, sums;
   size_t rows, taps, depth, columns;
   bool can_pad_depth; /* the caller will add zeros up to a multiple of the method's depth_step */
+  bool has_codes;
 } td_product_form;
 
 static inline bool td_method_is_usable(const td_product_method *method) {

@@ -180,10 +180,20 @@ static td_node *operand_of(td_node *x, td_scalar_op op) {
   return td_is_op(x, op) ? x->operands[0] : x;
 }
 
+/* Scaled weights cannot give their originals back, so a program that needs those again would hold
+ * both. Narrow weights would have to be kept as f32. In both cases the scale is left for the
+ * kernel, which applies it to its sums in registers. */
+static bool keeps_scale_apart(const td_graph *graph, const td_node *product) {
+  bool is_product = product->kind == TD_NODE_CONTRACT || product->kind == TD_NODE_CONVOLVE;
+  return is_product &&
+         (graph->store->shares_weights || td_widened_from(product->operands[1]) != TD_F32);
+}
+
 static bool as_affine_product(const td_rewriter *rewriter, td_node *x, affine_product *parts) {
-  bool keeps_scale = rewriter->graph->store->shares_weights;
   td_node *scaled = operand_of(x, TD_OP_ADD);
-  *parts = (affine_product){.product = keeps_scale ? operand_of(scaled, TD_OP_MULTIPLY) : scaled};
+  td_node *unscaled = operand_of(scaled, TD_OP_MULTIPLY);
+  *parts =
+      (affine_product){.product = keeps_scale_apart(rewriter->graph, unscaled) ? unscaled : scaled};
   if (!is_weighted_product(rewriter, parts->product))
     return false;
   parts->bias = take_vector(rewriter, TD_OP_ADD, &x);
@@ -207,10 +217,8 @@ static td_node *scale_weights(td_graph *graph, const td_node *product, td_node *
   return scaled;
 }
 
-/* Scaled weights cannot give their originals back, so a program that needs those again would hold
- * both. There the scale is left for the kernel, which applies it to its sums in registers. */
 static affine_product scale(td_graph *graph, affine_product parts, td_node *factors) {
-  if (graph->store->shares_weights)
+  if (keeps_scale_apart(graph, parts.product))
     parts.scale = along_channels(graph, TD_OP_MULTIPLY, factors, parts.scale);
   else
     parts.product = scale_weights(graph, parts.product, factors);
@@ -228,10 +236,7 @@ static td_node *absorb_affine(td_rewriter *rewriter, td_node *node) {
   affine_product parts;
   if (!td_is_constant(constant) || !as_affine_product(rewriter, node->operands[swapped], &parts))
     return NULL;
-  /* A scale is not folded into 16-bit weights, which would then have to be kept as f32. */
-  bool would_widen =
-      node->op == TD_OP_MULTIPLY && td_widened_from(parts.product->operands[1]) != TD_F32;
-  td_node *vector = would_widen ? NULL : as_channel_vector(graph, node->op, constant);
+  td_node *vector = as_channel_vector(graph, node->op, constant);
   if (!vector)
     return NULL;
   if (node->op == TD_OP_MULTIPLY)

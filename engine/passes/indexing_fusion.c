@@ -3,6 +3,7 @@
  * Those rows are then never stored. */
 #include <string.h>
 
+#include "engine/graph/quantised.h"
 #include "engine/passes/indexing_rules.h"
 
 enum {
@@ -56,7 +57,7 @@ static bool take_view(td_transfer *transfer, const td_type *shape, const td_view
 static bool describe_any_gather(td_graph *graph, td_node *node, td_transfer_spec *spec) {
   if (node->kind != TD_NODE_GATHER)
     return td_describe_built_gather(node, spec);
-  if (!td_describe_gather(node, spec))
+  if (td_is_lookup(node) || !td_describe_gather(node, spec))
     return false;
   td_fold_index_arithmetic(graph, spec);
   return true;

@@ -19,6 +19,12 @@ td_node *td_fuse_gather_into_reduce(td_rewriter *rewriter, td_node *node);
 td_node *td_fuse_gather_into_product(td_rewriter *rewriter, td_node *node);
 td_node *td_fuse_scatter(td_rewriter *rewriter, td_node *node);
 
+/* indexing_lookups.c: quantised tables, and their parameters. */
+td_node *td_keep_lookup(td_rewriter *rewriter, td_node *node);
+td_node *td_look_up_one_row(td_rewriter *rewriter, td_node *node);
+td_node *td_look_up_nibbles_as_floats(td_rewriter *rewriter, td_node *node);
+td_node *td_gather_as_repeats(td_rewriter *rewriter, td_node *node);
+
 /* pool_gradient.c */
 td_node *td_pick_then_scatter(td_rewriter *rewriter, td_node *node);
 

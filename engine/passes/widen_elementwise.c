@@ -1,5 +1,6 @@
 /* Restates the elementwise ops that have no kernel of their own in terms of those that do. So the
  * thirty element types need few kernels, and none needs the reference evaluator. */
+#include "engine/graph/integer_range.h"
 #include "engine/passes/widen.h"
 
 /* ---- Conversions ----------------------------------------------------------------------------- */
@@ -33,11 +34,12 @@ static td_node *integer_to_odd_f64(td_graph *graph, td_node *x) {
 /* An f32 that rounds to the narrow type as x does. 13 digits are two more than any such type has,
  * and are few enough for the subnormals of f32 to hold where bf16 has its own. */
 static td_node *on_way_to_narrow(td_graph *graph, td_node *x, td_dtype narrow) {
-  enum { F64_DIGITS = 53, KEPT_DIGITS = 13 };
+  enum { F32_DIGITS = 24, F64_DIGITS = 53, KEPT_DIGITS = 13 };
   td_dtype from = x->type.dtype;
   bool has_wide_range = td_dtypes[narrow].exponent_bits == td_dtypes[TD_F32].exponent_bits;
   /* In the other types, an integer that f32 must round is too large anyway. */
-  if (td_dtype_is(from, TD_BITS) && td_dtypes[from].bits > 16 && has_wide_range)
+  if (td_dtype_is(from, TD_BITS) && has_wide_range &&
+      !td_range_is_within(td_range_of_integers(x), 1 << F32_DIGITS))
     x = integer_to_odd_f64(graph, x);
   else if (from != TD_F64)
     return td_build_convert(graph, x, TD_F32);

@@ -20,7 +20,7 @@ static void let_go(cached_constant *entry) {
 td_blob *td_constants_find(td_constants *cache, td_fingerprint key, size_t size) {
   cached_constant *entry = td_table_get(&cache->by_key, &key, sizeof key);
   td_blob *blob = entry ? hold(entry) : NULL;
-  return blob && blob->size == size ? blob : NULL;
+  return blob && (size == TD_ANY_SIZE || blob->size == size) ? blob : NULL;
 }
 
 static cached_constant *add_entry(td_constants *cache, td_fingerprint key, td_error *err) {

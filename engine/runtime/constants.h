@@ -17,6 +17,8 @@ typedef struct {
   TD_LIST(struct td_cached_constant *) entries;
 } td_constants;
 
+#define TD_ANY_SIZE SIZE_MAX
+
 /* NULL, or borrowed until the next trim. */
 td_blob *td_constants_find(td_constants *cache, td_fingerprint key, size_t size);
 

@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "engine/passes/weight_liveness.h"
 #include "engine/runtime/stand_in.h"
+#include "engine/runtime/steps/lookup.h"
 #include "engine/runtime/steps/steps.h"
 
 enum {
@@ -318,7 +319,7 @@ static td_node_planner *const node_planners[TD_NODE_KIND_COUNT] = {
     [TD_NODE_CONCATENATE] = td_plan_concatenate,
     [TD_NODE_DYNAMIC_SLICE] = td_plan_dynamic_slice,
     [TD_NODE_DYNAMIC_UPDATE] = td_plan_dynamic_update,
-    [TD_NODE_GATHER] = td_plan_gather,
+    [TD_NODE_GATHER] = td_plan_lookup_or_gather,
     [TD_NODE_SCATTER] = td_plan_scatter,
     [TD_NODE_CONTRACT] = td_plan_thin_product,
     [TD_NODE_CONVOLVE] = td_plan_thin_product,

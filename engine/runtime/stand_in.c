@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/graph/view.h"
+#include "engine/runtime/bit_fields.h"
 #include "engine/runtime/steps/block.h"
 
 enum {
@@ -16,7 +17,10 @@ typedef struct part part;
 typedef struct inverse {
   void (*apply)(const part *owner, const struct inverse *self, const void *from, void *to);
   td_type from, to;
-  td_view view; /* where the elements of the smaller value lie in the other */
+  union {
+    td_view view; /* where the elements of the smaller value lie in the other */
+    td_bit_fields fields;
+  };
 } inverse;
 
 /* A blob, and how it turns back into a stripe of the weight. */
@@ -61,6 +65,11 @@ static void undo_convert(const part *owner, const inverse *self, const void *fro
                                         .columns = td_type_elements(&self->to),
                                         .out = to,
                                         .in = {{.data = from}}});
+}
+
+static void undo_splitting(const part *owner, const inverse *self, const void *from, void *to) {
+  (void)owner;
+  td_join_bit_fields(&self->fields, from, to);
 }
 
 static bool restore_part(const part *source, void *bytes, td_error *err) {
@@ -108,6 +117,7 @@ typedef struct {
   td_stripe stripe;    /* of that node */
   inverse inverses[MOST_INVERSES];
   size_t count;
+  td_dtype is_exact_in; /* as in td_packed_weights */
 } trace;
 
 static td_stripe all_of(const td_node *node) {
@@ -164,10 +174,13 @@ static bool (*const tracers[TD_NODE_KIND_COUNT])(trace *back, const td_node *nod
     [TD_NODE_ELEMENTWISE] = trace_convert,
 };
 
-/* A float is never converted back, since the way there may have changed the bits of a NaN. */
-static bool keeps_every_value(td_dtype wide, td_dtype narrow) {
+/* A float is converted back only if it has no NaN, whose bits the way there may have changed. */
+static bool keeps_every_value(const trace *back, td_dtype wide) {
+  td_dtype narrow = back->node->type.dtype;
   if (wide == narrow)
     return true;
+  if (narrow == TD_F32 || narrow == TD_F16 || narrow == TD_BF16)
+    return wide == back->is_exact_in && wide != TD_BOOL;
   if (!td_dtype_is(narrow, TD_INTEGER))
     return false;
   if (wide == TD_F32)
@@ -188,9 +201,64 @@ static bool trace_to_weight(trace *back) {
       return false;
   }
   for (size_t i = 0; i < back->count; i++)
-    if (!keeps_every_value(back->inverses[i].from.dtype, back->node->type.dtype))
+    if (!keeps_every_value(back, back->inverses[i].from.dtype))
       return false;
   return back->count > 0;
+}
+
+static bool is_worth_replacing(const td_weight *weight) {
+  return td_weight_original(weight) && td_weight_size(weight) >= SMALLEST_WEIGHT;
+}
+
+/* The weight that codes may have been unpacked from, or NULL. */
+static const td_node *find_words(td_node *codes) {
+  td_arena arena = {0};
+  td_nodes needed;
+  const td_node *words = NULL;
+  bool is_listed = td_list_needed(&arena, &codes, 1, &needed, &(td_error){0});
+  for (size_t i = 0; is_listed && i < needed.count; i++) {
+    const td_node *node = needed.items[i];
+    if (node->weight && is_worth_replacing(node->weight) &&
+        td_could_hold_codes(&node->type, &codes->type))
+      words = node;
+  }
+  td_arena_free(&arena);
+  return words;
+}
+
+/* Goes on from codes that a program computes to the words that hold them. If folding fails, the
+ * words just stay. */
+static bool trace_to_words(td_planner *planner, trace *back) {
+  while (back->node->kind == TD_NODE_VIEW)
+    if (!is_whole(back->stripe) || back->count == MOST_INVERSES || !trace_view(back, back->node))
+      return false;
+  td_node *codes = (td_node *)back->node;
+  const td_node *words = find_words(codes);
+  if (!words || !is_whole(back->stripe) || back->count == MOST_INVERSES)
+    return false;
+  td_planner quiet = *planner;
+  quiet.err = &(td_error){0};
+  td_blob *values = td_plan_fold(&quiet, codes);
+  inverse step = {.apply = undo_splitting};
+  td_tensor original = {words->type, (void *)td_weight_original(words->weight)};
+  bool is_found =
+      values && td_find_bit_fields(&original, &(td_tensor){codes->type, values->data}, &step.fields);
+  td_blob_release(values);
+  if (is_found)
+    step_back(back, words, step);
+  return is_found;
+}
+
+static bool trace_packed(td_planner *planner, trace *back, td_node *value,
+                         const td_packed_weights *packed) {
+  back->is_exact_in = packed->is_exact_in;
+  if (!trace_packing(back, value))
+    return false;
+  trace from_codes = *back;
+  if (trace_to_weight(back))
+    return true;
+  *back = from_codes;
+  return packed->method->takes_codes && packed->plane == TD_CODES && trace_to_words(planner, back);
 }
 
 /* ---- Collecting the parts of a weight -------------------------------------------------------- */
@@ -254,17 +322,13 @@ static bool replace_weight(td_weight *weight, collection *collected, td_error *e
   return true;
 }
 
-static bool is_worth_replacing(const td_weight *weight) {
-  return td_weight_original(weight) && td_weight_size(weight) >= SMALLEST_WEIGHT;
-}
-
 bool td_offer_stand_in(td_planner *planner, td_node *value, td_blob *blob,
                        const td_packed_weights *packed) {
   if (!planner->stand_ins)
     return true;
   trace back = {.node = value, .stripe = all_of(value)};
-  if ((packed && !trace_packing(&back, value)) || !trace_to_weight(&back) ||
-      !is_worth_replacing(back.node->weight))
+  bool is_traced = packed ? trace_packed(planner, &back, value, packed) : trace_to_weight(&back);
+  if (!is_traced || !is_worth_replacing(back.node->weight))
     return true;
   collection *collected = find_collection(planner->stand_ins, &back, planner->err);
   if (!collected)

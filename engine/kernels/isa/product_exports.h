@@ -16,6 +16,14 @@ void TD_PER_ISA(td_multiply_i16)(const td_panel_call *panel);
 void TD_PER_ISA(td_multiply_bytes)(const td_panel_call *panel);
 void TD_PER_ISA(td_multiply_sparse)(const td_sparse_matrix *matrix, const float *inputs, float *out,
                                     float *by_zeros);
+void TD_PER_ISA(td_stream_f32)(const td_panel_call *panel, const td_narrow_block *block);
+void TD_PER_ISA(td_stream_f16)(const td_panel_call *panel, const td_narrow_block *block);
+void TD_PER_ISA(td_stream_bf16)(const td_panel_call *panel, const td_narrow_block *block);
+void TD_PER_ISA(td_stream_codes)(const td_panel_call *panel, const td_narrow_block *block);
+void TD_PER_ISA(td_widen_f16)(float *out, const td_narrow_block *block);
+void TD_PER_ISA(td_widen_bf16)(float *out, const td_narrow_block *block);
+void TD_PER_ISA(td_widen_codes)(float *out, const td_narrow_block *block);
+void TD_PER_ISA(td_widen_column)(float *out, const td_narrow_block *block, size_t column);
 void TD_PER_ISA(td_pack_16)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_32)(void *panel, size_t width, const td_matrix *weights);
 void TD_PER_ISA(td_pack_64)(void *panel, size_t width, const td_matrix *weights);

@@ -26,6 +26,11 @@ static bool has_byte_products(void) {
   {.subtotal_terms = 128 * (step), .thin_subtotal_terms = 32 * (step),  \
    .block_terms = 640 * (step), .blocks_per_carry = 16, .carry = TD_PER_ISA(td_carry_sums_f32)}
 
+/* A block of codes is so small that starting it would otherwise count. */
+#define SUMS_BY_GROUPS                                                          \
+  {.subtotal_terms = TD_CODE_SUBTOTAL, .thin_subtotal_terms = TD_CODE_SUBTOTAL, \
+   .block_terms = 1024, .blocks_per_carry = 16, .carry = TD_PER_ISA(td_carry_sums_f32)}
+
 /* A program asks for f64 to have the last digits too, so these are short, and soon carried. */
 #define SUMS_IN_F64                                 \
   {.subtotal_terms = 16, .thin_subtotal_terms = 16, \
@@ -48,17 +53,29 @@ const td_product_method TD_PER_ISA(td_product_methods)[] = {
     {"f32", TD_F32, TD_F32, TD_F32, VECTOR_TILES(float, float),
      .summation = SUMS_IN_F32(1), .cost = 1,
      .pack = TD_PER_ISA(td_pack_32), .unpack = TD_PER_ISA(td_unpack_32),
-     .multiply = TD_PER_ISA(td_multiply_f32)},
+     .multiply = TD_PER_ISA(td_multiply_f32), .stream = TD_PER_ISA(td_stream_f32)},
 
     {"f32 on f16 weights", TD_F32, TD_F16, TD_F32, VECTOR_TILES(float, float),
-     .widens_weights = true, .summation = SUMS_IN_F32(1), .cost = 1,
+     .summation = SUMS_IN_F32(1), .cost = 1,
      .pack = TD_PER_ISA(td_pack_16), .unpack = TD_PER_ISA(td_unpack_16),
-     .multiply = TD_PER_ISA(td_multiply_f32)},
+     .widen = TD_PER_ISA(td_widen_f16), .multiply = TD_PER_ISA(td_multiply_f32),
+     .stream = TD_PER_ISA(td_stream_f16)},
 
     {"f32 on bf16 weights", TD_F32, TD_BF16, TD_F32, VECTOR_TILES(float, float),
-     .widens_weights = true, .summation = SUMS_IN_F32(1), .cost = 1,
+     .summation = SUMS_IN_F32(1), .cost = 1,
      .pack = TD_PER_ISA(td_pack_16), .unpack = TD_PER_ISA(td_unpack_16),
-     .multiply = TD_PER_ISA(td_multiply_f32)},
+     .widen = TD_PER_ISA(td_widen_bf16), .multiply = TD_PER_ISA(td_multiply_f32),
+     .stream = TD_PER_ISA(td_stream_bf16)},
+
+    {"f32 on codes", TD_F32, TD_I8, TD_F32, VECTOR_TILES(float, float), .takes_codes = true,
+     .summation = SUMS_IN_F32(1), .cost = 1,
+     .widen = TD_PER_ISA(td_widen_codes), .multiply = TD_PER_ISA(td_multiply_f32),
+     .widen_column = TD_PER_ISA(td_widen_column)},
+
+    {"few rows on codes", TD_F32, TD_I8, TD_F32, VECTOR_TILES(float, float), .takes_codes = true,
+     .most_rows = 16, .summation = SUMS_BY_GROUPS, .cost = 0.5,
+     .widen = TD_PER_ISA(td_widen_codes), .multiply = TD_PER_ISA(td_multiply_f32),
+     .stream = TD_PER_ISA(td_stream_codes)},
 
     {"f64", TD_F64, TD_F64, TD_F64, VECTOR_TILES(double, double),
      .summation = SUMS_IN_F64, .cost = 2,

@@ -10,8 +10,10 @@
 const td_product_method *td_plan_method(td_planner *planner, const td_node *node) {
   td_product_form form = td_form_of_product(node);
   /* Constant weights are packed as they were before the graph widened them. */
-  if (td_plan_is_folded(planner, node->operands[1]))
+  if (td_plan_is_folded(planner, node->operands[1])) {
     form.weights = td_widened_from(node->operands[1]);
+    form.has_codes = form.inputs == TD_F32 && form.weights == TD_I8;
+  }
   const td_product_method *method =
       td_choose_method(planner->target->kernels->product_methods, &form);
   if (!method)
@@ -39,9 +41,11 @@ static const char *step_name(const td_product *product) {
   return has_epilogue ? product->kind->name_with_epilogue : product->kind->name;
 }
 
-static td_step describe_step(const td_product *product, const td_node *node) {
-  size_t operand_bytes =
-      td_type_bytes(&node->operands[0]->type) + td_type_bytes(&node->operands[1]->type);
+/* packed_bytes is 0 unless the weights are a packed constant, which may be narrower than its type. */
+static td_step describe_step(const td_product *product, const td_node *node, size_t packed_bytes) {
+  size_t weight_bytes = td_type_bytes(&node->operands[1]->type);
+  size_t operand_bytes = td_type_bytes(&node->operands[0]->type) +
+                         (packed_bytes ? td_min(packed_bytes, weight_bytes) : weight_bytes);
   double sum_bytes = (double)td_type_bytes(&node->type);
   double residual_bytes = product->residual ? sum_bytes : 0;
   return (td_step){.run = product->kind->run,
@@ -65,10 +69,11 @@ td_product *td_prepare_product(td_planner *planner, const td_group *group, td_bu
                           .out_stride = (size_t)node->type.dims[node->type.rank - 1],
                           .result_size = td_dtype_size(group->root->type.dtype),
                           .in_registers = {.low = -INFINITY, .high = INFINITY}};
+  size_t earlier_weights = planner->plan->weight_bytes;
   if (!kind->plan(planner, node, product) || !td_plan_epilogue(planner, group, product, out))
     return NULL;
   product->own_scratch_size = kind->lay_out_scratch(product);
-  product->step = describe_step(product, node);
+  product->step = describe_step(product, node, planner->plan->weight_bytes - earlier_weights);
   return product;
 }
 

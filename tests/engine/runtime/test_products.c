@@ -343,8 +343,7 @@ static void multiply_on_unit(const td_product_method *method, td_panel_call *pan
 }
 
 /* Leaves the results in the stored sums. */
-static void multiply_by_method(const td_kernels *kernels, const td_product_method *method,
-                               const method_case *c) {
+static void multiply_by_method(const td_product_method *method, const method_case *c) {
   td_panel_call panel = c->panel;
   size_t width = td_round_up(panel.columns, method->column_step);
   size_t count = c->weights.rows * width;
@@ -355,16 +354,16 @@ static void multiply_by_method(const td_kernels *kernels, const td_product_metho
   assert_true(packed && widened_weights && table);
 
   method->pack(packed, width, &c->weights);
-  if (method->widens_weights)
-    td_find_elementwise(kernels, TD_OP_CONVERT, method->weights, method->inputs)(&(td_block_call){
-        .rows = 1, .columns = count, .out = widened_weights, .in = {{.data = packed}}});
+  td_narrow_block block = {.panel = packed, .width = width, .terms = c->weights.rows};
+  if (method->widen)
+    method->widen(widened_weights, &block);
   for (size_t tap = 0; tap < panel.taps; tap++)
     for (size_t row = 0; row < panel.rows; row++)
       table[tap * panel.rows + row] =
           (char *)c->operands[INPUTS].data + (row * panel.taps + tap) * panel.depth * input_size;
   panel.inputs = table;
   panel.tap_stride = panel.rows;
-  panel.weights = method->widens_weights ? widened_weights : packed;
+  panel.weights = method->widen ? widened_weights : packed;
   panel.out = c->operands[STORED_SUMS].data;
   panel.out_stride = panel.columns;
   if (method->unit)
@@ -382,7 +381,7 @@ static void check_method(const td_kernels *kernels, const td_product_method *met
   uint64_t state = seed;
   method_case c = random_case(method, &state);
   td_tensor expected = multiply_by_reference(method, &c);
-  multiply_by_method(kernels, method, &c);
+  multiply_by_method(method, &c);
   td_dtype part = td_dtype_part(method->sums);
   size_t size = td_dtype_size(part);
   for (size_t i = 0; i < td_type_bytes(&expected.type) / size; i++) {
@@ -433,12 +432,13 @@ static void check_unpacking(const td_kernels *kernels, const td_product_method *
 typedef void method_check(const td_kernels *kernels, const td_product_method *method,
                           uint64_t seed);
 
+/* test_narrow_weights.c has those that take codes. */
 static void check_every_method(method_check *check, uint64_t seeds) {
   for (size_t set = 0; td_usable_kernels(set); set++) {
     const td_kernels *kernels = td_usable_kernels(set);
     assert_non_null(kernels->product_methods->name);
     for (const td_product_method *method = kernels->product_methods; method->name; method++)
-      for (uint64_t seed = 0; td_method_is_usable(method) && seed < seeds; seed++)
+      for (uint64_t seed = 0; td_method_is_usable(method) && !method->takes_codes && seed < seeds; seed++)
         check(kernels, method, seed);
   }
 }

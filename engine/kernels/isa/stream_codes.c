@@ -1,0 +1,162 @@
+/* Few rows by a panel of quantised weights. A subtotal never leaves its group.
+ *
+ * Dequantising each weight takes longer than fetching it. So where the format allows, the kernel
+ * multiplies by the codes, less their zero points, and scales each subtotal. */
+#include "engine/kernels/isa/simd_table.h"
+#include "engine/kernels/isa/stream.h"
+
+/* ---- Dequantising each weight ---------------------------------------------------------------- */
+
+enum { WORD_ROW_SIZE = PANEL_WIDTH * TD_WORD_SIZE };
+
+TD_INLINE void add_dequantised(stream *s, size_t rows, const td_narrow_block *block, size_t first) {
+  const td_code_format *format = block->format;
+  size_t most = td_code_subtotal(format);
+  td_narrow_block rest = *block;
+  rest.first_term += first;
+  td_code_cursor next = td_first_code(&rest);
+  for (; first < block->terms; first += most, td_skip_codes(block, &next, most)) {
+    td_group_header header;
+    subtotals sums;
+    td_load_header(block, next.group, &header);
+    fetch_ahead(&s->ahead, next.term ? 0 : format->header_size * PANEL_WIDTH);
+    clear_subtotals(sums, 1, rows);
+    for (size_t i = 0; i < td_min(most, block->terms - first); i++) {
+      td_panel_row weights;
+      if (i * format->bits % TD_WORD_BITS == 0)
+        fetch_ahead(&s->ahead, WORD_ROW_SIZE);
+      td_dequantise_term(block, &header, next.group, next.term + i, weights);
+      add_term(s, rows, first + i, weights, sums[0]);
+    }
+    add_to_totals(s, rows, sums[0]);
+  }
+}
+
+/* From one of the block's terms on, which starts a subtotal. */
+static void add_dequantised_from(stream *s, size_t rows, const td_narrow_block *block,
+                                 size_t first) {
+  WITH_CONSTANT_ROWS(add_dequantised, s, rows, block, first);
+}
+
+static void add_weights(stream *s, size_t rows, const td_panel_call *panel,
+                        const td_narrow_block *block) {
+  (void)panel;
+  add_dequantised_from(s, rows, block, 0);
+}
+
+/* ---- Scaling each subtotal ------------------------------------------------------------------- */
+
+/* Both fields are constants wherever they are inlined. */
+typedef struct {
+  size_t bits;
+  bool uses_table; /* which is quicker, but cannot have a zero point for each column */
+} code_reader;
+
+/* One way's part of a group. A word is shifted once for two codes, so there are two biases. */
+typedef struct {
+  const char *group, *words;
+  td_panel_row offsets[2];
+} code_run;
+
+TD_INLINE void start_run(code_reader reader, const td_narrow_block *block, td_code_cursor at,
+                         code_run *run) {
+  run->group = at.group;
+  run->words = at.group + (block->format->header_size + at.term * reader.bits / 8) * block->width;
+  if (reader.uses_table)
+    return;
+  td_panel_row zeros;
+  td_load_parameter(block, at.group, TD_ZERO_POINT, zeros);
+  TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS) {
+    run->offsets[0][vector] = zeros[vector] + (td_code_bias(0) - block->format->lowest);
+    run->offsets[1][vector] = zeros[vector] + (td_code_bias(reader.bits) - block->format->lowest);
+  }
+}
+
+TD_INLINE td_vec read_code(code_reader reader, const code_run *run, float lowest, size_t vector,
+                           size_t index) {
+  td_bits words = (td_bits)td_load(run->words + vector * TD_VECTOR_BYTES);
+#ifdef TD_HAS_NIBBLE_TABLE
+  if (reader.uses_table)
+    return td_look_up_nibbles((td_vec){TD_LANE_NUMBERS} + lowest, words >> index * reader.bits);
+#endif
+  (void)lowest;
+  size_t place = index % 2 * reader.bits;
+  return td_biased_field(words >> (index * reader.bits - place), place, reader.bits) -
+         run->offsets[index % 2][vector];
+}
+
+TD_INLINE void add_scaled(stream *s, size_t rows, const td_narrow_block *block, const char *group,
+                          td_panel_row *sums) {
+  td_panel_row scales;
+  td_load_parameter(block, group, TD_SCALE, scales);
+  FOR_EACH_ROW(rows) {
+    TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS)
+    s->totals[row][vector] = td_fma(sums[row][vector], scales[vector], s->totals[row][vector]);
+  }
+}
+
+/* Makes a whole subtotal in each way. */
+TD_INLINE void add_subtotals_of(stream *s, size_t rows, size_t ways, code_reader reader,
+                                const td_narrow_block *block, td_code_cursor *next, size_t first) {
+  const td_code_format *format = block->format;
+  size_t terms = td_code_subtotal(format), per_word = TD_WORD_BITS / reader.bits;
+  prefetcher ahead = s->ahead;
+  code_run runs[MOST_WAYS];
+  subtotals sums;
+  FOR_EACH_WAY(ways) {
+    fetch_ahead(&ahead, next->term ? 0 : format->header_size * PANEL_WIDTH);
+    start_run(reader, block, *next, &runs[way]);
+    td_skip_codes(block, next, terms);
+  }
+  clear_subtotals(sums, ways, rows);
+  for (size_t term = first; term < first + terms; term += per_word) {
+    fetch_ahead(&ahead, ways * WORD_ROW_SIZE);
+    TD_UNROLL
+    for (size_t i = 0; i < per_word; i++)
+      FOR_EACH_WAY(ways) {
+        td_panel_row codes;
+        TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS)
+        codes[vector] = read_code(reader, &runs[way], format->lowest, vector, i);
+        add_term(s, rows, term + way * terms + i, codes, sums[way]);
+      }
+    FOR_EACH_WAY(ways) runs[way].words += TD_WORD_SIZE * block->width;
+  }
+  FOR_EACH_WAY(ways) add_scaled(s, rows, block, runs[way].group, sums[way]);
+  s->ahead = ahead;
+}
+
+TD_INLINE void add_codes(stream *s, size_t rows, const td_narrow_block *block, code_reader reader) {
+  size_t ways = ways_for(rows), terms = td_code_subtotal(block->format), term = 0;
+  td_code_cursor next = td_first_code(block);
+  for (; ways > 1 && term + ways * terms <= block->terms; term += ways * terms)
+    add_subtotals_of(s, rows, ways, reader, block, &next, term);
+  for (; term + terms <= block->terms; term += terms)
+    add_subtotals_of(s, rows, 1, reader, block, &next, term);
+  if (term < block->terms)
+    add_dequantised_from(s, rows, block, term);
+}
+
+static void add_bytes(stream *s, size_t rows, const td_panel_call *panel,
+                      const td_narrow_block *block) {
+  (void)panel;
+  WITH_CONSTANT_ROWS(add_codes, s, rows, block, (code_reader){.bits = 8});
+}
+
+static void add_nibbles(stream *s, size_t rows, const td_panel_call *panel,
+                        const td_narrow_block *block) {
+  (void)panel;
+#ifdef TD_HAS_NIBBLE_TABLE
+  if (!block->format->parameters[TD_ZERO_POINT].is_present) {
+    WITH_CONSTANT_ROWS(add_codes, s, rows, block, (code_reader){.bits = 4, .uses_table = true});
+    return;
+  }
+#endif
+  WITH_CONSTANT_ROWS(add_codes, s, rows, block, (code_reader){.bits = 4});
+}
+
+void TD_PER_ISA(td_stream_codes)(const td_panel_call *panel, const td_narrow_block *block) {
+  if (!block->format->can_scale_sums)
+    stream_rows(add_weights, panel, block);
+  else
+    stream_rows(block->format->bits == 4 ? add_nibbles : add_bytes, panel, block);
+}
