@@ -60,8 +60,8 @@ static bool match_integers(const td_node *x, descent at, td_quantised *found) {
   if (keeps_integers(x))
     return match(x->operands[0], at, found);
   td_integer_range range = td_range_of_integers(x);
-  bool has_codes = td_range_is_within(range, TD_LARGEST_CODE) &&
-                   range.highest - range.lowest < DIFFERENT_CODES;
+  bool has_codes =
+      td_range_is_within(range, TD_LARGEST_CODE) && range.highest - range.lowest < DIFFERENT_CODES;
   /* A difference in a type of one byte may be meant to wrap. */
   if (x->kind == TD_NODE_ELEMENTWISE && at.end > TD_ZERO_POINT &&
       !(td_dtype_size(x->type.dtype) == 1 && td_splat_element(x->operands[x->operand_count - 1])) &&
@@ -183,8 +183,9 @@ bool td_gathers_rows(const td_node *gather) {
   const td_indexing *indexing = gather->indexing;
   const td_type *table = &gather->operands[0]->type;
   const td_axes *window = &indexing->window_axes;
-  if (table->rank < 2 || indexing->index_to_operand.count != 1 || indexing->index_to_operand.at[0] ||
-      indexing->operand_batch_axes.count || indexing->slice_sizes[0] != 1 ||
+  if (table->rank < 2 || indexing->index_to_operand.count != 1 ||
+      indexing->index_to_operand.at[0] || indexing->operand_batch_axes.count ||
+      indexing->slice_sizes[0] != 1 ||
       (window->count && window->at[0] != gather->type.rank - window->count))
     return false;
   for (int axis = 1; axis < table->rank; axis++)

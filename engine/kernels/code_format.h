@@ -32,10 +32,10 @@ typedef struct {
 } td_code_parameter;
 
 typedef struct {
-  size_t bits;        /* 4 or 8 */
-  size_t group_terms; /* a multiple of TD_GROUP_STEP. The last group may have fewer */
-  size_t header_size; /* of a group's parameters */
-  float lowest;       /* the code that bits of 0 stand for */
+  size_t bits;         /* 4 or 8 */
+  size_t group_terms;  /* a multiple of TD_GROUP_STEP. The last group may have fewer */
+  size_t header_size;  /* of a group's parameters */
+  float lowest;        /* the code that bits of 0 stand for */
   uint8_t lowest_byte; /* the same before any zero point was taken into it, for unpacking */
   td_code_parameter parameters[TD_STAGE_COUNT];
   bool has_whole_zeros; /* integers that keep codes within TD_LARGEST_CODE, or none at all */
@@ -63,6 +63,7 @@ typedef struct {
   const char *panel;
   size_t width; /* with its padding */
   size_t first_term, terms;
+  size_t size;                  /* of those terms in bytes, roughly; only for prefetching */
   const td_code_format *format; /* if the weights are quantised */
 } td_narrow_block;
 

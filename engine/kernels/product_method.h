@@ -66,7 +66,8 @@ typedef struct td_product_method {
   void (*widen)(float *out, const td_narrow_block *block);
   /* Does the work of widen and multiply for few rows and one tap, and may be NULL. On floats it
    * takes only whole panels, and gives the same bits. So it does on codes, in subtotals of
-   * td_code_subtotal, unless their format can_scale_sums. */
+   * td_code_subtotal, unless their format can_scale_sums. The call's weights are the block's start.
+   */
   void (*stream)(const td_panel_call *panel, const td_narrow_block *block);
   /* For codes: one column of a block that starts at its panel's first term. */
   void (*widen_column)(float *out, const td_narrow_block *block, size_t column);

@@ -15,8 +15,8 @@ typedef struct {
   size_t words, word_size, inner;
   size_t count, bits; /* of the fields in a word */
   struct {
-    uint8_t position; /* among the codes */
-    uint8_t addend;   /* that turns the code back into the field */
+    uint8_t position;       /* among the codes */
+    uint8_t addend;         /* that turns the code back into the field */
   } fields[TD_MOST_FIELDS]; /* the lowest first */
 } td_bit_fields;
 

@@ -226,39 +226,18 @@ static const td_node *find_words(td_node *codes) {
   return words;
 }
 
-/* Goes on from codes that a program computes to the words that hold them. If folding fails, the
- * words just stay. */
-static bool trace_to_words(td_planner *planner, trace *back) {
-  while (back->node->kind == TD_NODE_VIEW)
-    if (!is_whole(back->stripe) || back->count == MOST_INVERSES || !trace_view(back, back->node))
-      return false;
+/* Goes on from codes that a program computes, whose values are given, to the words they were in. */
+static bool trace_to_words(trace *back, const td_blob *values) {
   td_node *codes = (td_node *)back->node;
-  const td_node *words = find_words(codes);
-  if (!words || !is_whole(back->stripe) || back->count == MOST_INVERSES)
+  const td_node *words = is_whole(back->stripe) ? find_words(codes) : NULL;
+  if (!words)
     return false;
-  td_planner quiet = *planner;
-  quiet.err = &(td_error){0};
-  td_blob *values = td_plan_fold(&quiet, codes);
   inverse step = {.apply = undo_splitting};
   td_tensor original = {words->type, (void *)td_weight_original(words->weight)};
-  bool is_found =
-      values && td_find_bit_fields(&original, &(td_tensor){codes->type, values->data}, &step.fields);
-  td_blob_release(values);
-  if (is_found)
-    step_back(back, words, step);
-  return is_found;
-}
-
-static bool trace_packed(td_planner *planner, trace *back, td_node *value,
-                         const td_packed_weights *packed) {
-  back->is_exact_in = packed->is_exact_in;
-  if (!trace_packing(back, value))
+  if (!td_find_bit_fields(&original, &(td_tensor){codes->type, values->data}, &step.fields))
     return false;
-  trace from_codes = *back;
-  if (trace_to_weight(back))
-    return true;
-  *back = from_codes;
-  return packed->method->takes_codes && packed->plane == TD_CODES && trace_to_words(planner, back);
+  step_back(back, words, step);
+  return true;
 }
 
 /* ---- Collecting the parts of a weight -------------------------------------------------------- */
@@ -322,23 +301,37 @@ static bool replace_weight(td_weight *weight, collection *collected, td_error *e
   return true;
 }
 
-bool td_offer_stand_in(td_planner *planner, td_node *value, td_blob *blob,
-                       const td_packed_weights *packed) {
-  if (!planner->stand_ins)
+static bool collect(td_planner *planner, const trace *back, td_blob *blob,
+                    const td_packed_weights *packed) {
+  if (!is_worth_replacing(back->node->weight))
     return true;
-  trace back = {.node = value, .stripe = all_of(value)};
-  bool is_traced = packed ? trace_packed(planner, &back, value, packed) : trace_to_weight(&back);
-  if (!is_traced || !is_worth_replacing(back.node->weight))
-    return true;
-  collection *collected = find_collection(planner->stand_ins, &back, planner->err);
+  collection *collected = find_collection(planner->stand_ins, back, planner->err);
   if (!collected)
     return false;
-  if (overlaps(collected->parts, back.stripe))
+  if (overlaps(collected->parts, back->stripe))
     return true;
-  if (!add_part(planner, collected, &back, blob, packed))
+  if (!add_part(planner, collected, back, blob, packed))
     return false;
-  return collected->covered < back.stripe.period ||
-         replace_weight(back.node->weight, collected, planner->err);
+  return collected->covered < back->stripe.period ||
+         replace_weight(back->node->weight, collected, planner->err);
+}
+
+bool td_offer_stand_in(td_planner *planner, td_node *value, td_blob *blob,
+                       const td_packed_weights *packed) {
+  trace back = {.node = value, .stripe = all_of(value)};
+  back.is_exact_in = packed ? packed->is_exact_in : TD_BOOL;
+  if (!planner->stand_ins || (packed && !trace_packing(&back, value)) || !trace_to_weight(&back))
+    return true;
+  return collect(planner, &back, blob, packed);
+}
+
+bool td_offer_codes(td_planner *planner, td_node *codes, const td_blob *source, td_blob *blob,
+                    const td_packed_weights *packed) {
+  trace back = {.node = codes, .stripe = all_of(codes)};
+  if (planner->stand_ins && trace_packing(&back, codes) && !back.node->weight &&
+      trace_to_words(&back, source))
+    return collect(planner, &back, blob, packed);
+  return td_offer_stand_in(planner, codes, blob, packed);
 }
 
 void td_stand_ins_free(td_stand_ins *stand_ins) {

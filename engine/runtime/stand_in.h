@@ -24,4 +24,9 @@ void td_stand_ins_free(td_stand_ins *stand_ins);
 TD_NODISCARD bool td_offer_stand_in(td_planner *planner, td_node *value, td_blob *blob,
                                     const td_packed_weights *packed);
 
+/* The same for packed codes, which may also stand in for words that the program unpacks them from.
+ * source has the value of td_as_view(codes).source. */
+TD_NODISCARD bool td_offer_codes(td_planner *planner, td_node *codes, const td_blob *source,
+                                 td_blob *blob, const td_packed_weights *packed);
+
 #endif

@@ -41,7 +41,8 @@ int main(int count, char **arguments) {
     fprintf(stderr, "%s\n", err.message);
     return 1;
   }
-  reading job = {.data = memset(data, 0x3c, size), .count = size / sizeof(vector) / STREAMS / PARTS};
+  reading job = {.data = memset(data, 0x3c, size),
+                 .count = size / sizeof(vector) / STREAMS / PARTS};
   for (double ms = 0; printf("%f 0\n", ms) > 0 && fflush(stdout) == 0 && getchar() != EOF;) {
     uint64_t start = td_now_ns();
     td_pool_for(pool, PARTS, read_part, &job);

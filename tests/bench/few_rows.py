@@ -99,7 +99,9 @@ def program(weights: Weights) -> str:
 @contextlib.contextmanager
 def bare_loop(size: int, threads: int) -> Iterator[Callable[[], float]]:
     command = [str(BUILD / "tests/bench/bare_read"), str(size), str(threads)]
-    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as child:
 
         def ask(request: bytes = b".") -> float:
             assert child.stdin

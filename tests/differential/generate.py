@@ -12,6 +12,7 @@ from tests.differential import (
     reductions_cases,
     short_axes,
     steps,
+    weights_cases,
 )
 from tests.differential.program import (
     LARGEST_SIZE,
@@ -172,6 +173,7 @@ WEIGHTS: dict[Step, float] = {
     branch: 1.5,
     **elementwise_cases.WEIGHTS,
     **products_cases.WEIGHTS,
+    **weights_cases.WEIGHTS,
     **indexing_cases.WEIGHTS,
     **reductions_cases.WEIGHTS,
     **library_cases.WEIGHTS,

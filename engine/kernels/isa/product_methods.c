@@ -29,7 +29,7 @@ static bool has_byte_products(void) {
 /* A block of codes is so small that starting it would otherwise count. */
 #define SUMS_BY_GROUPS                                                          \
   {.subtotal_terms = TD_CODE_SUBTOTAL, .thin_subtotal_terms = TD_CODE_SUBTOTAL, \
-   .block_terms = 1024, .blocks_per_carry = 16, .carry = TD_PER_ISA(td_carry_sums_f32)}
+   .block_terms = 2048, .blocks_per_carry = 8, .carry = TD_PER_ISA(td_carry_sums_f32)}
 
 /* A program asks for f64 to have the last digits too, so these are short, and soon carried. */
 #define SUMS_IN_F64                                 \
@@ -73,7 +73,7 @@ const td_product_method TD_PER_ISA(td_product_methods)[] = {
      .widen_column = TD_PER_ISA(td_widen_column)},
 
     {"few rows on codes", TD_F32, TD_I8, TD_F32, VECTOR_TILES(float, float), .takes_codes = true,
-     .most_rows = 16, .summation = SUMS_BY_GROUPS, .cost = 0.5,
+     .most_rows = 12, .summation = SUMS_BY_GROUPS, .cost = 0.5,
      .widen = TD_PER_ISA(td_widen_codes), .multiply = TD_PER_ISA(td_multiply_f32),
      .stream = TD_PER_ISA(td_stream_codes)},
 

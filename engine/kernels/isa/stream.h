@@ -3,6 +3,8 @@
  *
  * One row has too few sums to hide an FMA's latency. So a kernel may make the next subtotal beside
  * the current one, which changes no bit. Subtotals join in order, as in tile.h.
+ *
+ * The file that includes this one first defines STREAM_ROWS, the most rows in one of its tiles.
  */
 #ifndef TD_KERNELS_ISA_STREAM_H
 #define TD_KERNELS_ISA_STREAM_H
@@ -15,16 +17,28 @@ typedef float sum_type;
 #define MULTIPLY_ADD td_fma
 #include "engine/kernels/isa/tile.h"
 
-enum { PANEL_WIDTH = TD_PANEL_VECTORS * TD_LANES, MOST_WAYS = 2 };
+enum {
+  PANEL_WIDTH = TD_PANEL_VECTORS * TD_LANES,
+  MOST_WAYS = 2,
+  TILES_AT_ONCE = 3,
+  FETCH_DISTANCE = 8 << 10, /* in bytes */
+};
 
-/* Some rows on their way through a block. */
+/* Runs ahead of the sums, through this block and then into the upcoming one. */
 typedef struct {
-  const float *inputs[TD_REGISTER_ROWS];
-  td_panel_row totals[TD_REGISTER_ROWS];
   prefetcher ahead; /* its step is for a cache line of weights */
+  uintptr_t end, upcoming;
+} fetcher;
+
+/* A tile of rows on their way through a block. */
+typedef struct {
+  td_panel_row totals[STREAM_ROWS];
+  const float *inputs[STREAM_ROWS];
+  size_t first_row, rows;
+  fetcher fetch;
 } stream;
 
-typedef td_panel_row subtotals[MOST_WAYS][TD_REGISTER_ROWS];
+typedef td_panel_row subtotals[MOST_WAYS][STREAM_ROWS];
 
 #define FOR_EACH_WAY(ways) TD_UNROLL for (size_t way = 0; way < (ways); way++)
 #define FOR_EACH_ROW(rows) TD_UNROLL for (size_t row = 0; row < (rows); row++)
@@ -61,6 +75,15 @@ TD_INLINE void fetch_ahead(prefetcher *ahead, size_t bytes) {
     __builtin_prefetch((const void *)ahead->next); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* Comes after each subtotal. */
+TD_INLINE void keep_prefetcher(stream *s, prefetcher ahead) {
+  s->fetch.ahead = ahead;
+  if (ahead.next >= s->fetch.end) {
+    s->fetch.ahead.next += s->fetch.upcoming - s->fetch.end;
+    s->fetch.end = UINTPTR_MAX;
+  }
+}
+
 static void finish_row(const td_panel_call *panel, size_t row, const td_panel_row totals) {
   TD_UNROLL
   for (size_t vectors = 1; vectors <= TD_PANEL_VECTORS; vectors++) {
@@ -79,33 +102,60 @@ static void finish_row(const td_panel_call *panel, size_t row, const td_panel_ro
   }
 }
 
-/* Adds all of a block to the totals of up to TD_REGISTER_ROWS rows. */
+/* Adds all of a block to the totals of up to STREAM_ROWS rows. */
 typedef void stream_fn(stream *s, size_t rows, const td_panel_call *panel,
                        const td_narrow_block *block);
 
 /* Calls an inlined function with the number of rows as a constant. */
-#define WITH_CONSTANT_ROWS(function, s, rows, ...)           \
-  TD_UNROLL                                                  \
-  for (size_t count = 1; count <= TD_REGISTER_ROWS; count++) \
-    if ((rows) == count)                                     \
+#define WITH_CONSTANT_ROWS(function, s, rows, ...)      \
+  TD_UNROLL                                             \
+  for (size_t count = 1; count <= STREAM_ROWS; count++) \
+    if ((rows) == count)                                \
   function(s, count, __VA_ARGS__)
 
-/* Cuts the rows into even tiles, which share the fetching of the upcoming weights. */
-static void stream_rows(stream_fn *add_block, const td_panel_call *panel,
-                        const td_narrow_block *block) {
-  size_t tiles = td_divide_up(panel->rows, TD_REGISTER_ROWS);
-  stream s;
-  s.ahead = (prefetcher){(uintptr_t)(panel->upcoming ? panel->upcoming : block->panel),
-                         panel->upcoming ? td_divide_up(CACHE_LINE, tiles) : 0};
-  for (size_t first = 0, rows; tiles > 0; tiles--, first += rows) {
-    rows = td_divide_up(panel->rows - first, tiles);
-    for (size_t row = 0; row < rows; row++) {
-      s.inputs[row] = (const float *)panel->inputs[first + row] + panel->input_offset;
-      TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS) s.totals[row][vector] = td_splat(-0.0F);
+static void start_tile(stream *s, const td_panel_call *panel, size_t first_row, size_t rows) {
+  s->first_row = first_row;
+  s->rows = rows;
+  for (size_t row = 0; row < rows; row++) {
+    s->inputs[row] = (const float *)panel->inputs[first_row + row] + panel->input_offset;
+    TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS) s->totals[row][vector] = td_splat(-0.0F);
+  }
+}
+
+/* Tiles take turns on each part of the block, so that memory never waits for a later tile. */
+static void run_in_turns(stream_fn *add_block, stream *tiles, size_t count, fetcher *fetch,
+                         const td_panel_call *panel, const td_narrow_block *block, size_t turn) {
+  td_narrow_block part = *block;
+  for (size_t left = block->terms; left > 0; left -= part.terms, part.first_term += part.terms) {
+    part.terms = count > 1 ? td_min(left, turn) : left;
+    for (stream *s = tiles; s < tiles + count; s++) {
+      s->fetch = *fetch;
+      add_block(s, s->rows, panel, &part);
+      *fetch = s->fetch;
+      for (size_t row = 0; row < s->rows; row++)
+        s->inputs[row] += part.terms;
     }
-    add_block(&s, rows, panel, block);
-    for (size_t row = 0; row < rows; row++)
-      finish_row(panel, first + row, s.totals[row]);
+  }
+}
+
+/* Cuts the rows into even tiles. A turn is whole subtotals, of about FETCH_DISTANCE bytes. */
+static void stream_rows(stream_fn *add_block, const td_panel_call *panel,
+                        const td_narrow_block *block, size_t turn) {
+  uintptr_t start = (uintptr_t)panel->weights;
+  size_t left = td_divide_up(panel->rows, STREAM_ROWS);
+  fetcher fetch = {.ahead = {start + td_min(block->size, FETCH_DISTANCE),
+                             td_divide_up(CACHE_LINE, td_min(left, TILES_AT_ONCE))},
+                   .end = start + block->size,
+                   .upcoming = panel->upcoming ? (uintptr_t)panel->upcoming : start};
+  for (size_t row = 0; left > 0; fetch.ahead.step = 0) {
+    stream tiles[TILES_AT_ONCE];
+    size_t count = td_min(left, TILES_AT_ONCE);
+    for (size_t i = 0; i < count; row += tiles[i++].rows)
+      start_tile(&tiles[i], panel, row, td_divide_up(panel->rows - row, left--));
+    run_in_turns(add_block, tiles, count, &fetch, panel, block, turn);
+    for (const stream *s = tiles; s < tiles + count; s++)
+      for (size_t i = 0; i < s->rows; i++)
+        finish_row(panel, s->first_row + i, s->totals[i]);
   }
 }
 

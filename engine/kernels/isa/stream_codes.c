@@ -2,12 +2,21 @@
  *
  * Dequantising each weight takes longer than fetching it. So where the format allows, the kernel
  * multiplies by the codes, less their zero points, and scales each subtotal. */
-#include "engine/kernels/isa/simd_table.h"
+#include "engine/kernels/isa/simd_codes.h"
+
+enum { STREAM_ROWS = 4 }; /* which leave registers for the words and their offsets */
 #include "engine/kernels/isa/stream.h"
 
 /* ---- Dequantising each weight ---------------------------------------------------------------- */
 
 enum { WORD_ROW_SIZE = PANEL_WIDTH * TD_WORD_SIZE };
+
+TD_INLINE void fetch_header(prefetcher *ahead, const td_code_format *format, td_code_cursor at) {
+  size_t bytes = at.term ? 0 : format->header_size * PANEL_WIDTH;
+#pragma GCC unroll 1
+  for (size_t done = 0; done < bytes; done += 2 * PANEL_WIDTH)
+    fetch_ahead(ahead, 2 * PANEL_WIDTH);
+}
 
 TD_INLINE void add_dequantised(stream *s, size_t rows, const td_narrow_block *block, size_t first) {
   const td_code_format *format = block->format;
@@ -19,16 +28,18 @@ TD_INLINE void add_dequantised(stream *s, size_t rows, const td_narrow_block *bl
     td_group_header header;
     subtotals sums;
     td_load_header(block, next.group, &header);
-    fetch_ahead(&s->ahead, next.term ? 0 : format->header_size * PANEL_WIDTH);
+    prefetcher ahead = s->fetch.ahead;
+    fetch_header(&ahead, format, next);
     clear_subtotals(sums, 1, rows);
     for (size_t i = 0; i < td_min(most, block->terms - first); i++) {
       td_panel_row weights;
       if (i * format->bits % TD_WORD_BITS == 0)
-        fetch_ahead(&s->ahead, WORD_ROW_SIZE);
+        fetch_ahead(&ahead, WORD_ROW_SIZE);
       td_dequantise_term(block, &header, next.group, next.term + i, weights);
       add_term(s, rows, first + i, weights, sums[0]);
     }
     add_to_totals(s, rows, sums[0]);
+    keep_prefetcher(s, ahead);
   }
 }
 
@@ -49,20 +60,21 @@ static void add_weights(stream *s, size_t rows, const td_panel_call *panel,
 /* Both fields are constants wherever they are inlined. */
 typedef struct {
   size_t bits;
-  bool uses_table; /* which is quicker, but cannot have a zero point for each column */
+  bool has_zeros; /* for each column */
 } code_reader;
 
 /* One way's part of a group. A word is shifted once for two codes, so there are two biases. */
 typedef struct {
   const char *group, *words;
   td_panel_row offsets[2];
+  td_bits loaded[TD_PANEL_VECTORS]; /* a row of words */
 } code_run;
 
 TD_INLINE void start_run(code_reader reader, const td_narrow_block *block, td_code_cursor at,
                          code_run *run) {
   run->group = at.group;
   run->words = at.group + (block->format->header_size + at.term * reader.bits / 8) * block->width;
-  if (reader.uses_table)
+  if (!reader.has_zeros)
     return;
   td_panel_row zeros;
   td_load_parameter(block, at.group, TD_ZERO_POINT, zeros);
@@ -72,17 +84,32 @@ TD_INLINE void start_run(code_reader reader, const td_narrow_block *block, td_co
   }
 }
 
+TD_INLINE void load_words(code_run *run, size_t width) {
+  TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS) {
+    run->loaded[vector] = td_in_register((td_bits)td_load(run->words + vector * TD_VECTOR_BYTES));
+  }
+  run->words += TD_WORD_SIZE * width;
+}
+
 TD_INLINE td_vec read_code(code_reader reader, const code_run *run, float lowest, size_t vector,
                            size_t index) {
-  td_bits words = (td_bits)td_load(run->words + vector * TD_VECTOR_BYTES);
+  td_bits words = run->loaded[vector];
 #ifdef TD_HAS_NIBBLE_TABLE
-  if (reader.uses_table)
+  if (reader.bits == 4 && !reader.has_zeros)
     return td_look_up_nibbles((td_vec){TD_LANE_NUMBERS} + lowest, words >> index * reader.bits);
 #endif
-  (void)lowest;
   size_t place = index % 2 * reader.bits;
-  return td_biased_field(words >> (index * reader.bits - place), place, reader.bits) -
-         run->offsets[index % 2][vector];
+  td_vec biased = td_biased_field(words >> (index * reader.bits - place), place, reader.bits);
+  if (reader.has_zeros)
+    return biased - run->offsets[index % 2][vector];
+  return biased - (td_code_bias(place) - lowest);
+}
+
+TD_INLINE void pin_sums(size_t rows, td_panel_row *sums) {
+  FOR_EACH_ROW(rows) {
+    TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS)
+    sums[row][vector] = (td_vec)td_in_register((td_bits)sums[row][vector]);
+  }
 }
 
 TD_INLINE void add_scaled(stream *s, size_t rows, const td_narrow_block *block, const char *group,
@@ -100,29 +127,31 @@ TD_INLINE void add_subtotals_of(stream *s, size_t rows, size_t ways, code_reader
                                 const td_narrow_block *block, td_code_cursor *next, size_t first) {
   const td_code_format *format = block->format;
   size_t terms = td_code_subtotal(format), per_word = TD_WORD_BITS / reader.bits;
-  prefetcher ahead = s->ahead;
+  float lowest = format->lowest;
+  prefetcher ahead = s->fetch.ahead;
   code_run runs[MOST_WAYS];
   subtotals sums;
   FOR_EACH_WAY(ways) {
-    fetch_ahead(&ahead, next->term ? 0 : format->header_size * PANEL_WIDTH);
+    fetch_header(&ahead, format, *next);
     start_run(reader, block, *next, &runs[way]);
     td_skip_codes(block, next, terms);
   }
   clear_subtotals(sums, ways, rows);
   for (size_t term = first; term < first + terms; term += per_word) {
     fetch_ahead(&ahead, ways * WORD_ROW_SIZE);
+    FOR_EACH_WAY(ways) load_words(&runs[way], block->width);
     TD_UNROLL
     for (size_t i = 0; i < per_word; i++)
       FOR_EACH_WAY(ways) {
         td_panel_row codes;
         TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS)
-        codes[vector] = read_code(reader, &runs[way], format->lowest, vector, i);
+        codes[vector] = read_code(reader, &runs[way], lowest, vector, i);
         add_term(s, rows, term + way * terms + i, codes, sums[way]);
+        pin_sums(rows, sums[way]);
       }
-    FOR_EACH_WAY(ways) runs[way].words += TD_WORD_SIZE * block->width;
   }
   FOR_EACH_WAY(ways) add_scaled(s, rows, block, runs[way].group, sums[way]);
-  s->ahead = ahead;
+  keep_prefetcher(s, ahead);
 }
 
 TD_INLINE void add_codes(stream *s, size_t rows, const td_narrow_block *block, code_reader reader) {
@@ -136,27 +165,29 @@ TD_INLINE void add_codes(stream *s, size_t rows, const td_narrow_block *block, c
     add_dequantised_from(s, rows, block, term);
 }
 
+TD_INLINE void add_codes_of(stream *s, size_t rows, const td_narrow_block *block, size_t bits) {
+  if (block->format->parameters[TD_ZERO_POINT].is_present)
+    add_codes(s, rows, block, (code_reader){bits, true});
+  else
+    add_codes(s, rows, block, (code_reader){bits, false});
+}
+
 static void add_bytes(stream *s, size_t rows, const td_panel_call *panel,
                       const td_narrow_block *block) {
   (void)panel;
-  WITH_CONSTANT_ROWS(add_codes, s, rows, block, (code_reader){.bits = 8});
+  WITH_CONSTANT_ROWS(add_codes_of, s, rows, block, 8);
 }
 
 static void add_nibbles(stream *s, size_t rows, const td_panel_call *panel,
                         const td_narrow_block *block) {
   (void)panel;
-#ifdef TD_HAS_NIBBLE_TABLE
-  if (!block->format->parameters[TD_ZERO_POINT].is_present) {
-    WITH_CONSTANT_ROWS(add_codes, s, rows, block, (code_reader){.bits = 4, .uses_table = true});
-    return;
-  }
-#endif
-  WITH_CONSTANT_ROWS(add_codes, s, rows, block, (code_reader){.bits = 4});
+  WITH_CONSTANT_ROWS(add_codes_of, s, rows, block, 4);
 }
 
 void TD_PER_ISA(td_stream_codes)(const td_panel_call *panel, const td_narrow_block *block) {
+  enum { TURN = 4 * TD_CODE_SUBTOTAL };
   if (!block->format->can_scale_sums)
-    stream_rows(add_weights, panel, block);
+    stream_rows(add_weights, panel, block, TURN);
   else
-    stream_rows(block->format->bits == 4 ? add_nibbles : add_bytes, panel, block);
+    stream_rows(block->format->bits == 4 ? add_nibbles : add_bytes, panel, block, TURN);
 }

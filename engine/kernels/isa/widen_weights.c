@@ -63,7 +63,8 @@ static void load_column_header(const td_narrow_block *block, const char *group, 
 /* The codes of up to a vector of terms, from the words at `top` and below it. */
 TD_INLINE td_bits load_column_codes(const char *top, size_t width, size_t first, size_t count,
                                     size_t bits) {
-  td_bits places = ((td_bits){TD_LANE_NUMBERS} + (uint32_t)(first % TD_GROUP_STEP)) * (uint32_t)bits;
+  td_bits places =
+      ((td_bits){TD_LANE_NUMBERS} + (uint32_t)(first % TD_GROUP_STEP)) * (uint32_t)bits;
   const char *word = top + first * bits / TD_WORD_BITS * TD_WORD_SIZE * width;
   uint32_t first_word = places[0] / TD_WORD_BITS;
   td_bits words = {0};

@@ -41,7 +41,8 @@ static const char *step_name(const td_product *product) {
   return has_epilogue ? product->kind->name_with_epilogue : product->kind->name;
 }
 
-/* packed_bytes is 0 unless the weights are a packed constant, which may be narrower than its type. */
+/* packed_bytes is 0 unless the weights are a packed constant, which may be narrower than its type.
+ */
 static td_step describe_step(const td_product *product, const td_node *node, size_t packed_bytes) {
   size_t weight_bytes = td_type_bytes(&node->operands[1]->type);
   size_t operand_bytes = td_type_bytes(&node->operands[0]->type) +

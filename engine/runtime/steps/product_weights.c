@@ -7,9 +7,10 @@
 #include "engine/runtime/steps/quantised_weights.h"
 
 enum {
-  STREAMED_TILES = 2, /* of rows, above which widening a block only once is quicker */
+  STREAMED_TILES = 3, /* of rows, above which widening a block only once is quicker */
   /* The bytes of f32 weights that stay in the cache, and so gain no speed by being narrower. */
   CACHED_WEIGHTS = 256 << 10,
+  UNCACHED_WEIGHTS = 2 << 20, /* bytes, of which a second-level cache keeps little */
 };
 
 td_packed_weights td_describe_weights(const td_product_method *method, const td_type *weights,
@@ -102,11 +103,17 @@ static bool always_streams(const td_packed_weights *packed) {
 
 static bool streams(const td_packed_weights *packed, const td_panel_call *call, size_t width) {
   const td_product_method *method = packed->method;
-  if (!method->stream || call->taps > 1 || call->rows > STREAMED_TILES * method->tile_rows)
-    return always_streams(packed);
-  /* Weights that are cached and wide gain nothing. */
-  return method->takes_codes ||
-         (width == method->panel_width && (method->widen || packed_size(packed) > CACHED_WEIGHTS));
+  if (!method->stream || call->taps > 1)
+    return false;
+  if (method->takes_codes)
+    return always_streams(packed) || call->rows <= method->tile_rows;
+  bool gains = method->widen || packed_size(packed) > UNCACHED_WEIGHTS;
+  return gains && width == method->panel_width && call->rows <= STREAMED_TILES * method->tile_rows;
+}
+
+bool td_prefers_whole_panels(const td_packed_weights *packed, size_t rows) {
+  return packed->method->stream && rows <= STREAMED_TILES * packed->method->tile_rows &&
+         packed_size(packed) > UNCACHED_WEIGHTS;
 }
 
 size_t td_widening_size(const td_packed_weights *packed) {
@@ -124,15 +131,18 @@ void td_multiply_block(const td_packed_weights *packed, const char *panels, td_w
                             .first_term = block.first_term,
                             .terms = block.terms,
                             .format = &packed->format};
+  call->weights = narrow.panel + td_weights_size(packed, block.first_term, narrow.width);
   if (streams(packed, call, narrow.width)) {
+    narrow.size = td_weights_size(packed, block.terms, narrow.width);
     method->stream(call, &narrow);
     return;
   }
   if (method->takes_codes && method->stream)
     call->subtotal_terms = td_code_subtotal(&packed->format);
-  if (method->widen)
+  if (method->widen) {
     method->widen(scratch, &narrow);
-  call->weights = method->widen ? scratch : panels + td_block_offset(packed, block);
+    call->weights = scratch;
+  }
   method->multiply(call);
 }
 
@@ -156,8 +166,8 @@ static bool run_pack_step(const td_step *base, const td_frame *frame, td_error *
                   .source = td_address(frame, source, 0),
                   .source_stride = source->storage == TD_IN_CONSTANT ? 0 : source->life.size,
                   .out = td_address(frame, packed->buffer, 0)};
-  td_pool_for(td_pool_for_step(base, frame), frame->requests * packed->items * td_panel_count(packed),
-              pack_panel, &job);
+  td_pool_for(td_pool_for_step(base, frame),
+              frame->requests * packed->items * td_panel_count(packed), pack_panel, &job);
   return true;
 }
 

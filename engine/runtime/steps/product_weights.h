@@ -13,11 +13,11 @@ enum { TD_CODES = TD_STAGE_COUNT, TD_PLANE_COUNT };
 typedef struct {
   const td_product_method *method;
   size_t items, terms, columns;
-  size_t padded_columns; /* a multiple of the method's column_step */
-  size_t panel_width;    /* the method's, unless the weights are only looked up */
+  size_t padded_columns;            /* a multiple of the method's column_step */
+  size_t panel_width;               /* the method's, unless the weights are only looked up */
   size_t element_size, column_size; /* in bytes */
-  size_t term_step;      /* a block starts at a multiple of this */
-  td_code_format format; /* if the method takes codes */
+  size_t term_step;                 /* a block starts at a multiple of this */
+  td_code_format format;            /* if the method takes codes */
 
   /* Only for a stand-in. */
   td_weights_plane plane; /* the one to unpack, if the method takes codes */
@@ -100,6 +100,10 @@ static inline size_t td_block_offset(const td_packed_weights *packed, td_weights
  * td_widening_size bytes. */
 void td_multiply_block(const td_packed_weights *packed, const char *panels, td_weights_block block,
                        td_panel_call *call, void *scratch);
+
+/* Whether so many rows should finish each panel before they start the next. Their inputs stay in
+ * the cache anyway, and memory is quicker to deliver weights in the order in which they lie. */
+bool td_prefers_whole_panels(const td_packed_weights *packed, size_t rows);
 
 /* 0 unless a call may have to widen its block first. */
 size_t td_widening_size(const td_packed_weights *packed);

@@ -184,11 +184,11 @@ static bool describe_parameters(packer *p) {
       continue;
     if (!are_finite(each))
       return false;
-    *parameter = (td_code_parameter){
-        .is_present = true,
-        .stored_as = td_narrowest_float(each->source->data, count_floats(each)),
-        .rounds_to = p->found.parameters[stage].rounds_to,
-        .offset = format->header_size};
+    *parameter =
+        (td_code_parameter){.is_present = true,
+                            .stored_as = td_narrowest_float(each->source->data, count_floats(each)),
+                            .rounds_to = p->found.parameters[stage].rounds_to,
+                            .offset = format->header_size};
     format->header_size += td_dtype_size(parameter->stored_as);
   }
   return true;
@@ -336,12 +336,14 @@ static td_blob *pack_planes(packer *p) {
 static bool offer_planes(const packer *p, td_blob *blob) {
   td_packed_weights packed = *p->packed;
   packed.is_exact_in = TD_F32;
-  for (packed.plane = 0; packed.plane < TD_PLANE_COUNT; packed.plane++) {
+  for (packed.plane = 0; packed.plane < TD_STAGE_COUNT; packed.plane++) {
     td_node *node = p->planes[packed.plane].node;
     if (node && !td_offer_stand_in(p->planner, node, blob, &packed))
       return false;
   }
-  return true;
+  const plane *codes = &p->planes[TD_CODES];
+  packed.plane = TD_CODES;
+  return td_offer_codes(p->planner, codes->node, codes->source, blob, &packed);
 }
 
 static bool pack_anew(packer *p, td_fingerprint key, const td_blob **panels) {

@@ -67,8 +67,8 @@ static td_node *stacked_nibbles(td_graph *graph, td_type shape, uint64_t *seed) 
   td_scalar_op shift = is_signed ? TD_OP_SHIFT_RIGHT_SIGNED : TD_OP_SHIFT_RIGHT_LOGICAL;
   td_node *halves[2];
   halves[!is_high_first] = td_build_with_number(graph, shift, bytes, 4);
-  halves[is_high_first] =
-      td_build_with_number(graph, shift, td_build_with_number(graph, TD_OP_SHIFT_LEFT, bytes, 4), 4);
+  halves[is_high_first] = td_build_with_number(
+      graph, shift, td_build_with_number(graph, TD_OP_SHIFT_LEFT, bytes, 4), 4);
   return td_build_reshape(graph, td_build_concatenate(graph, halves, 2, 2), &shape);
 }
 
@@ -76,9 +76,10 @@ static td_node *stacked_nibbles(td_graph *graph, td_type shape, uint64_t *seed) 
 static td_node *shifted_words(td_graph *graph, td_type shape, uint64_t *seed) {
   td_type spread = {TD_I32, 3, {shape.dims[1] / 8, 8, shape.dims[0]}};
   td_type type = {TD_I32, 3, {spread.dims[0], 1, spread.dims[2]}};
-  td_node *words = td_build_broadcast(graph, random_constant(graph, type, 0, 65535, 1, seed),
-                                      &spread, NULL);
-  td_node *shifts = td_build_with_number(graph, TD_OP_MULTIPLY, td_build_iota(graph, &spread, 1), 4);
+  td_node *words =
+      td_build_broadcast(graph, random_constant(graph, type, 0, 65535, 1, seed), &spread, NULL);
+  td_node *shifts =
+      td_build_with_number(graph, TD_OP_MULTIPLY, td_build_iota(graph, &spread, 1), 4);
   td_node *codes = td_build_with_number(
       graph, TD_OP_AND, td_build_binary(graph, TD_OP_SHIFT_RIGHT_SIGNED, words, shifts), 15);
   td_type transposed = {.rank = 2, .dims = {shape.dims[1], shape.dims[0]}};
@@ -103,7 +104,8 @@ static td_node *apply(td_graph *graph, td_scalar_op op, td_node *x, td_dtype sto
     type.dims[0] = type.dims[1] = 1;
   drawn.parameters++;
   td_node *values = random_constant(graph, type, 0, 11, unit, seed);
-  values = td_build_broadcast(graph, td_build_convert(graph, values, x->type.dtype), &x->type, NULL);
+  values =
+      td_build_broadcast(graph, td_build_convert(graph, values, x->type.dtype), &x->type, NULL);
   bool swaps = op != TD_OP_SUBTRACT && random_between(seed, 0, 1);
   return td_build_binary(graph, op, swaps ? values : x, swaps ? x : values);
 }
@@ -118,8 +120,9 @@ static td_node *dequantise(td_graph *graph, td_node *codes, td_dtype dtype, uint
   x = td_build_convert(graph, x, random_between(seed, 0, 2) ? dtype : TD_F32);
   if (zeros >= WHOLE)
     x = apply(graph, TD_OP_SUBTRACT, x, stored, zeros == WHOLE ? 1 : 0.5, seed);
-  if (random_between(seed, 0, 5))
-    x = apply(graph, TD_OP_MULTIPLY, x, stored, 0.25, seed);
+  if (random_between(seed, 0, 5) == 0)
+    return td_build_convert(graph, x, dtype);
+  x = apply(graph, TD_OP_MULTIPLY, x, stored, 0.25, seed);
   if (random_between(seed, 0, 3) == 0)
     x = apply(graph, random_between(seed, 0, 1) ? TD_OP_ADD : TD_OP_SUBTRACT, x, stored, 0.5, seed);
   return td_build_convert(graph, x, dtype);
@@ -143,7 +146,7 @@ static td_node *random_matrix(td_graph *graph, int64_t columns, int64_t terms, u
 
 static td_node *some_matrix(td_graph *graph, uint64_t *seed) {
   if (random_between(seed, 0, 3) == 0)
-    return random_matrix(graph, RANDOM_CHOICE(seed, 16, 23), RANDOM_CHOICE(seed, 1100, 1280), seed);
+    return random_matrix(graph, RANDOM_CHOICE(seed, 16, 23), RANDOM_CHOICE(seed, 1100, 2304), seed);
   return random_matrix(graph, RANDOM_CHOICE(seed, 64, 80, 131), RANDOM_CHOICE(seed, 64, 67, 96),
                        seed);
 }
@@ -157,14 +160,15 @@ static td_node *multiply(td_graph *graph, td_node *x, td_node *weights, bool is_
 
 static td_node *build_product(td_graph *graph, uint64_t *seed) {
   td_node *weights = some_matrix(graph, seed);
-  int64_t rows = RANDOM_CHOICE(seed, 1, 1, 2, 3, 4, 5, 6, 7, 19);
+  int64_t rows = RANDOM_CHOICE(seed, 1, 1, 2, 3, 4, 5, 7, 13);
   td_node *x = td_build_parameter(graph, F32_TYPE(rows, weights->type.dims[1]));
   td_node *y = multiply(graph, x, weights, random_between(seed, 0, 1));
   return random_between(seed, 0, 1) ? y : td_build_with_number(graph, TD_OP_MULTIPLY, y, 0.5);
 }
 
 static td_node *build_batched_product(td_graph *graph, uint64_t *seed) {
-  td_node *weights = td_build_reshape(graph, random_matrix(graph, 96, 64, seed), F32_TYPE(3, 32, 64));
+  td_node *weights =
+      td_build_reshape(graph, random_matrix(graph, 96, 64, seed), F32_TYPE(3, 32, 64));
   return td_build_contract(graph, td_build_parameter(graph, F32_TYPE(3, 2, 64)),
                            td_build_transpose(graph, weights, (int64_t[]){0, 2, 1}));
 }
@@ -176,8 +180,9 @@ static td_node *build_convolution(td_graph *graph, uint64_t *seed) {
   drawn.codes = drawn.groups * 9 * (size_t)channels;
   td_type by_feature = {.rank = 3, .dims = {32, 1, 9 * channels}};
   td_node *weights = dequantise(graph, plain_codes(graph, by_feature, seed), TD_F32, seed);
-  weights = td_build_transpose(graph, td_build_reshape(graph, weights, F32_TYPE(32, channels, 3, 3)),
-                               (int64_t[]){2, 3, 1, 0});
+  weights =
+      td_build_transpose(graph, td_build_reshape(graph, weights, F32_TYPE(32, channels, 3, 3)),
+                         (int64_t[]){2, 3, 1, 0});
   td_convolution convolution = {{td_trivial_window, td_trivial_window}, .groups = groups};
   convolution.window[1].pad_low = random_between(seed, 0, 1);
   td_node *x = td_build_parameter(graph, F32_TYPE(1, 4, 4, groups * channels));
@@ -212,8 +217,8 @@ static td_node *build_tied_embeddings(td_graph *graph, uint64_t *seed) {
 static td_node *build_float_product(td_graph *graph, uint64_t *seed) {
   int64_t kind = (int64_t)(*seed % 3), largest[] = {100, 500, 3000};
   memset(&drawn, 0, sizeof drawn);
-  td_node *weights = random_constant(graph, *F32_TYPE(100, 701), -largest[kind], largest[kind],
-                                     0x1p-20, seed);
+  td_node *weights =
+      random_constant(graph, *F32_TYPE(100, 701), -largest[kind], largest[kind], 0x1p-20, seed);
   td_node *x = td_build_parameter(graph, F32_TYPE(RANDOM_CHOICE(seed, 1, 2, 5, 7), 701));
   return multiply(graph, x, weights, false);
 }
@@ -252,6 +257,20 @@ static void floats_take_16_bits_if_those_are_exact(void **state) {
   }
 }
 
+/* Too large for the cache, so that seven rows stream it, and a batch of those does not. */
+static td_node *build_large_product(td_graph *graph, uint64_t *seed) {
+  int64_t rows = *seed % 2 ? 1 : 7;
+  memset(&drawn, 0, sizeof drawn);
+  td_node *weights = random_constant(graph, *F32_TYPE(760, 701), -3000, 3000, 1, seed);
+  return multiply(graph, td_build_parameter(graph, F32_TYPE(rows, 701)), weights, false);
+}
+
+static void streaming_changes_no_bit(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < 2; seed++)
+    check_against_reference(build_large_product, seed, 0);
+}
+
 /* Plans as for open shapes. Weights that go must come back bit for bit. Returns whether the first,
  * which has the codes, has gone. */
 static bool check_stand_ins(graph_builder *build, uint64_t seed) {
@@ -277,8 +296,8 @@ static bool check_stand_ins(graph_builder *build, uint64_t seed) {
   bool codes_have_gone = !td_weight_original(weights[0]);
   for (size_t i = 0; i < drawn.constant_count; i++) {
     td_blob *bytes = weights[i] ? td_weight_read(weights[i], &err) : NULL;
-    assert_true(!bytes ||
-                td_fingerprint_equal(td_fingerprint_of_file(bytes->data, bytes->size), originals[i]));
+    assert_true(!bytes || td_fingerprint_equal(td_fingerprint_of_file(bytes->data, bytes->size),
+                                               originals[i]));
     td_blob_release(bytes);
     td_weight_release(weights[i]);
   }
@@ -304,9 +323,9 @@ static void originals_go_and_come_back(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(products_stay_narrow),
-                                     cmocka_unit_test(tables_are_looked_up),
-                                     cmocka_unit_test(floats_take_16_bits_if_those_are_exact),
-                                     cmocka_unit_test(originals_go_and_come_back)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(products_stay_narrow), cmocka_unit_test(tables_are_looked_up),
+      cmocka_unit_test(floats_take_16_bits_if_those_are_exact),
+      cmocka_unit_test(streaming_changes_no_bit), cmocka_unit_test(originals_go_and_come_back)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -438,7 +438,8 @@ static void check_every_method(method_check *check, uint64_t seeds) {
     const td_kernels *kernels = td_usable_kernels(set);
     assert_non_null(kernels->product_methods->name);
     for (const td_product_method *method = kernels->product_methods; method->name; method++)
-      for (uint64_t seed = 0; td_method_is_usable(method) && !method->takes_codes && seed < seeds; seed++)
+      for (uint64_t seed = 0; td_method_is_usable(method) && !method->takes_codes && seed < seeds;
+           seed++)
         check(kernels, method, seed);
   }
 }
@@ -548,6 +549,7 @@ static const td_kernels *kernels_with_tall_tiles(size_t set) {
   methods[1].pack = pack_deep_steps;
   methods[1].unpack = unpack_deep_steps;
   methods[1].multiply = multiply_tall_tiles;
+  methods[1].stream = NULL;
   kernels.product_methods = methods;
   return set == 0 ? &kernels : NULL;
 }
