@@ -71,7 +71,8 @@ def quantised(values: np.ndarray, bits: int, group: int, has_zeros: bool = False
       {by_groups("scales", scales, group)}
       %centred = stablehlo.subtract %wide, %zeros : {tensor_type(codes.shape)}
       %scaled = stablehlo.multiply %centred, %scales : {tensor_type(codes.shape)}
-      %w = stablehlo.reshape %scaled : ({tensor_type(codes.shape)}) -> {tensor_type(values.shape)}"""
+      %w = stablehlo.reshape %scaled
+          : ({tensor_type(codes.shape)}) -> {tensor_type(values.shape)}"""
     size = packed.nbytes + scales.nbytes + has_zeros * zeros.nbytes
     return Weights(lines, (centred * scales[..., None]).reshape(values.shape), size)
 
@@ -166,7 +167,7 @@ def main() -> None:
         print(line)
     print(
         f"The goals for one row: f32 in {1 / SHARE_OF_BARE_LOOP:.2f} of the bare loop's time, "
-        f"4 bits in {SHARE_IN_4_BITS} of f32's, and memory within {MEMORY_OVER_WEIGHTS} of the weights"
+        f"4 bits in {SHARE_IN_4_BITS} of f32's, memory {MEMORY_OVER_WEIGHTS} of the weights"
     )
 
 

@@ -18,10 +18,7 @@ void TD_PER_ISA(td_widen_bf16)(float *out, const td_narrow_block *block) {
   widen_floats(out, block, TD_BF16);
 }
 
-/* It works on copies, which no store to out can change. */
-void TD_PER_ISA(td_widen_codes)(float *out, const td_narrow_block *given) {
-  td_code_format format = *given->format;
-  td_narrow_block block = *given;
+TD_INLINE void widen_codes(float *out, td_narrow_block block, td_code_format format) {
   block.format = &format;
   td_code_cursor next = td_first_code(&block);
   for (size_t left = block.terms; left > 0;) {
@@ -39,6 +36,11 @@ void TD_PER_ISA(td_widen_codes)(float *out, const td_narrow_block *given) {
     td_skip_codes(&block, &next, terms);
     left -= terms;
   }
+}
+
+/* It works on copies, which no store to out can change. */
+void TD_PER_ISA(td_widen_codes)(float *out, const td_narrow_block *block) {
+  widen_codes(out, *block, *block->format);
 }
 
 /* ---- One column, with its terms in the lanes ------------------------------------------------- */

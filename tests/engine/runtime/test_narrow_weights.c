@@ -207,6 +207,20 @@ static td_node *build_lookup(td_graph *graph, uint64_t *seed) {
   return look_up(graph, table, RANDOM_CHOICE(seed, 1, 40));
 }
 
+static td_node *build_slice_of_one_row(td_graph *graph, uint64_t *seed) {
+  td_node *table = some_matrix(graph, seed);
+  td_node *start = td_build_parameter(graph, &(td_type){.dtype = TD_I32});
+  td_node *starts[] = {td_build_with_number(graph, TD_OP_MULTIPLY, start, 29), start};
+  return td_build_dynamic_slice(graph, table, starts, (int64_t[]){1, table->type.dims[1]});
+}
+
+static td_node *build_gathered_nibbles(td_graph *graph, uint64_t *seed) {
+  memset(&drawn, 0, sizeof drawn);
+  td_node *table = random_constant(graph, (td_type){TD_I4, 2, {100, 45}}, -8, 7, 1, seed);
+  return td_build_convert(graph, look_up(graph, table, 9),
+                          (td_dtype)RANDOM_CHOICE(seed, TD_I32, TD_BF16, TD_F32));
+}
+
 static td_node *build_tied_embeddings(td_graph *graph, uint64_t *seed) {
   td_node *table = some_matrix(graph, seed);
   td_node *rows = td_build_unary(graph, TD_OP_SIGN, look_up(graph, table, 5));
@@ -243,8 +257,10 @@ static void products_stay_narrow(void **state) {
 
 static void tables_are_looked_up(void **state) {
   (void)state;
-  for (uint64_t seed = 0; seed < seed_count(40); seed++) {
-    graph_builder *build = seed % 2 ? build_lookup : build_tied_embeddings;
+  graph_builder *builders[] = {build_lookup, build_tied_embeddings, build_slice_of_one_row,
+                               build_gathered_nibbles};
+  for (uint64_t seed = 0; seed < seed_count(80); seed++) {
+    graph_builder *build = builders[seed % TD_COUNT_OF(builders)];
     assert_non_null(strstr(check_against_reference(build, seed, 0).kernels, "lookup"));
   }
 }

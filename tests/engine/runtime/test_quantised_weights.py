@@ -22,7 +22,7 @@ class Case:
     values: np.ndarray
 
 
-def draw(shape, lowest, highest, dtype) -> np.ndarray:
+def draw(shape: int | tuple[int, ...], lowest: int, highest: int, dtype: type) -> np.ndarray:
     return np.random.default_rng(0).integers(lowest, highest + 1, shape).astype(dtype)
 
 
@@ -58,7 +58,7 @@ def bytes_cast_to_i4_in_bf16() -> Case:
 def gptq() -> Case:
     words = draw((TERMS // 8, COLUMNS), -(2**31), 2**31 - 1, np.int32)
     scales = draw((GROUPS, COLUMNS), 1, 7, np.float32)
-    shifts, groups = np.arange(0, 32, 4, np.int32), np.arange(TERMS, dtype=np.int32) // GROUP
+    shifts, groups = 4 * np.arange(8, dtype=np.int32), np.arange(TERMS, dtype=np.int32) // GROUP
     spread = tensor_type((TERMS // 8, 8, COLUMNS), np.int32)
     integers, floats = (tensor_type((TERMS, COLUMNS), each) for each in (np.int32, np.float32))
     lines = f"""%all = stablehlo.broadcast_in_dim %words, dims = [0, 2]
