@@ -10,7 +10,7 @@
 const td_product_method *td_plan_method(td_planner *planner, const td_node *node) {
   td_product_form form = td_form_of_product(node);
   /* Constant weights are packed as they were before the graph widened them. */
-  if (td_plan_is_folded(planner, node->operands[1])) {
+  if (td_plan_is_folded(planner, node->operands[1]) && !td_choose_winograd(node)) {
     form.weights = td_widened_from(node->operands[1]);
     form.has_codes = form.inputs == TD_F32 && form.weights == TD_I8;
   }

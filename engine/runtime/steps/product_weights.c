@@ -107,8 +107,7 @@ static bool streams(const td_packed_weights *packed, const td_panel_call *call, 
     return false;
   if (method->takes_codes)
     return always_streams(packed) || call->rows <= method->tile_rows;
-  bool gains = method->widen || packed_size(packed) > UNCACHED_WEIGHTS;
-  return gains && width == method->panel_width && call->rows <= STREAMED_TILES * method->tile_rows;
+  return width == method->panel_width && call->rows <= STREAMED_TILES * method->tile_rows;
 }
 
 bool td_prefers_whole_panels(const td_packed_weights *packed, size_t rows) {
@@ -123,15 +122,15 @@ size_t td_widening_size(const td_packed_weights *packed) {
   return method->summation.block_terms * method->panel_width * td_dtype_size(method->inputs);
 }
 
-void td_multiply_block(const td_packed_weights *packed, const char *panels, td_weights_block block,
-                       td_panel_call *call, void *scratch) {
+static __attribute__((noinline)) void stream_or_widen(const td_packed_weights *packed,
+                                                      const char *panels, td_weights_block block,
+                                                      td_panel_call *call, void *scratch) {
   const td_product_method *method = packed->method;
   td_narrow_block narrow = {.panel = panels + td_panel_offset(packed, block.item, block.column),
                             .width = td_padded_panel_columns(packed, block.column),
                             .first_term = block.first_term,
                             .terms = block.terms,
                             .format = &packed->format};
-  call->weights = narrow.panel + td_weights_size(packed, block.first_term, narrow.width);
   if (streams(packed, call, narrow.width)) {
     narrow.size = td_weights_size(packed, block.terms, narrow.width);
     method->stream(call, &narrow);
@@ -144,6 +143,15 @@ void td_multiply_block(const td_packed_weights *packed, const char *panels, td_w
     call->weights = scratch;
   }
   method->multiply(call);
+}
+
+void td_multiply_block(const td_packed_weights *packed, const char *panels, td_weights_block block,
+                       td_panel_call *call, void *scratch) {
+  call->weights = panels + td_block_offset(packed, block);
+  if (packed->goes_straight_to_tiles)
+    packed->method->multiply(call);
+  else
+    stream_or_widen(packed, panels, block, call, scratch);
 }
 
 /* ---- In each run ----------------------------------------------------------------------------- */
@@ -326,5 +334,8 @@ bool td_plan_weights(td_planner *planner, const td_product_method *method, td_no
     planner->touched = declared;
   }
   packed->buffer = buffer;
+  packed->goes_straight_to_tiles =
+      !packed->method->widen &&
+      (!packed->method->stream || packed_size(packed) <= UNCACHED_WEIGHTS);
   return td_plan_touch(planner, buffer);
 }

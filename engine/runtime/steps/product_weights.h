@@ -18,6 +18,7 @@ typedef struct {
   size_t element_size, column_size; /* in bytes */
   size_t term_step;                 /* a block starts at a multiple of this */
   td_code_format format;            /* if the method takes codes */
+  bool goes_straight_to_tiles;      /* it is never widened, and would gain nothing by streaming */
 
   /* Only for a stand-in. */
   td_weights_plane plane; /* the one to unpack, if the method takes codes */
