@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/graph/view.h"
+#include "engine/runtime/bit_fields.h"
 #include "engine/runtime/steps/block.h"
 
 enum {
@@ -16,7 +17,10 @@ typedef struct part part;
 typedef struct inverse {
   void (*apply)(const part *owner, const struct inverse *self, const void *from, void *to);
   td_type from, to;
-  td_view view; /* where the elements of the smaller value lie in the other */
+  union {
+    td_view view; /* where the elements of the smaller value lie in the other */
+    td_bit_fields fields;
+  };
 } inverse;
 
 /* A blob, and how it turns back into a stripe of the weight. */
@@ -61,6 +65,11 @@ static void undo_convert(const part *owner, const inverse *self, const void *fro
                                         .columns = td_type_elements(&self->to),
                                         .out = to,
                                         .in = {{.data = from}}});
+}
+
+static void undo_splitting(const part *owner, const inverse *self, const void *from, void *to) {
+  (void)owner;
+  td_join_bit_fields(&self->fields, from, to);
 }
 
 static bool restore_part(const part *source, void *bytes, td_error *err) {
@@ -108,6 +117,7 @@ typedef struct {
   td_stripe stripe;    /* of that node */
   inverse inverses[MOST_INVERSES];
   size_t count;
+  td_dtype is_exact_in; /* as in td_packed_weights */
 } trace;
 
 static td_stripe all_of(const td_node *node) {
@@ -164,10 +174,13 @@ static bool (*const tracers[TD_NODE_KIND_COUNT])(trace *back, const td_node *nod
     [TD_NODE_ELEMENTWISE] = trace_convert,
 };
 
-/* A float is never converted back, since the way there may have changed the bits of a NaN. */
-static bool keeps_every_value(td_dtype wide, td_dtype narrow) {
+/* A float is converted back only if it has no NaN, whose bits the way there may have changed. */
+static bool keeps_every_value(const trace *back, td_dtype wide) {
+  td_dtype narrow = back->node->type.dtype;
   if (wide == narrow)
     return true;
+  if (narrow == TD_F32 || narrow == TD_F16 || narrow == TD_BF16)
+    return wide == back->is_exact_in && wide != TD_BOOL;
   if (!td_dtype_is(narrow, TD_INTEGER))
     return false;
   if (wide == TD_F32)
@@ -188,9 +201,43 @@ static bool trace_to_weight(trace *back) {
       return false;
   }
   for (size_t i = 0; i < back->count; i++)
-    if (!keeps_every_value(back->inverses[i].from.dtype, back->node->type.dtype))
+    if (!keeps_every_value(back, back->inverses[i].from.dtype))
       return false;
   return back->count > 0;
+}
+
+static bool is_worth_replacing(const td_weight *weight) {
+  return td_weight_original(weight) && td_weight_size(weight) >= SMALLEST_WEIGHT;
+}
+
+/* The weight that codes may have been unpacked from, or NULL. */
+static const td_node *find_words(td_node *codes) {
+  td_arena arena = {0};
+  td_nodes needed;
+  const td_node *words = NULL;
+  bool is_listed = td_list_needed(&arena, &codes, 1, &needed, &(td_error){0});
+  for (size_t i = 0; is_listed && i < needed.count; i++) {
+    const td_node *node = needed.items[i];
+    if (node->weight && is_worth_replacing(node->weight) &&
+        td_could_hold_codes(&node->type, &codes->type))
+      words = node;
+  }
+  td_arena_free(&arena);
+  return words;
+}
+
+/* Goes on from codes that a program computes, whose values are given, to the words they were in. */
+static bool trace_to_words(trace *back, const td_blob *values) {
+  td_node *codes = (td_node *)back->node;
+  const td_node *words = is_whole(back->stripe) ? find_words(codes) : NULL;
+  if (!words)
+    return false;
+  inverse step = {.apply = undo_splitting};
+  td_tensor original = {words->type, (void *)td_weight_original(words->weight)};
+  if (!td_find_bit_fields(&original, &(td_tensor){codes->type, values->data}, &step.fields))
+    return false;
+  step_back(back, words, step);
+  return true;
 }
 
 /* ---- Collecting the parts of a weight -------------------------------------------------------- */
@@ -254,27 +301,37 @@ static bool replace_weight(td_weight *weight, collection *collected, td_error *e
   return true;
 }
 
-static bool is_worth_replacing(const td_weight *weight) {
-  return td_weight_original(weight) && td_weight_size(weight) >= SMALLEST_WEIGHT;
+static bool collect(td_planner *planner, const trace *back, td_blob *blob,
+                    const td_packed_weights *packed) {
+  if (!is_worth_replacing(back->node->weight))
+    return true;
+  collection *collected = find_collection(planner->stand_ins, back, planner->err);
+  if (!collected)
+    return false;
+  if (overlaps(collected->parts, back->stripe))
+    return true;
+  if (!add_part(planner, collected, back, blob, packed))
+    return false;
+  return collected->covered < back->stripe.period ||
+         replace_weight(back->node->weight, collected, planner->err);
 }
 
 bool td_offer_stand_in(td_planner *planner, td_node *value, td_blob *blob,
                        const td_packed_weights *packed) {
-  if (!planner->stand_ins)
-    return true;
   trace back = {.node = value, .stripe = all_of(value)};
-  if ((packed && !trace_packing(&back, value)) || !trace_to_weight(&back) ||
-      !is_worth_replacing(back.node->weight))
+  back.is_exact_in = packed ? packed->is_exact_in : TD_BOOL;
+  if (!planner->stand_ins || (packed && !trace_packing(&back, value)) || !trace_to_weight(&back))
     return true;
-  collection *collected = find_collection(planner->stand_ins, &back, planner->err);
-  if (!collected)
-    return false;
-  if (overlaps(collected->parts, back.stripe))
-    return true;
-  if (!add_part(planner, collected, &back, blob, packed))
-    return false;
-  return collected->covered < back.stripe.period ||
-         replace_weight(back.node->weight, collected, planner->err);
+  return collect(planner, &back, blob, packed);
+}
+
+bool td_offer_codes(td_planner *planner, td_node *codes, const td_blob *source, td_blob *blob,
+                    const td_packed_weights *packed) {
+  trace back = {.node = codes, .stripe = all_of(codes)};
+  if (planner->stand_ins && trace_packing(&back, codes) && !back.node->weight &&
+      trace_to_words(&back, source))
+    return collect(planner, &back, blob, packed);
+  return td_offer_stand_in(planner, codes, blob, packed);
 }
 
 void td_stand_ins_free(td_stand_ins *stand_ins) {

@@ -14,6 +14,7 @@ from tests.differential import (
     reductions_cases,
     short_axes,
     steps,
+    weights_cases,
 )
 from tests.differential.program import (
     LARGEST_SIZE,
@@ -175,6 +176,7 @@ WEIGHTS: dict[Step, float] = {
     **elementwise_cases.WEIGHTS,
     **products_cases.WEIGHTS,
     **depthwise_cases.WEIGHTS,
+    **weights_cases.WEIGHTS,
     **indexing_cases.WEIGHTS,
     **reductions_cases.WEIGHTS,
     **library_cases.WEIGHTS,
