@@ -1,5 +1,7 @@
 #include "engine/graph/product_form.h"
 
+#include "engine/graph/view.h"
+
 td_product_form td_form_of_product(const td_node *product) {
   const td_type *weights = &product->operands[1]->type;
   int last = product->type.rank - 1;
@@ -16,6 +18,15 @@ td_product_form td_form_of_product(const td_node *product) {
       form.taps *= (size_t)weights->dims[axis];
     }
     form.columns /= (size_t)product->convolution->groups;
+  }
+  return form;
+}
+
+td_product_form td_form_as_stored(const td_node *product) {
+  td_product_form form = td_form_of_product(product);
+  if (td_is_constant(product->operands[1])) {
+    form.weights = td_widened_from(product->operands[1]);
+    form.has_codes = form.inputs == TD_F32 && form.weights == TD_I8;
   }
   return form;
 }

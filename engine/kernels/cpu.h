@@ -5,9 +5,10 @@
 #include <stdbool.h>
 
 #ifdef __x86_64__
-bool td_cpu_has_avx2(void);   /* with FMA and F16C */
-bool td_cpu_has_avx512(void); /* F, DQ, BW and VL */
-bool td_cpu_has_vnni(void);
+bool td_cpu_has_avx2(void);     /* with FMA and F16C */
+bool td_cpu_has_avx512(void);   /* F, DQ, BW and VL */
+bool td_cpu_has_vnni(void);     /* for AVX-512 */
+bool td_cpu_has_avx_vnni(void); /* the same for AVX2 */
 
 /* Whether it has vdpbf16ps, and that is faster than the two FMAs in f32 that it stands for. */
 bool td_cpu_has_fast_bf16(void);

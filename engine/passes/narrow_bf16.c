@@ -27,7 +27,7 @@ static double time_to_prepare(td_node *operand, bool is_padded) {
 
 static bool saves_time(const td_rewriter *rewriter, const td_node *product,
                        const td_product_method *of_bf16, const td_product_form *narrow) {
-  td_product_form wide = td_form_of_product(product);
+  td_product_form wide = td_form_as_stored(product);
   const td_product_method *of_f32 = td_choose_method(rewriter->kernels->product_methods, &wide);
   double matrices = (double)td_type_elements(&product->type) / (double)(wide.rows * wide.columns);
   bool is_padded = wide.depth % of_bf16->depth_step != 0;

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "engine/graph/view.h"
-#include "engine/kernels/product_times.h"
 #include "engine/passes/narrow.h"
 #include "engine/passes/products.h"
 #include "engine/passes/quantise.h"
@@ -67,19 +66,14 @@ static bool is_mostly_zeros(td_graph *graph, const td_node *stored) {
 /* ---- Times ----------------------------------------------------------------------------------- */
 
 /* Of one matrix or group, as the later passes would have it run. */
-static double time_in_floats(const td_rewriter *rewriter, const td_node *product, td_dtype stored) {
+static double time_in_floats(const td_rewriter *rewriter, const td_node *product) {
   const td_product_method *methods = rewriter->kernels->product_methods;
-  td_product_form form = td_form_of_product(product);
+  td_product_form form = td_form_as_stored(product);
   double time = td_method_cost(td_choose_method(methods, &form), &form);
-  if (stored == TD_F32)
-    return time * td_winograd_share(product);
-  int bits_saved = td_dtypes[TD_F32].bits - td_dtypes[stored].bits;
-  time -=
-      TD_TIME_PER_WEIGHT_BIT * fmax(bits_saved, 0) * (double)(td_terms_in(product) * form.columns);
   form.inputs = td_widened_from(product->operands[0]);
-  form.weights = td_widened_from(product->operands[1]);
   const td_product_method *narrower = td_choose_method(methods, &form);
-  return narrower ? fmin(time, td_method_cost(narrower, &form)) : time;
+  return td_winograd_share(product) *
+         (narrower ? fmin(time, td_method_cost(narrower, &form)) : time);
 }
 
 static double time_in_integers(const td_rewriter *rewriter, const td_node *product) {
@@ -113,7 +107,7 @@ bool td_gains_by_quantising(const td_rewriter *rewriter, const td_node *product)
   if (!stored)
     return false;
   double matrices = (double)td_type_elements(&product->type) / (double)(form.rows * form.columns);
-  double before = matrices * time_in_floats(rewriter, product, stored->type.dtype);
+  double before = matrices * time_in_floats(rewriter, product);
   double after = matrices * time_in_integers(rewriter, product) + time_to_quantise(product);
   if (after > worthwhile_share * before)
     return false;

@@ -2,7 +2,7 @@
  * if there are registers for that. An input is loaded once for all of a tile's sums that need it.
  * Tiles differ only in how many sums they hold, never in the order of any one sum. */
 #include "engine/kernels/isa/exports.h"
-#include "engine/kernels/isa/simd_narrow.h"
+#include "engine/kernels/isa/simd_round_bf16.h"
 #include "engine/kernels/strip.h"
 
 #define FOR_EACH(index, count) TD_UNROLL for (size_t index = 0; (index) < (count); (index)++)
@@ -161,7 +161,8 @@ static __attribute__((noinline)) void store_some_lanes(const td_strip *strip, si
                                                        const td_vec *results) {
   for (size_t pixel = 0; pixel < pixels; pixel++, offset += strip->channels)
     if (strip->stores_bf16)
-      td_store_some((td_bf16_bits *)strip->out + offset, td_results_in_bf16(results[pixel], false),
+      td_store_some((td_bf16_bits *)strip->out + offset,
+                    td_results_in_bf16(results[pixel], td_cpu_rounds_to_bf16()),
                     sizeof(td_bf16_bits), lanes);
     else
       td_store_n((float *)strip->out + offset, results[pixel], lanes);
@@ -179,7 +180,8 @@ TD_INLINE void finish_line(const td_strip *strip, tile_shape shape, tile *t, siz
   } else if (strip->stores_bf16) {
     td_bf16_bits *out = (td_bf16_bits *)strip->out + offset;
     FOR_EACH_STORED(pixel, shape, t) {
-      td_store_low(out, td_results_in_bf16(results[pixel], false), TD_LANES * sizeof *out);
+      td_store_low(out, td_results_in_bf16(results[pixel], td_cpu_rounds_to_bf16()),
+                   TD_LANES * sizeof *out);
       out = advance(out, channels * sizeof *out);
     }
   } else {

@@ -47,6 +47,7 @@ extern const td_product_method TD_PER_ISA(td_product_methods)[];
 extern const td_thin_kernels TD_PER_ISA(td_thin_f32), TD_PER_ISA(td_thin_f64);
 extern const td_thin_kernels TD_PER_ISA(td_thin_i32), TD_PER_ISA(td_thin_i64);
 extern const td_thin_kernels TD_PER_ISA(td_thin_bf16), TD_PER_ISA(td_thin_f16);
-extern const td_thin_kernels TD_PER_ISA(td_thin_i8);
+extern const td_thin_kernels TD_PER_ISA(td_thin_i8), TD_PER_ISA(td_thin_u8);
+extern const td_thin_kernels TD_PER_ISA(td_thin_i8_in_f32), TD_PER_ISA(td_thin_u8_in_f32);
 
 #endif

@@ -1,16 +1,36 @@
 /* The table of product methods. */
-#include "engine/kernels/isa/amx_methods.h"
+#include <pthread.h>
+
+#include "engine/kernels/cpu.h"
+#include "engine/kernels/isa/amx_exports.h"
 #include "engine/kernels/isa/product_exports.h"
 #include "engine/kernels/isa/simd.h"
 
-#ifdef TD_ISA_AVX512
-static bool has_bf16_products(void) {
-  return __builtin_cpu_supports("avx512bf16");
+#ifdef TD_HAS_AMX
+static bool amx_works;
+
+static void try_amx(void) {
+  amx_works = td_cpu_enable_amx() && td_amx_methods_work(TD_PER_ISA(td_product_methods));
 }
 
-static bool has_byte_products(void) {
-  return __builtin_cpu_supports("avx512vnni");
+/* A process that never has a product for AMX never asks Linux for it. */
+static bool has_amx(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, try_amx);
+  return amx_works;
 }
+#endif
+
+/* What the products of small integers need and cost. Only x86 has instructions made for them. */
+#if defined(TD_ISA_AVX512)
+#define FOR_I16 .cost = 0.75
+#define FOR_BYTES .is_usable = td_cpu_has_vnni, .cost = 0.25
+#elif defined(TD_ISA_AVX2)
+#define FOR_I16 .cost = 0.75
+#define FOR_BYTES .is_usable = td_cpu_has_avx_vnni, .cost = 0.25
+#else
+#define FOR_I16 .cost = 2
+#define FOR_BYTES .cost = 4
 #endif
 
 /* The geometry of the kernels that tile.h makes. */
@@ -25,6 +45,11 @@ static bool has_byte_products(void) {
 #define SUMS_IN_F32(step)                                               \
   {.subtotal_terms = 128 * (step), .thin_subtotal_terms = 32 * (step),  \
    .block_terms = 640 * (step), .blocks_per_carry = 16, .carry = TD_PER_ISA(td_carry_sums_f32)}
+
+/* Each instruction makes a subtotal, and a block adds up 40 of them. */
+#define SUMS_ON_AMX                                 \
+  {.subtotal_terms = 32, .thin_subtotal_terms = 32, \
+   .block_terms = 40 * 32, .blocks_per_carry = 16, .carry = TD_PER_ISA(td_carry_sums_f32)}
 
 /* A block of codes is so small that starting it would otherwise count. */
 #define SUMS_BY_GROUPS                                                          \
@@ -104,27 +129,36 @@ const td_product_method TD_PER_ISA(td_product_methods)[] = {
 
 #ifdef TD_HAS_BF16_PRODUCTS
     {"bf16 pairs", TD_BF16, TD_BF16, TD_F32, VECTOR_TILES(td_bf16_bits, float),
-     .summation = SUMS_IN_F32(2), .is_usable = has_bf16_products, .cost = 0.5,
+     .summation = SUMS_IN_F32(2), .is_usable = td_cpu_has_fast_bf16, .cost = 0.5,
      .pack = TD_PER_ISA(td_pack_pairs), .unpack = TD_PER_ISA(td_unpack_pairs),
      .multiply = TD_PER_ISA(td_multiply_bf16)},
 #endif
 
     {"i16 pairs", TD_I16, TD_I16, TD_I32, VECTOR_TILES(int16_t, int32_t),
-     .summation = EXACT_SUMS(2), .cost = 1,
+     .summation = EXACT_SUMS(2), FOR_I16,
      .pack = TD_PER_ISA(td_pack_pairs), .unpack = TD_PER_ISA(td_unpack_pairs),
      .multiply = TD_PER_ISA(td_multiply_i16)},
 
 #ifdef TD_HAS_BYTE_PRODUCTS
     {"four bytes", TD_U8, TD_I8, TD_I32, VECTOR_TILES(uint8_t, int32_t),
-#ifdef TD_ISA_AVX512
-     .is_usable = has_byte_products,
-#endif
-     .summation = EXACT_SUMS(4), .cost = 0.25,
+     .summation = EXACT_SUMS(4), FOR_BYTES,
      .pack = TD_PER_ISA(td_pack_bytes), .unpack = TD_PER_ISA(td_unpack_bytes),
      .multiply = TD_PER_ISA(td_multiply_bytes)},
 #endif
 
-    TD_AMX_METHODS
+#ifdef TD_HAS_AMX
+    /* Their costs are twice those of the unit's peak, since operands come from the second-level
+     * cache. They stand last, so that Linux is asked for AMX only if it would be the quickest. */
+    {"bf16 on AMX", TD_BF16, TD_BF16, TD_F32, TD_AMX_GEOMETRY(td_bf16_bits),
+     .summation = SUMS_ON_AMX, .is_usable = has_amx, .cost = 0.125,
+     .pack = TD_PER_ISA(td_pack_pairs), .unpack = TD_PER_ISA(td_unpack_pairs),
+     .multiply = TD_PER_ISA(td_multiply_amx_bf16), .unit = &TD_PER_ISA(td_amx_for_bf16)},
+
+    {"bytes on AMX", TD_U8, TD_I8, TD_I32, TD_AMX_GEOMETRY(uint8_t),
+     .summation = EXACT_SUMS(4), .is_usable = has_amx, .cost = 0.0625,
+     .pack = TD_PER_ISA(td_pack_bytes), .unpack = TD_PER_ISA(td_unpack_bytes),
+     .multiply = TD_PER_ISA(td_multiply_amx_bytes), .unit = &TD_PER_ISA(td_amx_for_bytes)},
+#endif
 
     {.name = NULL},
 };

@@ -1,4 +1,4 @@
-#include "engine/kernels/isa/thin_exports.h"
+#include "engine/kernels/isa/product_exports.h"
 
 static const td_thin_types thin[] = {
     {TD_F32, TD_F32, &TD_PER_ISA(td_thin_f32)},

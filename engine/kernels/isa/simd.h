@@ -257,8 +257,8 @@ TD_INLINE td_bits td_add_i16_products(td_i16_vec a, td_i16_vec b, td_bits sum) {
   return sum + products;
 }
 
-/* The same for two bf16, and for four bytes. Without an
- * instruction for bytes, AVX2 and NEON are quicker on operands that were widened to i16 before. */
+/* The same for two bf16, and for four bytes. Without an instruction for bytes, a CPU is quicker on
+ * operands that were widened to i16 before. */
 #if defined(TD_ISA_AVX512)
 #define TD_HAS_BF16_PRODUCTS
 #define TD_HAS_BYTE_PRODUCTS
@@ -268,17 +268,17 @@ TD_INLINE td_vec td_add_bf16_products(td_bf16_vec a, td_bf16_vec b, td_vec sum) 
   __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;
 }
-/* Into the low half. It takes subnormals as zero. */
-TD_INLINE td_bits td_round_to_bf16(td_vec x) {
-  td_bits codes;
-  __asm__("vcvtneps2bf16 %1, %t0" : "=v"(codes) : "v"(x));
-  return codes;
-}
 TD_INLINE td_bits td_add_byte_products(td_u8_vec a, td_i8_vec b, td_bits sum) {
   __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;
 }
-#elif !defined(TD_ISA_AVX2) && !defined(TD_ISA_NEON)
+#elif defined(TD_ISA_AVX2)
+#define TD_HAS_BYTE_PRODUCTS
+TD_INLINE td_bits td_add_byte_products(td_u8_vec a, td_i8_vec b, td_bits sum) {
+  __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b)); /* of AVX-VNNI */
+  return sum;
+}
+#elif !defined(TD_ISA_NEON)
 #define TD_HAS_BYTE_PRODUCTS
 TD_INLINE td_bits td_add_byte_products(td_u8_vec a, td_i8_vec b, td_bits sum) {
   for (int shift = 0; shift < 32; shift += 8)

@@ -3,7 +3,7 @@
 #ifndef TD_KERNELS_ISA_SIMD_NARROW_H
 #define TD_KERNELS_ISA_SIMD_NARROW_H
 
-#include "engine/kernels/isa/narrow_floats.h"
+#include "engine/kernels/isa/simd_lanes.h"
 
 TD_INLINE td_mask td_load_widened_bytes(const void *from, bool is_signed, size_t count) {
 #ifdef TD_ISA_AVX512
@@ -13,16 +13,6 @@ TD_INLINE td_mask td_load_widened_bytes(const void *from, bool is_signed, size_t
   td_bits bytes = count == TD_LANES ? td_load_low(from, TD_LANES) : td_load_some(from, 1, count);
   return (td_mask)td_extend(bytes, 1, sizeof(int32_t), is_signed);
 #endif
-}
-
-/* Rounds results that have no subnormals, into the low half of a vector. */
-TD_INLINE td_bits td_results_in_bf16(td_vec x, bool cpu_is_known_to_round) {
-#ifdef TD_HAS_BF16_PRODUCTS
-  if (cpu_is_known_to_round || __builtin_cpu_supports("avx512bf16"))
-    return td_round_to_bf16(x);
-#endif
-  (void)cpu_is_known_to_round;
-  return td_truncate(td_encode_bf16(x), sizeof(float), sizeof(td_bf16_bits));
 }
 
 /* Takes elements of two bytes from the low half of a vector. */

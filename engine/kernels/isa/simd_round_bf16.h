@@ -1,4 +1,4 @@
-/* Rounding to bf16, two vectors at a time. */
+/* Rounding to bf16, by the CPU's instruction where it has one. */
 #ifndef TD_KERNELS_ISA_SIMD_ROUND_BF16_H
 #define TD_KERNELS_ISA_SIMD_ROUND_BF16_H
 
@@ -42,6 +42,19 @@ TD_INLINE td_bits td_round_to_bf16(td_vec a, td_vec b, bool has_instruction) {
 #endif
   (void)has_instruction;
   return td_join_low_halves(td_encode_bf16(a), td_encode_bf16(b));
+}
+
+/* One vector of a product's results, which have no subnormals, into the low half. */
+TD_INLINE td_bits td_results_in_bf16(td_vec x, bool has_instruction) {
+#ifdef TD_HAS_BF16_PRODUCTS
+  if (has_instruction) {
+    td_bits rounded;
+    __asm__ volatile("vcvtneps2bf16 %1, %t0" : "=v"(rounded) : "v"(x));
+    return rounded;
+  }
+#endif
+  (void)has_instruction;
+  return td_truncate(td_encode_bf16(x), sizeof(float), sizeof(td_bf16_bits));
 }
 
 /* Stores count floats, each times a factor unless that is NULL. */

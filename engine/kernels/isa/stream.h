@@ -10,12 +10,11 @@
 #define TD_KERNELS_ISA_STREAM_H
 
 #include "engine/kernels/isa/narrow_weights.h"
+#include "engine/kernels/isa/product_exports.h"
 
 typedef float input_type;
-typedef float weight_type;
 typedef float sum_type;
-#define MULTIPLY_ADD td_fma
-#include "engine/kernels/isa/tile.h"
+#include "engine/kernels/isa/tile_results.h"
 
 enum {
   PANEL_WIDTH = TD_PANEL_VECTORS * TD_LANES,
@@ -24,9 +23,14 @@ enum {
   FETCH_DISTANCE = 8 << 10, /* in bytes */
 };
 
+typedef struct {
+  uintptr_t next;
+  size_t step; /* for each cache line of weights that is used */
+} prefetcher;
+
 /* Runs ahead of the sums, through this block and then into the upcoming one. */
 typedef struct {
-  prefetcher ahead; /* its step is for a cache line of weights */
+  prefetcher ahead;
   uintptr_t end, upcoming;
 } fetcher;
 
@@ -90,14 +94,8 @@ static void finish_row(const td_panel_call *panel, size_t row, const td_panel_ro
     if (td_divide_up(panel->columns, TD_LANES) != vectors)
       continue;
     tile t;
-    t.rows = 1;
-    t.vectors = vectors;
-    t.last_columns = panel->columns - (vectors - 1) * TD_LANES;
-    t.first_row = row;
-    t.offset = row * panel->out_stride;
+    place_tile(&t, panel, row, 1, vectors);
     TD_FOR_EACH_VECTOR(vectors) t.sums[0][vector] = totals[vector];
-    if (panel->resume)
-      add_stored_sums(&t, panel);
     finish_tile(&t, panel);
   }
 }

@@ -10,8 +10,8 @@
 #define TD_KERNELS_ISA_THIN_H
 
 #include "engine/base/common.h"
+#include "engine/kernels/isa/product_exports.h"
 #include "engine/kernels/isa/simd_lanes.h"
-#include "engine/kernels/isa/thin_exports.h"
 
 #define FOR_EACH(index, count) TD_UNROLL for (size_t index = 0; (index) < (count); (index)++)
 

@@ -4,8 +4,8 @@
 #ifndef TD_KERNELS_ISA_TILE_RESULTS_H
 #define TD_KERNELS_ISA_TILE_RESULTS_H
 
-#include "engine/kernels/isa/narrow_floats.h"
 #include "engine/kernels/isa/simd_narrow.h"
+#include "engine/kernels/isa/simd_round_bf16.h"
 #include "engine/kernels/panel_call.h"
 
 typedef sum_type sum_vector __attribute__((vector_size(TD_VECTOR_BYTES)));

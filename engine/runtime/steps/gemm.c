@@ -92,7 +92,7 @@ static const void *guess_upcoming(const gemm_task *task, size_t column, td_depth
                                   td_depth_block next) {
   const td_gemm *gemm = task->gemm;
   size_t width = gemm->weights.method->panel_width;
-  if (task->frame->is_odd_iteration)
+  if (task->frame->is_odd_iteration && !td_prefers_whole_panels(&gemm->weights, task->rows))
     return column ? packed_at(task, column - width, block) : NULL;
   column += width;
   if (column < task->end_column)
@@ -276,6 +276,8 @@ static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
 /* The most panels that a task with so many rows may take. */
 static size_t most_panels(const td_gemm *gemm, size_t rows) {
   size_t width = gemm->weights.method->panel_width;
+  if (!gemm->product.sums_at_once && td_prefers_whole_panels(&gemm->weights, rows))
+    return 1;
   return gemm->product.sums_at_once ? td_divide_up(gemm->weights.columns, width)
                                     : td_divide_up(gemm->most_partial_sums, rows * width);
 }

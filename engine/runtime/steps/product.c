@@ -8,12 +8,8 @@
 #include "engine/runtime/steps/steps.h"
 
 const td_product_method *td_plan_method(td_planner *planner, const td_node *node) {
-  td_product_form form = td_form_of_product(node);
-  /* Constant weights are packed as they were before the graph widened them. */
-  if (td_plan_is_folded(planner, node->operands[1]) && !td_choose_winograd(node)) {
-    form.weights = td_widened_from(node->operands[1]);
-    form.has_codes = form.inputs == TD_F32 && form.weights == TD_I8;
-  }
+  bool is_packed_once = td_plan_is_folded(planner, node->operands[1]);
+  td_product_form form = is_packed_once ? td_form_as_stored(node) : td_form_of_product(node);
   const td_product_method *method =
       td_choose_method(planner->target->kernels->product_methods, &form);
   if (!method)
