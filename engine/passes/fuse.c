@@ -144,7 +144,7 @@ static bool may_be_in_registers(const td_node *node) {
 
 /* Whether node is such a product, or the scales and bias that follow one with constant weights. */
 static bool follows_own_product(const fuser *f, const td_group *group, const td_node *node) {
-  enum { LONGEST_EPILOGUE = 5 };
+  enum { LONGEST_EPILOGUE = 6 };
   if (needs_own_group(f, group, node))
     return true;
   bool varies = false;

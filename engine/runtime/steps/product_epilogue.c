@@ -3,6 +3,7 @@
 
 #include "engine/graph/view.h"
 #include "engine/passes/products.h"
+#include "engine/passes/rewrite.h"
 #include "engine/runtime/steps/requantise.h"
 
 /* ---- Values for each column ------------------------------------------------------------------ */
@@ -102,11 +103,33 @@ static bool match_columnwise(td_planner *planner, td_epilogue_matcher *m, td_sca
   return *values != NULL;
 }
 
+/* Integer sums may have three scales: the inputs', the weights' if that is tiny, and batch norm's.
+ * The last two become one. */
+static bool match_further_scale(td_planner *planner, td_epilogue_matcher *m, td_product *product) {
+  td_epilogue_matcher next = *m;
+  const float *first = product->in_registers.scale, *second = NULL;
+  if (!match_columnwise(planner, &next, TD_OP_MULTIPLY, &second))
+    return false;
+  if (!second || !td_are_modest_factors(second, product->out_stride))
+    return true;
+  float *both = TD_NEW(planner->arena, float, product->out_stride, planner->err);
+  for (size_t i = 0; both && i < product->out_stride; i++) {
+    both[i] = first[i] * second[i];
+    if (!isfinite(both[i]))
+      return true;
+  }
+  *m = next;
+  product->in_registers.scale = both;
+  return both != NULL;
+}
+
 /* Without constant weights a scale is mostly one number, which the map takes as it is. */
-static bool match_scale_and_bias(td_planner *planner, td_epilogue_matcher *m,
-                                 td_epilogue *epilogue) {
+static bool match_scale_and_bias(td_planner *planner, td_epilogue_matcher *m, td_product *product) {
+  td_epilogue *epilogue = &product->in_registers;
   if (td_is_constant(m->group->product->operands[1]) &&
       !match_columnwise(planner, m, TD_OP_MULTIPLY, &epilogue->scale))
+    return false;
+  if (epilogue->scale && product->dequantiser.scale && !match_further_scale(planner, m, product))
     return false;
   return match_columnwise(planner, m, TD_OP_ADD, &epilogue->bias);
 }
@@ -196,7 +219,7 @@ bool td_plan_epilogue(td_planner *planner, const td_group *group, td_product *pr
   if (m.value->type.dtype == TD_I32 && !match_dequantiser(planner, &m, product))
     return false;
   if (m.value->type.dtype == TD_F32 && product->kind->name_with_epilogue &&
-      !(match_scale_and_bias(planner, &m, &product->in_registers) &&
+      !(match_scale_and_bias(planner, &m, product) &&
         plan_ending(planner, &m, product, out)))
     return false;
   product->sums_in_scratch = product->narrowing != NULL;
