@@ -23,7 +23,7 @@ import numpy as np
 
 from tests.bench.peers import PEERS
 from tests.bench.timing import median_milliseconds
-from tests.networks.cache import Network, serving
+from tests.networks.cache import Network, load, serving
 from tests.support import client, mlir
 from tests.support.programs import BUILD, ROOT
 
@@ -110,6 +110,11 @@ def engine(network: Network, threads: int, isa: str = "best", precision: str = "
     return process([BUILD / "tests/bench/engine"], threads, [isa, precision, *files])
 
 
+def quantising_engine(network: Network, threads: int) -> Started:
+    """It starts from the f32 form, also of a network that has one in int8."""
+    return engine(load(network.name.removesuffix("_int8")), threads, precision="int8")
+
+
 def echo_program(network: Network) -> str:
     """Takes and returns as many bytes as the network does, but computes nothing."""
     arguments = ", ".join(
@@ -157,6 +162,6 @@ CONTENDERS: dict[str, Callable[[Network, int], Started]] = {
     "tensord": engine,
     "tensord-avx2": partial(engine, isa="avx2"),
     "tensord-bf16": partial(engine, precision="bf16"),
-    "tensord-int8": partial(engine, precision="int8"),
+    "tensord-int8": quantising_engine,
     "tensord-http": over_http,
 }

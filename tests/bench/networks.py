@@ -22,10 +22,14 @@ from tests.support.programs import BUILD, run
 IMAGES = ["resnet50", "mobilenet_v2", "efficientnet_b0", "convnext_tiny", "vit_small"]
 NINE = [*IMAGES, "minilm", "bert_base", "whisper_tiny_encoder", "mlp"]
 
+# Whisper's activations have outliers, which ruin its answer in int8.
+QUANTISABLE = [name for name in NINE if name != "whisper_tiny_encoder"]
+
 SPINNING_SECONDS = 0.15
 
 FAST_PEERS = ["onnxruntime", "openvino"]
-# Around its int8 products OpenVINO computes in f32 or in bf16, and either may be the faster.
+# Around a file's int8 products, OpenVINO and tensord compute in f32 or in bf16. tensord-int8 is
+# given the f32 network, and quantises that itself.
 INT8_PEERS = [*FAST_PEERS, "openvino-bf16"]
 
 # Networks and contenders. Ratios are to the fastest peer on each network.
@@ -35,8 +39,8 @@ SUITES = {
     "batch": ([f"{name}_batch16" for name in NINE], [*FAST_PEERS, "tensord"]),
     "avx2": (NINE, ["onnxruntime-avx2", "openvino-avx2", "tensord-avx2"]),
     "bf16": (NINE, ["openvino-bf16", "tensord-bf16", "tensord"]),
-    "int8": (["resnet50_int8", "minilm_int8"], [*INT8_PEERS, "tensord"]),
-    "precisions": (NINE, ["tensord", "tensord-bf16", "tensord-int8"]),
+    "int8": (["resnet50_int8", "minilm_int8"], [*INT8_PEERS, "tensord", "tensord-bf16", "tensord-int8"]),
+    "precisions": (QUANTISABLE, ["tensord", "tensord-bf16", "tensord-int8"]),
     "others": (["unet", "lstm", "gru", "detector"], [*FAST_PEERS, "tensord"]),
 }
 
