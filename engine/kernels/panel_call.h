@@ -15,16 +15,17 @@ typedef struct {
 } td_dequantiser;
 
 /* How a kernel stores results that are narrower than f32. Sums in f32 can be rounded to bf16.
- * Dequantised sums can be too, or else become bytes: the low ones of
+ * Dequantised sums can be too, or else become the bytes
  *
  *   round_even(clamp(x + residual * residual_scale, low, high)) + zero
  *
- * where the clamp is the epilogue's, but makes a NaN low, and is within 2^22 of 0. */
+ * where the clamp is the epilogue's, but makes a NaN low. It keeps them in range. */
 typedef struct {
   td_dtype results;  /* bf16, u8 or i8 */
   td_dtype residual; /* f32, or for bytes also u8 or i8 */
   float residual_scale;
   int32_t zero;
+  bool has_floor; /* low is above the lowest byte, so saturating will not do */
 } td_narrowing;
 
 /* Some rows of a product, for one panel of packed weights:

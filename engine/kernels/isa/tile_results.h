@@ -124,6 +124,17 @@ TD_INLINE void add_residual(const tile *t, const td_panel_call *panel, td_dtype 
   }
 }
 
+TD_INLINE void store_rounded(const tile *t, const td_panel_call *panel, bool is_signed,
+                             f32_tile x) {
+  size_t stride = panel->destination_stride;
+  char *first = (char *)panel->destination + t->first_row * stride;
+  int32_t zero = panel->narrowing->zero;
+  TD_UNROLL
+  for (size_t row = 0; row < t->rows; row++)
+    td_store_rounded_bytes(first + row * stride, x[row], t->vectors, t->last_columns, zero,
+                           is_signed);
+}
+
 TD_INLINE void store_as_bytes(const tile *t, const td_panel_call *panel, f32_tile x) {
   const td_narrowing *narrowing = panel->narrowing;
   if (panel->residual && narrowing->residual == TD_U8)
@@ -132,17 +143,14 @@ TD_INLINE void store_as_bytes(const tile *t, const td_panel_call *panel, f32_til
     add_residual(t, panel, TD_I8, x);
   else if (panel->residual)
     add_residual(t, panel, TD_F32, x);
-  td_vec low = td_splat(panel->epilogue.low);
-  td_vec high = td_splat(panel->epilogue.high);
-  FOR_EACH_SUM(t) x[row][vector] = td_at_most(high, td_at_least(x[row][vector], low)) + TD_SHIFTER;
-  if (narrowing->zero) {
-    FOR_EACH_SUM(t) x[row][vector] = (td_vec)((td_mask)x[row][vector] + narrowing->zero);
+  if (narrowing->has_floor) {
+    FOR_EACH_SUM(t) x[row][vector] = td_at_least(x[row][vector], td_splat(panel->epilogue.low));
   }
-  size_t stride = panel->destination_stride;
-  char *first = (char *)panel->destination + t->first_row * stride;
-  FOR_EACH_SUM(t)
-  td_store_low_bytes(first + row * stride + vector * TD_LANES, (td_mask)x[row][vector],
-                     lanes_in(t, vector));
+  FOR_EACH_SUM(t) x[row][vector] = td_at_most(td_splat(panel->epilogue.high), x[row][vector]);
+  if (narrowing->results == TD_I8)
+    store_rounded(t, panel, true, x);
+  else
+    store_rounded(t, panel, false, x);
 }
 
 /* ---- Results in floats ----------------------------------------------------------------------- */

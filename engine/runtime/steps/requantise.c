@@ -99,8 +99,8 @@ static bool take_quantising(td_epilogue_matcher *m, td_requantising *r) {
 static double take_sign_flip(td_epilogue_matcher *m) {
   td_epilogue_matcher next = *m;
   double bits;
-  if (!td_take_op(&next, TD_OP_BITCAST) || next.value->type.dtype != TD_U8 ||
-      !td_take_splat(&next, TD_OP_XOR, &bits) || bits != 128)
+  if (m->value->type.dtype != TD_I8 || !td_take_op(&next, TD_OP_BITCAST) ||
+      next.value->type.dtype != TD_U8 || !td_take_splat(&next, TD_OP_XOR, &bits) || bits != 128)
     return 0;
   *m = next;
   return 128;
@@ -187,7 +187,9 @@ bool td_fold_requantising(td_planner *planner, const td_requantising *steps, td_
   *narrowing = (td_narrowing){.results = results,
                               .residual = steps->residual ? steps->residual->type.dtype : TD_F32,
                               .residual_scale = (float)in_steps(steps, steps->residual_scale),
-                              .zero = (int32_t)steps->zero};
+                              .zero = (int32_t)steps->zero,
+                              .has_floor = folded_bound(steps, steps->low) + steps->zero >
+                                           (double)td_dtype_lowest(results)};
   product->narrowing = narrowing;
   product->dequantiser.scale = scale;
   product->dequantiser.bias = bias;
