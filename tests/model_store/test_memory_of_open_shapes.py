@@ -155,10 +155,12 @@ def model_files(layer, weights, is_inline):
     return files
 
 
-def check_memory(serve, folder, layer, is_inline=False):
+def check_memory(serve, folder, layer, is_inline=False, fits_bf16=False):
     rng = np.random.default_rng(0)
     count = WEIGHT_BYTES // np.empty(layer.shape, layer.dtype).nbytes
     weights = rng.integers(-1, 2, (count, *layer.shape), np.int8).astype(np.float32)
+    if layer.dtype == np.float32 and not fits_bf16:
+        weights *= 2049  # more digits than f16 has
     files = model_files(layer, weights.astype(layer.dtype), is_inline)
     # Text is read whole, and is twice the size of the weights in it.
     budget = [] if is_inline else [f"--memory-budget={WEIGHT_BYTES * 3 // 2}"]
@@ -170,7 +172,8 @@ def check_memory(serve, folder, layer, is_inline=False):
         for w in weights:
             x = layer.compute(np.sign(x), w)
         np.testing.assert_array_equal(y, x)
-    assert serving.metric(server, "tensord_memory_in_use_bytes") < 1.2 * WEIGHT_BYTES
+    held = WEIGHT_BYTES / 2 if fits_bf16 else WEIGHT_BYTES
+    assert serving.metric(server, "tensord_memory_in_use_bytes") < held + 0.2 * WEIGHT_BYTES
     if not has_sanitizer() and not is_inline:
         # Bytes make for four times the layers, whose graphs malloc keeps after each compile.
         most = 1.6 if layer.dtype == np.int8 else 1.4
@@ -185,6 +188,10 @@ QUICK = ("transposed", "fused", "convolution and batch norm", "loop")
 )
 def test_weights_from_a_file_are_held_once(serve, tmp_path, kind):
     check_memory(serve, tmp_path, LAYERS[kind])
+
+
+def test_slices_that_are_exactly_bf16_are_held_once_in_that(serve, tmp_path):
+    check_memory(serve, tmp_path, LAYERS["fused"], fits_bf16=True)
 
 
 def test_weights_inside_the_program_are_held_once(serve, tmp_path):

@@ -203,15 +203,18 @@ static td_buffer *add_pack_step(td_planner *planner, const td_packed_weights *pa
 
 /* ---- Once ------------------------------------------------------------------------------------ */
 
-/* The same views of what weights were converted from, or of their conversion to a narrower type. */
+/* The same views of what weights were converted from, or of their conversion to a narrower type. A
+ * slice is converted by itself, so that it can stand in for its part of the whole. */
 static td_node *in_type(td_graph *graph, td_node *weights, td_dtype dtype) {
   if (weights->type.dtype == dtype)
     return weights;
-  if (weights->kind == TD_NODE_VIEW)
-    return td_build_view(graph, in_type(graph, weights->operands[0], dtype), &weights->type,
-                         weights->view);
-  return td_converted_from(weights) == dtype ? weights->operands[0]
-                                             : td_build_convert(graph, weights, dtype);
+  bool was_narrow = td_converted_from(weights) == dtype;
+  if (weights->kind != TD_NODE_VIEW)
+    return was_narrow ? weights->operands[0] : td_build_convert(graph, weights, dtype);
+  td_node *source = weights->operands[0];
+  if (!was_narrow && td_type_elements(&weights->type) < td_type_elements(&source->type))
+    return td_build_convert(graph, weights, dtype);
+  return td_build_view(graph, in_type(graph, source, dtype), &weights->type, weights->view);
 }
 
 static td_blob *pack_constant(td_planner *planner, const td_packed_weights *packed,

@@ -35,12 +35,19 @@ def assert_convolves(runner, x, weights):
         np.testing.assert_allclose(actual, expected, rtol=1e-4, err_msg=engine)
 
 
+def channels_for(side):
+    """A small image needs more of them to gain by the method."""
+    return 32 if side >= 16 else 96
+
+
 def image(side):
-    return np.random.default_rng(0).uniform(0.5, 1, (1, side, side, 32)).astype(np.float32)
+    shape = (1, side, side, channels_for(side))
+    return np.random.default_rng(0).uniform(0.5, 1, shape).astype(np.float32)
 
 
-def some_weights():
-    return np.random.default_rng(1).uniform(0.02, 0.04, (3, 3, 32, 32)).astype(np.float32)
+def some_weights(side=16):
+    shape = (3, 3, channels_for(side), channels_for(side))
+    return np.random.default_rng(1).uniform(0.02, 0.04, shape).astype(np.float32)
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -48,13 +55,13 @@ def some_weights():
 def test_an_outlier_stays_in_its_windows(runner, side, outlier):
     x = image(side)
     x[0, 2, 1, 0] = x[0, side - 1, side - 1, 31] = outlier
-    assert_convolves(runner, x, some_weights())
+    assert_convolves(runner, x, some_weights(side))
 
 
 @pytest.mark.parametrize("side", SIDES)
 @pytest.mark.parametrize("background", [0, 1])
 def test_an_outlier_does_not_pass_through_masked_taps(runner, side, background):
-    x, weights = background * image(side), some_weights()
+    x, weights = background * image(side), some_weights(side)
     x[0, 1, 2, 7] = 1e9
     weights[2, 2] = weights[1, 0] = weights[1, 2] = 0
     assert_convolves(runner, x, weights)
@@ -72,7 +79,7 @@ def test_an_outlier_is_seen_beside_a_channel_of_large_inputs_and_small_weights(r
 def test_a_window_of_zeros_gives_zero(runner, side):
     x = image(side)
     x[:, :, np.arange(side) != 4] = 0
-    assert_convolves(runner, x, some_weights())
+    assert_convolves(runner, x, some_weights(side))
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e37])
