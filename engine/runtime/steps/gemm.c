@@ -1,23 +1,9 @@
 /* Running an indirect matrix product. A task is a band of rows times a few panels. It takes the
  * summed axis in blocks, so that the band's inputs and one block of one panel stay in the
  * second-level cache. td_summation says how the blocks are added up. */
-#include "engine/runtime/steps/gemm.h"
-
-#include <string.h>
+#include "engine/runtime/steps/gemm_task.h"
 
 enum { TASKS_PER_THREAD = 4 };
-
-typedef struct {
-  const td_gemm *gemm;
-  const td_frame *frame;
-  size_t item, first_row, rows; /* rows are counted on from one request into the next */
-  size_t request;               /* the only one, if requests do not share bands */
-  size_t first_column, end_column;
-  size_t first_channel; /* where the item's columns start in a row of out */
-  size_t first_result;  /* the offset in out of the band's first row, for this item */
-  const char *packed;
-  char *scratch;
-} gemm_task;
 
 /* Its taps are 0 past the end. */
 static td_depth_block next_block(const td_gemm *gemm, td_depth_block block) {
@@ -34,7 +20,7 @@ static td_depth_block next_block(const td_gemm *gemm, td_depth_block block) {
 
 /* ---- Operands -------------------------------------------------------------------------------- */
 
-static void point_at_matrix(const gemm_task *task, const void **table) {
+static void point_at_matrix(const td_gemm_task *task, const void **table) {
   const td_gemm *gemm = task->gemm;
   const td_view *view = &gemm->input.view;
   int64_t size = (int64_t)gemm->input_size;
@@ -50,7 +36,7 @@ static void point_at_matrix(const gemm_task *task, const void **table) {
   }
 }
 
-static void point_at_inputs(const gemm_task *task) {
+static void point_at_inputs(const td_gemm_task *task) {
   const void **table = (const void **)task->scratch;
   if (task->gemm->patches)
     td_point_at_patches(task->gemm->patches, task->frame, task->first_row, task->rows, table);
@@ -58,7 +44,7 @@ static void point_at_inputs(const gemm_task *task) {
     point_at_matrix(task, table);
 }
 
-static td_panel_call call_on_inputs(const gemm_task *task, td_depth_block block) {
+static td_panel_call call_on_inputs(const td_gemm_task *task, td_depth_block block) {
   const td_gemm *gemm = task->gemm;
   size_t group_start = gemm->patches ? task->item * gemm->depth : 0;
   return (td_panel_call){.rows = task->rows,
@@ -72,23 +58,23 @@ static td_panel_call call_on_inputs(const gemm_task *task, td_depth_block block)
                          .packed_inputs = task->scratch + gemm->in_scratch.packed_inputs};
 }
 
-static void pack_inputs(const gemm_task *task, td_depth_block block) {
+static void pack_inputs(const td_gemm_task *task, td_depth_block block) {
   td_panel_call call = call_on_inputs(task, block);
   task->gemm->weights.method->unit->pack_inputs(
       task->scratch + task->gemm->in_scratch.packed_inputs, &call);
 }
 
-static td_weights_block weights_at(const gemm_task *task, size_t column, td_depth_block block) {
+static td_weights_block weights_at(const td_gemm_task *task, size_t column, td_depth_block block) {
   return (td_weights_block){task->item, column, block.first_tap * task->gemm->depth + block.first_k,
                             block.taps * block.depth};
 }
 
-static const void *packed_at(const gemm_task *task, size_t column, td_depth_block block) {
+static const void *packed_at(const td_gemm_task *task, size_t column, td_depth_block block) {
   return task->packed + td_block_offset(&task->gemm->weights, weights_at(task, column, block));
 }
 
 /* The weights that this thread will most likely want after these. */
-static const void *guess_upcoming(const gemm_task *task, size_t column, td_depth_block block,
+static const void *guess_upcoming(const td_gemm_task *task, size_t column, td_depth_block block,
                                   td_depth_block next) {
   const td_gemm *gemm = task->gemm;
   size_t width = gemm->weights.method->panel_width;
@@ -105,109 +91,9 @@ static const void *guess_upcoming(const gemm_task *task, size_t column, td_depth
   return is_last_band ? gemm->weights.upcoming : packed_at(task, 0, gemm->first_block);
 }
 
-/* ---- Sums and results ------------------------------------------------------------------------ */
-
-/* Where a panel starts among the sums or totals that a task keeps between blocks, in bytes. */
-static size_t partial_sums_offset(const gemm_task *task, size_t column) {
-  return (column - task->first_column) * task->rows * task->gemm->sum_size;
-}
-
-static void place_sums(const gemm_task *task, size_t column, bool is_last, td_panel_call *panel) {
-  const td_product *product = &task->gemm->product;
-  size_t size = product->result_size;
-  char *results = td_address(task->frame, product->out, 0) + (task->first_result + column) * size;
-  if (product->sums_in_scratch) {
-    size_t offset = product->sums_at_once ? 0 : partial_sums_offset(task, column);
-    panel->out = task->scratch + task->gemm->in_scratch.sums + offset;
-    panel->out_stride = panel->columns;
-  } else {
-    panel->out = results;
-    panel->out_stride = product->out_stride;
-  }
-  panel->destination = is_last || !product->sums_in_scratch ? results : NULL;
-  panel->destination_stride = product->out_stride * size;
-}
-
-/* Comes before each block. Before the last one, the totals go back into the stored sums. */
-static void carry_sums(const gemm_task *task, size_t column, size_t blocks_done, bool is_last,
-                       const td_panel_call *panel) {
-  const td_gemm *gemm = task->gemm;
-  const td_summation *summation = &gemm->weights.method->summation;
-  size_t period = gemm->blocks_per_carry;
-  if (period == 0 || blocks_done < period || (blocks_done % period != 0 && !is_last))
-    return;
-  char *totals = task->scratch + gemm->in_scratch.totals + partial_sums_offset(task, column);
-  size_t row_bytes = panel->columns * gemm->sum_size;
-  if (blocks_done == period)
-    memset(totals, 0, panel->rows * row_bytes);
-  for (size_t row = 0; row < panel->rows; row++)
-    summation->carry(totals + row * row_bytes,
-                     (char *)panel->out + row * panel->out_stride * gemm->sum_size, panel->columns,
-                     is_last);
-}
-
-/* A band may run on into other images and requests, so its rows' scales are first listed. */
-static void list_row_scales(const gemm_task *task) {
-  const td_product *product = &task->gemm->product;
-  const td_dequantiser_slots *slots = &product->computed;
-  float *list = (float *)(task->scratch + task->gemm->in_scratch.row_scales);
-  size_t earlier_rows = task->gemm->patches ? 0 : task->item * product->rows;
-  size_t request = td_quotient(task->first_row, product->rows);
-  size_t row = td_remainder(task->first_row, product->rows);
-  for (size_t i = 0; i < task->rows; request++, row = 0) {
-    const float *scales = (const float *)td_slot_address(task->frame, &slots->row_scale, request);
-    for (; i < task->rows && row < product->rows; i++, row++)
-      list[i] = scales[td_quotient(earlier_rows + row, slots->rows_per_scale)];
-  }
-}
-
-static td_dequantiser dequantiser_at(const gemm_task *task, size_t channel) {
-  const td_product *product = &task->gemm->product;
-  const td_dequantiser_slots *computed = &product->computed;
-  td_dequantiser whole = product->dequantiser;
-  if (computed->excess.buffer)
-    whole.excess = (const int32_t *)td_slot_address(task->frame, &computed->excess, task->request);
-  if (computed->scale.buffer)
-    whole.scale = (const float *)td_slot_address(task->frame, &computed->scale, task->request);
-  if (computed->row_scale.buffer)
-    whole.row_scale = (const float *)(task->scratch + task->gemm->in_scratch.row_scales);
-  return (td_dequantiser){whole.excess ? whole.excess + channel : NULL,
-                          whole.scale ? whole.scale + channel : NULL,
-                          whole.bias ? whole.bias + channel : NULL, whole.row_scale};
-}
-
-static void add_epilogue(const gemm_task *task, size_t column, td_panel_call *panel) {
-  const td_product *product = &task->gemm->product;
-  size_t channel = task->first_channel + column;
-  size_t offset = task->first_result + column;
-  panel->dequantiser = dequantiser_at(task, channel);
-  panel->epilogue = td_epilogue_at(product, task->frame, channel, offset);
-  panel->narrowing = product->narrowing;
-  if (product->narrowing && product->residual) {
-    size_t size = td_dtype_size(product->narrowing->residual);
-    panel->residual = td_address(task->frame, product->residual, 0) + offset * size;
-    panel->residual_stride = product->out_stride * size;
-  }
-}
-
-static void run_epilogue_program(const gemm_task *task, size_t column, const td_panel_call *panel) {
-  const td_gemm *gemm = task->gemm;
-  const td_product *product = &gemm->product;
-  td_map_region region = {.first_column = task->first_channel + column, .columns = panel->columns};
-  for (size_t done = 0; done < task->rows; done += region.rows) {
-    region.request = td_quotient(task->first_row + done, product->rows);
-    size_t row = task->first_row + done - region.request * product->rows;
-    region.first_row = gemm->patches ? row : task->item * product->rows + row;
-    region.rows = td_min(task->rows - done, product->rows - row);
-    if (product->sums_in_scratch)
-      region.seed = (const char *)panel->out + done * panel->columns * gemm->sum_size;
-    td_run_map(product->map, task->frame, region, task->scratch + product->own_scratch_size);
-  }
-}
-
 /* ---- Tasks ----------------------------------------------------------------------------------- */
 
-static void run_panel(const gemm_task *task, size_t column, td_depth_block block,
+static void run_panel(const td_gemm_task *task, size_t column, td_depth_block block,
                       td_depth_block next) {
   const td_gemm *gemm = task->gemm;
   const td_product_method *method = gemm->weights.method;
@@ -219,14 +105,11 @@ static void run_panel(const gemm_task *task, size_t column, td_depth_block block
   if (panel.upcoming)
     panel.upcoming_size =
         td_weights_size(&gemm->weights, block.taps * block.depth, method->panel_width);
-  place_sums(task, column, is_last, &panel);
-  carry_sums(task, column, block.index, is_last, &panel);
-  if (is_last)
-    add_epilogue(task, column, &panel);
+  td_prepare_results(task, column, block.index, is_last, &panel);
   td_multiply_block(&gemm->weights, task->packed, weights_at(task, column, block), &panel,
                     task->scratch + gemm->in_scratch.widened_weights);
   if (is_last && gemm->product.map)
-    run_epilogue_program(task, column, &panel);
+    td_run_epilogue_program(task, column, &panel);
 }
 
 static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
@@ -236,23 +119,23 @@ static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
   /* A convolution's groups lie side by side in out, and a contraction's items one after another. */
   size_t matrix = gemm->patches ? band.request : band.request * weights->items + band.item;
   size_t first_channel = gemm->patches ? band.item * weights->columns : 0;
-  gemm_task task = {.gemm = gemm,
-                    .frame = frame,
-                    .item = band.item,
-                    .request = band.request,
-                    .first_row = band.request * product->rows + band.first_row,
-                    .rows = band.rows,
-                    .first_column = first_column,
-                    .end_column = td_min(first_column + columns, weights->columns),
-                    .first_channel = first_channel,
-                    .first_result =
-                        (matrix * product->rows + band.first_row) * product->out_stride +
-                        first_channel,
-                    .packed = td_address(frame, weights->buffer, band.request),
-                    .scratch = scratch};
+  td_gemm_task task = {.gemm = gemm,
+                       .frame = frame,
+                       .item = band.item,
+                       .request = band.request,
+                       .first_row = band.request * product->rows + band.first_row,
+                       .rows = band.rows,
+                       .first_column = first_column,
+                       .end_column = td_min(first_column + columns, weights->columns),
+                       .first_channel = first_channel,
+                       .first_result =
+                           (matrix * product->rows + band.first_row) * product->out_stride +
+                           first_channel,
+                       .packed = td_address(frame, weights->buffer, band.request),
+                       .scratch = scratch};
   point_at_inputs(&task);
   if (product->computed.row_scale.buffer)
-    list_row_scales(&task);
+    td_list_row_scales(&task);
   size_t width = weights->method->panel_width;
   size_t panels = td_divide_up(task.end_column - first_column, width);
   const td_matrix_unit *unit = weights->method->unit;
