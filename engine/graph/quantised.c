@@ -3,7 +3,12 @@
 #include "engine/graph/intern.h"
 #include "engine/graph/view.h"
 
-enum { FEWEST_WEIGHTS = 4096, LONGEST_SEARCH = 24, DIFFERENT_CODES = 256 };
+enum {
+  FEWEST_WEIGHTS = 4096,
+  LONGEST_SEARCH = 24,
+  DIFFERENT_CODES = 256,
+  LARGEST_GROUP = 1024, /* terms, unless it has them all */
+};
 
 /* ---- Matching -------------------------------------------------------------------------------- */
 
@@ -17,11 +22,19 @@ typedef struct {
 
 static bool match(const td_node *x, descent at, td_quantised *found);
 
+static bool is_view_or_conversion(const td_node *x) {
+  return x->kind == TD_NODE_VIEW || td_is_op(x, TD_OP_CONVERT);
+}
+
+/* Whether there is a broadcast among the views and conversions that end in x. */
 static bool repeats(const td_node *x) {
-  for (int axis = 0; x->kind == TD_NODE_VIEW && axis < x->type.rank; axis++)
-    if (x->type.dims[axis] > 1 && x->view->strides[axis] == 0)
-      return true;
-  return x->kind == TD_NODE_VIEW && repeats(x->operands[0]);
+  for (int depth = 0; depth < LONGEST_SEARCH && is_view_or_conversion(x); depth++) {
+    for (int axis = 0; x->kind == TD_NODE_VIEW && axis < x->type.rank; axis++)
+      if (x->type.dims[axis] > 1 && x->view->strides[axis] == 0)
+        return true;
+    x = x->operands[0];
+  }
+  return false;
 }
 
 static bool match_view(const td_node *view, descent at, td_quantised *found) {
@@ -95,18 +108,38 @@ static bool match(const td_node *x, descent at, td_quantised *found) {
   return false;
 }
 
-bool td_find_quantised(const td_node *value, td_quantised *found) {
-  *found = (td_quantised){0};
+bool td_may_hold_codes(const td_node *value) {
   return td_is_constant(value) && td_dtype_is(value->type.dtype, TD_FLOAT) &&
-         td_type_elements(&value->type) >= FEWEST_WEIGHTS &&
+         td_type_elements(&value->type) >= FEWEST_WEIGHTS;
+}
+
+bool td_find_quantised(const td_node *value, td_quantised *found) {
+  *found = (td_quantised){.value = value};
+  return td_may_hold_codes(value) &&
          match(value, (descent){.end = TD_STAGE_COUNT, .rounds_to = TD_F32}, found);
 }
 
 /* ---- Its parts ------------------------------------------------------------------------------- */
 
+static td_node *convert_beneath_views(td_graph *graph, td_node *x, td_dtype dtype) {
+  if (!x || x->kind != TD_NODE_VIEW)
+    return td_build_convert(graph, x, dtype);
+  return td_build_view(graph, convert_beneath_views(graph, x->operands[0], dtype), &x->type,
+                       x->view);
+}
+
+/* A program may repeat a parameter, and then convert it. This gives the other order. */
+static td_node *repeat_last(td_graph *graph, td_node *x, int depth) {
+  if (depth == LONGEST_SEARCH || !repeats(x))
+    return x;
+  td_node *source = repeat_last(graph, x->operands[0], depth + 1);
+  return x->kind == TD_NODE_VIEW ? td_build_view(graph, source, &x->type, x->view)
+                                 : convert_beneath_views(graph, source, x->type.dtype);
+}
+
 td_node *td_build_quantised_part(td_graph *graph, const td_quantised *whole,
                                  const td_quantised_part *part) {
-  td_node *x = part->node;
+  td_node *x = repeat_last(graph, part->node, 0);
   for (size_t i = part->view_count; i-- > 0;)
     x = td_build_view(graph, x, &whole->views[i]->type, whole->views[i]->view);
   return x;
@@ -153,17 +186,22 @@ td_node *td_build_code_bytes(td_graph *graph, td_node *codes) {
   return codes ? as_bytes(graph, codes, 0) : NULL;
 }
 
-/* Whether some groups of terms, from the first term on, each read only one row of parameters. */
-static bool groups_repeat(const td_node *x, int64_t first, int64_t groups, int64_t terms) {
-  enum { ITEMS, GROUPS, TERMS, COLUMNS };
-  if (groups == 0 || terms == 0)
-    return true;
+/* ---- Groups ---------------------------------------------------------------------------------- */
+
+/* So many groups of so many terms each, from the first term on. */
+typedef struct {
+  int64_t first, groups, terms;
+} group_run;
+
+/* Whether each group reads only one row of a parameter, whose columns are taken in blocks. */
+static bool repeats_in_blocks(const td_node *x, group_run run, int64_t block) {
+  enum { ITEMS, GROUPS, TERMS, BLOCKS, COLUMNS, RANK };
   int64_t columns = x->type.dims[x->type.rank - 1];
   int64_t matrix = x->type.dims[x->type.rank - 2] * columns;
-  td_type shape = {.rank = 4,
-                   .dims = {(int64_t)td_type_elements(&x->type) / matrix, groups, terms, columns}};
-  td_view view = {first * columns, {matrix, terms * columns, columns, 1}};
-  for (int axis = ITEMS; axis <= COLUMNS; axis++)
+  int64_t items = (int64_t)td_type_elements(&x->type) / matrix;
+  td_type shape = {.rank = RANK, .dims = {items, run.groups, run.terms, columns / block, block}};
+  td_view view = {run.first * columns, {matrix, run.terms * columns, columns, block, 1}};
+  for (int axis = ITEMS; axis < RANK; axis++)
     if (shape.dims[axis] == 1)
       view.strides[axis] = 0;
   while (x->kind == TD_NODE_VIEW && td_view_compose(&shape, &view, &x->type, x->view, &view))
@@ -171,10 +209,47 @@ static bool groups_repeat(const td_node *x, int64_t first, int64_t groups, int64
   return view.strides[TERMS] == 0;
 }
 
-bool td_repeats_in_groups(const td_node *parameter, size_t group_terms) {
-  int64_t terms = parameter->type.dims[parameter->type.rank - 2], size = (int64_t)group_terms;
-  return groups_repeat(parameter, 0, terms / size, size) &&
-         groups_repeat(parameter, terms - terms % size, 1, terms % size);
+/* Columns may share a value too, in heads or square blocks. Views compose only if the columns are
+ * split in the same way, so this tries each size of the view beneath. */
+static bool run_repeats(const td_node *x, group_run run) {
+  if (run.groups == 0 || run.terms == 0 || repeats_in_blocks(x, run, 1))
+    return true;
+  const td_type *beneath = x->kind == TD_NODE_VIEW ? &x->operands[0]->type : &x->type;
+  for (int axis = 0; axis < beneath->rank; axis++) {
+    int64_t block = beneath->dims[axis];
+    if (x->type.dims[x->type.rank - 1] % block == 0 && repeats_in_blocks(x, run, block))
+      return true;
+  }
+  return false;
+}
+
+/* The last group may have fewer terms. */
+static bool all_repeat(td_node *const parameters[TD_STAGE_COUNT], size_t terms, size_t group) {
+  int64_t rest = (int64_t)(terms % group);
+  group_run whole = {0, (int64_t)(terms / group), (int64_t)group};
+  group_run last = {(int64_t)terms - rest, 1, rest};
+  for (td_code_stage stage = 0; stage < TD_STAGE_COUNT; stage++) {
+    const td_node *x = parameters[stage];
+    if (x && !(run_repeats(x, whole) && run_repeats(x, last)))
+      return false;
+  }
+  return true;
+}
+
+size_t td_find_group_terms(td_graph *graph, const td_quantised *whole) {
+  td_node *parameters[TD_STAGE_COUNT] = {0};
+  for (td_code_stage stage = 0; stage < TD_STAGE_COUNT; stage++)
+    if (whole->parameters[stage].node)
+      parameters[stage] = td_build_quantised_part(graph, whole, &whole->parameters[stage]);
+  const td_type *shape = &whole->value->type;
+  size_t terms = (size_t)shape->dims[shape->rank - 2];
+  size_t group = td_round_up(terms, TD_CODE_SUBTOTAL);
+  if (all_repeat(parameters, terms, group))
+    return group;
+  group = td_min(group, LARGEST_GROUP);
+  while (group > 0 && !all_repeat(parameters, terms, group))
+    group -= TD_GROUP_STEP;
+  return group;
 }
 
 /* ---- Tables ---------------------------------------------------------------------------------- */

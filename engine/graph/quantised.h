@@ -21,12 +21,15 @@ typedef struct {
 } td_quantised_part;
 
 typedef struct {
+  const td_node *value;
   const td_node *views[TD_MOST_QUANTISED_VIEWS]; /* the outermost first */
   td_quantised_part codes, parameters[TD_STAGE_COUNT];
   td_integer_range range; /* of the codes, which are at most 256 different ones */
 } td_quantised;
 
-/* False also for a constant so small that it may as well be f32. */
+/* Whether a value is a constant of floats, and not so small that it may as well be f32. */
+bool td_may_hold_codes(const td_node *value);
+
 bool td_find_quantised(const td_node *value, td_quantised *found);
 
 /* A part in the shape of the whole value, not yet negated. It fails as a builder does. */
@@ -36,9 +39,9 @@ td_node *td_build_quantised_part(td_graph *graph, const td_quantised *whole,
 /* The low byte of each code, in a type of one byte, and computed without a wider copy. */
 td_node *td_build_code_bytes(td_graph *graph, td_node *codes);
 
-/* Whether a parameter of [batch..., terms, columns] is by construction the same within each group
- * of so many terms. The last group may have fewer. */
-bool td_repeats_in_groups(const td_node *parameter, size_t group_terms);
+/* For weights of [batch..., terms, columns]: the largest group of terms within which every
+ * parameter is the same by construction, or 0 if the format has no such group. */
+size_t td_find_group_terms(td_graph *graph, const td_quantised *whole);
 
 /* Whether a gather takes whole rows along its table's first axis, and lists them in order. */
 bool td_gathers_rows(const td_node *gather);

@@ -5,6 +5,7 @@
 #include "engine/graph/evaluate.h"
 #include "engine/graph/product_form.h"
 #include "engine/graph/view.h"
+#include "engine/passes/keep_narrow.h"
 #include "engine/passes/products.h"
 #include "engine/passes/rewrite.h"
 
@@ -251,6 +252,7 @@ static td_node *absorb_affine(td_rewriter *rewriter, td_node *node) {
 
 const td_rule td_absorb_rules[] = {
     {TD_NODE_CONVOLVE, rewrite_padding},
+    {TD_NODE_CONTRACT, td_keep_weights_narrow},
     {TD_NODE_CONTRACT, td_multiply_before_loop},
     {TD_NODE_ELEMENTWISE, absorb_affine},
     {0},

@@ -9,10 +9,7 @@
 #include "engine/runtime/stand_in.h"
 #include "engine/runtime/steps/exact_floats.h"
 
-enum {
-  LARGEST_GROUP = 1024, /* terms, unless it has them all */
-  NIBBLE_VALUES = 16,
-};
+enum { NIBBLE_VALUES = 16 };
 
 /* It ends the blob, where later compiles find it. */
 typedef struct {
@@ -54,24 +51,6 @@ static td_fingerprint find_planes(packer *p) {
     td_fingerprint_add(&key, (uint64_t)part->rounds_to << 1 | part->is_negated);
   }
   return key;
-}
-
-static bool all_repeat(const packer *p, size_t group_terms) {
-  for (td_code_stage stage = 0; stage < TD_STAGE_COUNT; stage++)
-    if (p->planes[stage].node && !td_repeats_in_groups(p->planes[stage].node, group_terms))
-      return false;
-  return true;
-}
-
-/* The largest that the parameters allow, or 0. */
-static size_t find_group_terms(const packer *p) {
-  size_t all = td_round_up(p->packed->terms, TD_CODE_SUBTOTAL);
-  if (all_repeat(p, all))
-    return all;
-  size_t terms = td_min(all, LARGEST_GROUP);
-  while (terms > 0 && !all_repeat(p, terms))
-    terms -= TD_GROUP_STEP;
-  return terms;
 }
 
 /* The first term of each group, in f32. */
@@ -347,7 +326,7 @@ static bool offer_planes(const packer *p, td_blob *blob) {
 }
 
 static bool pack_anew(packer *p, td_fingerprint key, const td_blob **panels) {
-  p->packed->format.group_terms = find_group_terms(p);
+  p->packed->format.group_terms = td_find_group_terms(p->planner->graph, &p->found);
   if (!p->packed->format.group_terms)
     return true;
   for (td_weights_plane which = 0; which < TD_PLANE_COUNT; which++)

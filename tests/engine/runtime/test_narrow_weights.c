@@ -227,6 +227,60 @@ static td_node *build_tied_embeddings(td_graph *graph, uint64_t *seed) {
   return multiply(graph, rows, table, false);
 }
 
+/* Powers of two, for each place along one axis of x. */
+static td_node *factors_along(td_graph *graph, const td_node *x, int64_t axis) {
+  td_type line = {TD_I32, 1, {x->type.dims[axis]}};
+  td_node *odd = td_build_with_number(graph, TD_OP_AND, td_build_iota(graph, &line, 0), 1);
+  td_node *factors =
+      td_build_convert(graph, td_build_with_number(graph, TD_OP_ADD, odd, 1), TD_F32);
+  return td_build_broadcast(graph, factors, &x->type, &axis);
+}
+
+/* With a further scale or divisor, for each column or for each term. */
+static td_node *rescaled_matrix(td_graph *graph, uint64_t *seed) {
+  td_node *x = some_matrix(graph, seed);
+  td_scalar_op op = random_between(seed, 0, 1) ? TD_OP_MULTIPLY : TD_OP_DIVIDE;
+  drawn.parameters++;
+  return td_build_binary(graph, op, x, factors_along(graph, x, random_between(seed, 0, 1)));
+}
+
+static td_node *build_rescaled_product(td_graph *graph, uint64_t *seed) {
+  td_node *weights = rescaled_matrix(graph, seed);
+  td_node *x =
+      td_build_parameter(graph, F32_TYPE(RANDOM_CHOICE(seed, 1, 13), weights->type.dims[1]));
+  return multiply(graph, x, weights, random_between(seed, 0, 1));
+}
+
+static td_node *build_rescaled_lookup(td_graph *graph, uint64_t *seed) {
+  return look_up(graph, rescaled_matrix(graph, seed), 9);
+}
+
+/* Both parts count as 8 bits, with all three parameters for the shortest groups. */
+static td_node *build_joined_product(td_graph *graph, uint64_t *seed) {
+  td_node *parts[] = {random_matrix(graph, 80, 96, seed), random_matrix(graph, 48, 96, seed)};
+  td_node *weights = td_build_concatenate(graph, parts, 2, 0);
+  drawn.codes = 128 * 96;
+  drawn.bits = 8;
+  drawn.groups = drawn.codes / 16;
+  drawn.parameters = 3;
+  return multiply(graph, td_build_parameter(graph, F32_TYPE(2, 96)), weights, false);
+}
+
+/* A scale for each block of 16 columns by 32 terms, which is repeated before it is converted. */
+static td_node *build_product_by_blocks(td_graph *graph, uint64_t *seed) {
+  memset(&drawn, 0, sizeof drawn);
+  drawn.codes = 80 * 96;
+  drawn.groups = 80 * 3;
+  drawn.parameters = 1;
+  td_type matrix = {.rank = 2, .dims = {80, 96}}, blocks = {.rank = 4, .dims = {5, 16, 3, 32}};
+  td_node *codes = td_build_convert(graph, plain_codes(graph, matrix, seed), TD_F32);
+  td_node *scales = random_constant(graph, (td_type){TD_F16, 4, {5, 1, 3, 1}}, 1, 11, 0.25, seed);
+  scales = td_build_reshape(graph, td_build_broadcast(graph, scales, &blocks, NULL), &matrix);
+  td_node *weights =
+      td_build_binary(graph, TD_OP_MULTIPLY, codes, td_build_convert(graph, scales, TD_F32));
+  return multiply(graph, td_build_parameter(graph, F32_TYPE(1, 96)), weights, false);
+}
+
 /* f32 that is exactly bf16, or exactly f16 with subnormals, or neither. */
 static td_node *build_float_product(td_graph *graph, uint64_t *seed) {
   int64_t kind = (int64_t)(*seed % 3), largest[] = {100, 500, 3000};
@@ -255,11 +309,21 @@ static void products_stay_narrow(void **state) {
   }
 }
 
+static void further_arithmetic_keeps_them_narrow(void **state) {
+  (void)state;
+  graph_builder *builders[] = {build_rescaled_product, build_joined_product,
+                               build_product_by_blocks};
+  for (uint64_t seed = 0; seed < seed_count(45); seed++) {
+    graph_builder *build = builders[seed % TD_COUNT_OF(builders)];
+    assert_narrow(check_against_reference(build, seed, 0).weight_bytes);
+  }
+}
+
 static void tables_are_looked_up(void **state) {
   (void)state;
   graph_builder *builders[] = {build_lookup, build_tied_embeddings, build_slice_of_one_row,
-                               build_gathered_nibbles};
-  for (uint64_t seed = 0; seed < seed_count(80); seed++) {
+                               build_gathered_nibbles, build_rescaled_lookup};
+  for (uint64_t seed = 0; seed < seed_count(100); seed++) {
     graph_builder *build = builders[seed % TD_COUNT_OF(builders)];
     assert_non_null(strstr(check_against_reference(build, seed, 0).kernels, "lookup"));
   }
@@ -339,9 +403,11 @@ static void originals_go_and_come_back(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      cmocka_unit_test(products_stay_narrow), cmocka_unit_test(tables_are_looked_up),
-      cmocka_unit_test(floats_take_16_bits_if_those_are_exact),
-      cmocka_unit_test(streaming_changes_no_bit), cmocka_unit_test(originals_go_and_come_back)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(products_stay_narrow),
+                                     cmocka_unit_test(tables_are_looked_up),
+                                     cmocka_unit_test(further_arithmetic_keeps_them_narrow),
+                                     cmocka_unit_test(floats_take_16_bits_if_those_are_exact),
+                                     cmocka_unit_test(streaming_changes_no_bit),
+                                     cmocka_unit_test(originals_go_and_come_back)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,185 @@
+#include "engine/passes/keep_narrow.h"
+
+#include "engine/graph/quantised.h"
+#include "engine/passes/indexing_rules.h"
+
+enum { MOST_OPS = 4, MOST_PARTS = 8 };
+
+static const td_node *source_of(const td_node *x) {
+  while (x->kind == TD_NODE_VIEW)
+    x = x->operands[0];
+  return x;
+}
+
+/* An operand of x's elementwise source, in the shape of x. */
+static td_node *operand_of(td_graph *graph, const td_node *x, size_t index) {
+  if (x->kind != TD_NODE_VIEW)
+    return x->operands[index];
+  return td_build_view(graph, operand_of(graph, x->operands[0], index), &x->type, x->view);
+}
+
+static td_node *transpose_matrices(td_graph *graph, td_node *x) {
+  int last = x->type.rank - 1;
+  int64_t order[TD_MAX_RANK];
+  for (int axis = 0; axis < last - 1; axis++)
+    order[axis] = axis;
+  order[last - 1] = last;
+  order[last] = last - 1;
+  return td_build_transpose(graph, x, order);
+}
+
+static bool repeats_along(td_node *x, int axis) {
+  return td_as_view(x).view.strides[axis] == 0;
+}
+
+/* Whether weights of [batch..., terms, columns] can be packed as they are. */
+static bool fits_format(td_graph *graph, const td_node *weights) {
+  td_quantised found;
+  return weights && td_find_quantised(weights, &found) && td_find_group_terms(graph, &found) > 0;
+}
+
+/* ---- Products -------------------------------------------------------------------------------- */
+
+/* x times the weights, by products whose weights all fit the format; or NULL. */
+static td_node *multiply(td_graph *graph, td_node *x, td_node *weights, int ops);
+
+/* Whether applying op with these factors can change places with a product. */
+static bool can_move(td_graph *graph, td_scalar_op op, td_node *factors) {
+  td_tensor value;
+  if (!td_evaluate_if_cheap(graph, source_of(factors), &value))
+    return false;
+  const float *values = value.data;
+  size_t count = td_type_elements(&value.type);
+  bool can = td_are_modest_factors(values, count);
+  for (size_t i = 0; op == TD_OP_DIVIDE && i < count; i++)
+    can &= values[i] != 0;
+  td_tensor_free(&value);
+  return can;
+}
+
+/* The factors of [batch..., 1, n] lie along the last axis of x. */
+static td_node *apply_to_rows(td_graph *graph, td_scalar_op op, td_node *x, td_node *factors) {
+  if (!x || !factors)
+    return NULL;
+  td_node *row = td_build_slice_axis(graph, factors, x->type.rank - 2, 0, 1);
+  return td_build_binary(graph, op, x, td_build_broadcast(graph, row, &x->type, NULL));
+}
+
+/* A factor for each column goes to the sums, and one for each term to the inputs. */
+static td_node *move_factors(td_graph *graph, td_node *x, td_node *weights, size_t side, int ops) {
+  td_scalar_op op = source_of(weights)->op;
+  td_node *inner = operand_of(graph, weights, side);
+  td_node *factors = operand_of(graph, weights, 1 - side);
+  if (!inner || !factors)
+    return NULL;
+  int last = weights->type.rank - 1;
+  bool is_by_column = repeats_along(factors, last - 1);
+  if (!(is_by_column || repeats_along(factors, last)) || !can_move(graph, op, factors))
+    return NULL;
+  if (is_by_column)
+    return apply_to_rows(graph, op, multiply(graph, x, inner, ops), factors);
+  td_node *scaled = apply_to_rows(graph, op, x, transpose_matrices(graph, factors));
+  return multiply(graph, scaled, inner, ops);
+}
+
+/* Matrices side by side, such as those of queries, keys and values, get a product each. */
+static td_node *multiply_parts(td_graph *graph, td_node *x, td_node *weights, int ops) {
+  bool is_transposed = weights->kind == TD_NODE_VIEW;
+  const td_node *whole = is_transposed ? transpose_matrices(graph, weights) : weights;
+  if (whole && td_converted_from(whole) != TD_F32 && td_is_op(whole, TD_OP_CONVERT))
+    whole = whole->operands[0];
+  int last = weights->type.rank - 1;
+  if (!whole || whole->kind != TD_NODE_CONCATENATE || *whole->axis != last - is_transposed ||
+      whole->operand_count > MOST_PARTS)
+    return NULL;
+  td_node *sums[MOST_PARTS];
+  for (size_t i = 0; i < whole->operand_count; i++) {
+    td_node *part = td_build_convert(graph, whole->operands[i], TD_F32);
+    if (part && is_transposed)
+      part = transpose_matrices(graph, part);
+    sums[i] = multiply(graph, x, part, ops);
+    if (!sums[i])
+      return NULL;
+  }
+  return td_build_concatenate(graph, sums, whole->operand_count, last);
+}
+
+static td_node *multiply(td_graph *graph, td_node *x, td_node *weights, int ops) {
+  if (!x || !weights)
+    return NULL;
+  if (fits_format(graph, weights))
+    return td_build_contract(graph, x, weights);
+  if (ops == 0)
+    return NULL;
+  const td_node *source = source_of(weights);
+  if (!td_is_op(source, TD_OP_MULTIPLY) && !td_is_op(source, TD_OP_DIVIDE))
+    return multiply_parts(graph, x, weights, ops - 1);
+  td_node *sums = move_factors(graph, x, weights, 0, ops - 1);
+  return sums || source->op == TD_OP_DIVIDE ? sums : move_factors(graph, x, weights, 1, ops - 1);
+}
+
+td_node *td_keep_weights_narrow(td_rewriter *rewriter, td_node *node) {
+  td_node *weights = node->operands[1];
+  if (rewriter->on_reference || weights->type.dtype != TD_F32 || td_is_constant(node) ||
+      !td_is_constant(weights) || !td_may_hold_codes(weights) ||
+      fits_format(rewriter->graph, weights))
+    return NULL;
+  return multiply(rewriter->graph, node->operands[0], weights, MOST_OPS);
+}
+
+/* ---- Lookups --------------------------------------------------------------------------------- */
+
+static bool is_arithmetic(const td_node *x) {
+  return td_is_op(x, TD_OP_CONVERT) || td_is_op(x, TD_OP_ADD) || td_is_op(x, TD_OP_SUBTRACT) ||
+         td_is_op(x, TD_OP_MULTIPLY) || td_is_op(x, TD_OP_DIVIDE);
+}
+
+/* The rows of a matrix that a gather names, if each is one value repeated, or all are the same. */
+static td_node *gather_parameter(td_graph *graph, const td_node *gather, td_node *matrix) {
+  if (repeats_along(matrix, 0)) {
+    td_type row = {.rank = 1, .dims = {matrix->type.dims[1]}};
+    td_node *first = td_build_view(graph, matrix, &row, &(td_view){0, {1}});
+    return td_build_broadcast(graph, first, &gather->type, NULL);
+  }
+  if (!repeats_along(matrix, 1))
+    return NULL;
+  td_indexing indexing = *gather->indexing;
+  indexing.slice_sizes[1] = 1;
+  td_node *column = td_build_slice_axis(graph, matrix, 1, 0, 1);
+  return td_build_broadcast(graph, td_build_gather(graph, column, gather->operands[1], &indexing),
+                            &gather->type, NULL);
+}
+
+/* The same for a table, by a lookup and up to so many ops on its result; or NULL. */
+static td_node *gather_table(td_rewriter *rewriter, const td_node *gather, td_node *table,
+                             int ops) {
+  td_graph *graph = rewriter->graph;
+  if (!table)
+    return NULL;
+  if (fits_format(graph, transpose_matrices(graph, table))) {
+    td_node *rows = td_build_gather(graph, table, gather->operands[1], gather->indexing);
+    return rows ? td_keep_lookup(rewriter, rows) : NULL;
+  }
+  const td_node *source = source_of(table);
+  if (ops == 0 || !is_arithmetic(source))
+    return NULL;
+  for (size_t side = 0; side < source->operand_count; side++) {
+    td_node *rows[3] = {0};
+    rows[side] = gather_table(rewriter, gather, operand_of(graph, table, side), ops - 1);
+    td_node *other = source->operand_count == 2 ? operand_of(graph, table, 1 - side) : NULL;
+    if (rows[side] && other)
+      rows[1 - side] = gather_parameter(graph, gather, other);
+    if (rows[0] && rows[source->operand_count - 1])
+      return td_build_elementwise(graph, source->op, rows, source->type.dtype);
+  }
+  return NULL;
+}
+
+td_node *td_keep_table_narrow(td_rewriter *rewriter, td_node *node) {
+  td_node *table = node->operands[0];
+  if (rewriter->on_reference || td_is_constant(node) || !td_is_constant(table) ||
+      !td_may_hold_codes(table) || table->type.rank != 2 || table->type.dims[1] == 1 ||
+      !td_gathers_rows(node))
+    return NULL;
+  return gather_table(rewriter, node, table, MOST_OPS);
+}
