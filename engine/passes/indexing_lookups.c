@@ -1,31 +1,25 @@
-/* Gathers and slices of quantised tables. They all become the one form that the lookup step takes:
- * a gather of whole rows in f32, which no other rule changes. */
+/* Other spellings of a lookup in a quantised table, and of repeating its parameters. */
 #include "engine/graph/quantised.h"
 #include "engine/graph/reference/nodes.h"
 #include "engine/passes/indexing_rules.h"
+#include "engine/passes/keep_narrow.h"
 
-static td_node *gather_in_f32(td_graph *graph, td_node *table, td_node *indices,
-                              const td_indexing *indexing, td_dtype dtype) {
-  td_node *wide = td_build_convert(graph, table, TD_F32);
-  return td_build_convert(graph, td_build_gather(graph, wide, indices, indexing), dtype);
-}
-
-td_node *td_keep_lookup(td_rewriter *rewriter, td_node *node) {
-  if (!td_is_lookup(node))
-    return NULL;
-  return gather_in_f32(rewriter->graph, node->operands[0], node->operands[1], node->indexing,
-                       node->type.dtype);
+/* NULL unless that gather is a lookup. */
+static td_node *look_up(td_rewriter *rewriter, td_node *table, td_node *indices,
+                        const td_indexing *indexing) {
+  td_node *gather = td_build_gather(rewriter->graph, table, indices, indexing);
+  return gather && gather->kind == TD_NODE_GATHER ? td_keep_table_narrow(rewriter, gather) : NULL;
 }
 
 td_node *td_look_up_one_row(td_rewriter *rewriter, td_node *node) {
   td_node *table = node->operands[0];
   if (td_is_constant(node) || node->type.rank != 2 || node->type.dims[0] != 1 ||
-      node->type.dims[1] != table->type.dims[1] || !td_find_quantised(table, &(td_quantised){0}))
+      node->type.dims[1] != table->type.dims[1] || !td_may_hold_codes(table))
     return NULL;
   td_indexing one_row = {.window_axes = {2, {0, 1}},
                          .index_to_operand = {1, {0}},
                          .slice_sizes = {1, table->type.dims[1]}};
-  return gather_in_f32(rewriter->graph, table, node->operands[1], &one_row, node->type.dtype);
+  return look_up(rewriter, table, node->operands[1], &one_row);
 }
 
 /* A program may gather codes, and dequantise those itself. Each would lie in a byte of its own. */
@@ -34,13 +28,12 @@ td_node *td_look_up_nibbles_as_floats(td_rewriter *rewriter, td_node *node) {
   if (node->op != TD_OP_CONVERT || gather->kind != TD_NODE_GATHER || td_is_constant(node) ||
       (gather->type.dtype != TD_I4 && gather->type.dtype != TD_U4))
     return NULL;
-  td_graph *graph = rewriter->graph;
-  td_node *rows =
-      gather_in_f32(graph, gather->operands[0], gather->operands[1], gather->indexing, TD_F32);
-  bool is_exact = td_dtype_is(node->type.dtype, TD_FLOAT) ||
-                  td_range_fits(td_range_of_integers(gather), node->type.dtype);
-  return rows && is_exact && td_is_lookup(rows) ? td_build_convert(graph, rows, node->type.dtype)
-                                                : NULL;
+  if (!td_dtype_is(node->type.dtype, TD_FLOAT) &&
+      !td_range_fits(td_range_of_integers(gather), node->type.dtype))
+    return NULL;
+  td_node *table = td_build_convert(rewriter->graph, gather->operands[0], TD_F32);
+  td_node *rows = look_up(rewriter, table, gather->operands[1], gather->indexing);
+  return rows ? td_build_convert(rewriter->graph, rows, node->type.dtype) : NULL;
 }
 
 /* How often each row comes, if the indices take all of a table's rows in turn; else 0. */

@@ -5,7 +5,6 @@
 
 const td_rule td_indexing_rules[] = {
     {TD_NODE_GATHER, td_keep_table_narrow},
-    {TD_NODE_GATHER, td_keep_lookup},
     {TD_NODE_DYNAMIC_SLICE, td_look_up_one_row},
     {TD_NODE_ELEMENTWISE, td_look_up_nibbles_as_floats},
     {TD_NODE_GATHER, td_gather_one_window},

@@ -20,7 +20,6 @@ td_node *td_fuse_gather_into_product(td_rewriter *rewriter, td_node *node);
 td_node *td_fuse_scatter(td_rewriter *rewriter, td_node *node);
 
 /* indexing_lookups.c: quantised tables, and their parameters. */
-td_node *td_keep_lookup(td_rewriter *rewriter, td_node *node);
 td_node *td_look_up_one_row(td_rewriter *rewriter, td_node *node);
 td_node *td_look_up_nibbles_as_floats(td_rewriter *rewriter, td_node *node);
 td_node *td_gather_as_repeats(td_rewriter *rewriter, td_node *node);

@@ -121,8 +121,7 @@ static td_node *multiply(td_graph *graph, td_node *x, td_node *weights, int ops)
 td_node *td_keep_weights_narrow(td_rewriter *rewriter, td_node *node) {
   td_node *weights = node->operands[1];
   if (rewriter->on_reference || weights->type.dtype != TD_F32 || td_is_constant(node) ||
-      !td_is_constant(weights) || !td_may_hold_codes(weights) ||
-      fits_format(rewriter->graph, weights))
+      !td_may_hold_codes(weights) || fits_format(rewriter->graph, weights))
     return NULL;
   return multiply(rewriter->graph, node->operands[0], weights, MOST_OPS);
 }
@@ -134,52 +133,98 @@ static bool is_arithmetic(const td_node *x) {
          td_is_op(x, TD_OP_MULTIPLY) || td_is_op(x, TD_OP_DIVIDE);
 }
 
-/* The rows of a matrix that a gather names, if each is one value repeated, or all are the same. */
-static td_node *gather_parameter(td_graph *graph, const td_node *gather, td_node *matrix) {
-  if (repeats_along(matrix, 0)) {
-    td_type row = {.rank = 1, .dims = {matrix->type.dims[1]}};
-    td_node *first = td_build_view(graph, matrix, &row, &(td_view){0, {1}});
-    return td_build_broadcast(graph, first, &gather->type, NULL);
-  }
-  if (!repeats_along(matrix, 1))
+/* The rows of a matrix at a list of indices. */
+static td_node *gather_rows(td_graph *graph, td_node *matrix, td_node *indices) {
+  if (!matrix)
     return NULL;
-  td_indexing indexing = *gather->indexing;
-  indexing.slice_sizes[1] = 1;
-  td_node *column = td_build_slice_axis(graph, matrix, 1, 0, 1);
-  return td_build_broadcast(graph, td_build_gather(graph, column, gather->operands[1], &indexing),
-                            &gather->type, NULL);
+  td_indexing rows = {.window_axes = {1, {1}},
+                      .collapsed_axes = {1, {0}},
+                      .index_to_operand = {1, {0}},
+                      .index_vector_axis = 1,
+                      .slice_sizes = {1, matrix->type.dims[1]}};
+  return td_build_gather(graph, matrix, indices, &rows);
 }
 
-/* The same for a table, by a lookup and up to so many ops on its result; or NULL. */
-static td_node *gather_table(td_rewriter *rewriter, const td_node *gather, td_node *table,
-                             int ops) {
-  td_graph *graph = rewriter->graph;
+/* The same if all rows are alike, or each is one value repeated; else NULL. */
+static td_node *gather_parameter(td_graph *graph, td_node *matrix, td_node *indices) {
+  td_type shape = {.rank = 2, .dims = {indices->type.dims[0], matrix->type.dims[1]}};
+  if (repeats_along(matrix, 0))
+    return td_build_broadcast(graph, td_build_slice_axis(graph, matrix, 0, 0, 1), &shape, NULL);
+  if (!repeats_along(matrix, 1))
+    return NULL;
+  td_node *column = td_build_slice_axis(graph, matrix, 1, 0, 1);
+  return td_build_broadcast(graph, gather_rows(graph, column, indices), &shape, NULL);
+}
+
+/* The same by a lookup, and up to so many ops on its result; else NULL. */
+static td_node *look_up(td_graph *graph, td_node *table, td_node *indices, int ops) {
   if (!table)
     return NULL;
   if (fits_format(graph, transpose_matrices(graph, table))) {
-    td_node *rows = td_build_gather(graph, table, gather->operands[1], gather->indexing);
-    return rows ? td_keep_lookup(rewriter, rows) : NULL;
+    td_node *rows = gather_rows(graph, td_build_convert(graph, table, TD_F32), indices);
+    return td_build_convert(graph, rows, table->type.dtype);
   }
   const td_node *source = source_of(table);
   if (ops == 0 || !is_arithmetic(source))
     return NULL;
   for (size_t side = 0; side < source->operand_count; side++) {
     td_node *rows[3] = {0};
-    rows[side] = gather_table(rewriter, gather, operand_of(graph, table, side), ops - 1);
+    rows[side] = look_up(graph, operand_of(graph, table, side), indices, ops - 1);
     td_node *other = source->operand_count == 2 ? operand_of(graph, table, 1 - side) : NULL;
     if (rows[side] && other)
-      rows[1 - side] = gather_parameter(graph, gather, other);
+      rows[1 - side] = gather_parameter(graph, other, indices);
     if (rows[0] && rows[source->operand_count - 1])
       return td_build_elementwise(graph, source->op, rows, source->type.dtype);
   }
   return NULL;
 }
 
+/* Whether each index takes all that lies at one place along one axis of the table. */
+static bool takes_whole_slices(const td_node *gather) {
+  const td_indexing *indexing = gather->indexing;
+  const td_type *table = &gather->operands[0]->type;
+  bool takes = indexing->index_to_operand.count == 1 && !indexing->operand_batch_axes.count;
+  for (int axis = 0; takes && axis < table->rank; axis++) {
+    bool is_indexed = axis == indexing->index_to_operand.at[0];
+    takes = indexing->slice_sizes[axis] == (is_indexed ? 1 : table->dims[axis]);
+  }
+  return takes;
+}
+
+/* The table with a row for each such slice. */
+static td_node *as_rows(td_graph *graph, td_node *table, int64_t indexed) {
+  int64_t order[TD_MAX_RANK] = {indexed};
+  for (int place = 1; place < table->type.rank; place++)
+    order[place] = place <= indexed ? place - 1 : place;
+  int64_t rows = table->type.dims[indexed];
+  td_type matrix = {.rank = 2, .dims = {rows, (int64_t)td_type_elements(&table->type) / rows}};
+  return td_build_reshape(graph, td_build_transpose(graph, table, order), &matrix);
+}
+
+/* A gather's result may mix the axes of its indices with those of its slices. */
+static td_node *in_shape_of(td_graph *graph, td_node *rows, const td_node *gather) {
+  td_view view = {0};
+  int64_t within_row = 1, across_rows = rows->type.dims[1];
+  for (int axis = gather->type.rank - 1; axis >= 0; axis--) {
+    bool is_window = td_has_axis(&gather->indexing->window_axes, axis);
+    int64_t *stride = is_window ? &within_row : &across_rows;
+    view.strides[axis] = *stride;
+    *stride *= gather->type.dims[axis];
+  }
+  return td_build_view(graph, rows, &gather->type, &view);
+}
+
 td_node *td_keep_table_narrow(td_rewriter *rewriter, td_node *node) {
-  td_node *table = node->operands[0];
-  if (rewriter->on_reference || td_is_constant(node) || !td_is_constant(table) ||
-      !td_may_hold_codes(table) || table->type.rank != 2 || table->type.dims[1] == 1 ||
-      !td_gathers_rows(node))
+  td_graph *graph = rewriter->graph;
+  td_node *table = node->operands[0], *indices = node->operands[1];
+  if (rewriter->on_reference || td_is_constant(node) || !td_may_hold_codes(table) ||
+      !td_type_elements(&node->type) || !takes_whole_slices(node))
     return NULL;
-  return gather_table(rewriter, node, table, MOST_OPS);
+  td_type list = {.rank = 1, .dims = {(int64_t)td_type_elements(&indices->type)}};
+  indices = td_build_reshape(graph, indices, &list);
+  table = as_rows(graph, table, node->indexing->index_to_operand.at[0]);
+  if (!table || !indices || table->type.dims[1] == 1)
+    return NULL;
+  td_node *rows = look_up(graph, table, indices, MOST_OPS);
+  return rows ? in_shape_of(graph, rows, node) : NULL;
 }

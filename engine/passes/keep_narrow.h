@@ -9,7 +9,8 @@
 /* For the absorb pass, on contractions. */
 td_node *td_keep_weights_narrow(td_rewriter *rewriter, td_node *node);
 
-/* For the indexing pass, on gathers. It changes no bit. */
+/* For the indexing pass, on gathers. It gives the one form that the lookup step takes, a gather of
+ * whole rows in f32, with any further work after it. It changes no bit. */
 td_node *td_keep_table_narrow(td_rewriter *rewriter, td_node *node);
 
 #endif

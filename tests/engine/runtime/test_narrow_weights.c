@@ -207,6 +207,21 @@ static td_node *build_lookup(td_graph *graph, uint64_t *seed) {
   return look_up(graph, table, RANDOM_CHOICE(seed, 1, 40));
 }
 
+/* From a table of [terms, 1, rows], with the window's axes on both sides of the indices' own.
+ * torch-mlir has such an axis of size 1 for a batch of one. */
+static td_node *build_lookup_along_last_axis(td_graph *graph, uint64_t *seed) {
+  td_node *matrix = td_build_transpose(graph, some_matrix(graph, seed), (int64_t[]){1, 0});
+  int64_t terms = matrix->type.dims[0];
+  td_node *table = td_build_reshape(graph, matrix, F32_TYPE(terms, 1, matrix->type.dims[1]));
+  td_node *indices = td_build_parameter(graph, &(td_type){TD_I32, 2, {2, 3}});
+  return td_build_gather(graph, table, td_build_with_number(graph, TD_OP_MULTIPLY, indices, 7),
+                         &(td_indexing){.window_axes = {2, {1, 3}},
+                                        .collapsed_axes = {1, {2}},
+                                        .index_to_operand = {1, {2}},
+                                        .index_vector_axis = 2,
+                                        .slice_sizes = {terms, 1, 1}});
+}
+
 static td_node *build_slice_of_one_row(td_graph *graph, uint64_t *seed) {
   td_node *table = some_matrix(graph, seed);
   td_node *start = td_build_parameter(graph, &(td_type){.dtype = TD_I32});
@@ -321,9 +336,10 @@ static void further_arithmetic_keeps_them_narrow(void **state) {
 
 static void tables_are_looked_up(void **state) {
   (void)state;
-  graph_builder *builders[] = {build_lookup, build_tied_embeddings, build_slice_of_one_row,
-                               build_gathered_nibbles, build_rescaled_lookup};
-  for (uint64_t seed = 0; seed < seed_count(100); seed++) {
+  graph_builder *builders[] = {build_lookup,           build_tied_embeddings,
+                               build_slice_of_one_row, build_gathered_nibbles,
+                               build_rescaled_lookup,  build_lookup_along_last_axis};
+  for (uint64_t seed = 0; seed < seed_count(108); seed++) {
     graph_builder *build = builders[seed % TD_COUNT_OF(builders)];
     assert_non_null(strstr(check_against_reference(build, seed, 0).kernels, "lookup"));
   }
