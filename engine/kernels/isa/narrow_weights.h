@@ -113,11 +113,22 @@ TD_INLINE void td_load_header(const td_narrow_block *block, const char *group,
   td_find_offsets(block->format, header, TD_PANEL_VECTORS);
 }
 
-/* Parameters are finite, so there is no NaN to keep. */
-TD_INLINE void td_round_stage(const td_code_parameter *stage, td_vec *weights, size_t vectors) {
+/* A lookup keeps them, and a product takes them as zero. */
+typedef enum { TD_KEEP_SUBNORMALS, TD_IGNORE_SUBNORMALS } td_subnormal_weights;
+
+/* Parameters are bounded, so there is no NaN to keep, and nothing overflows. Veltkamp's splitting
+ * rounds ties to even in half the instructions, but leaves subnormals too many digits. */
+TD_INLINE td_vec td_round_like_bf16(td_vec x, td_subnormal_weights subnormals) {
+  if (subnormals == TD_KEEP_SUBNORMALS)
+    return (td_vec)(td_round_off((td_bits)x, 16) << 16);
+  td_vec large = x * (0x1p16F + 1);
+  return large - (large - x);
+}
+
+TD_INLINE void td_round_stage(const td_code_parameter *stage, td_vec *weights, size_t vectors,
+                              td_subnormal_weights subnormals) {
   if (stage->rounds_to == TD_BF16) {
-    TD_FOR_EACH_VECTOR(vectors)
-    weights[vector] = (td_vec)(td_round_off((td_bits)weights[vector], 16) << 16);
+    TD_FOR_EACH_VECTOR(vectors) weights[vector] = td_round_like_bf16(weights[vector], subnormals);
   } else if (stage->rounds_to == TD_F16) {
     TD_FOR_EACH_VECTOR(vectors) weights[vector] = td_round_like_f16(weights[vector]);
   }
@@ -125,18 +136,19 @@ TD_INLINE void td_round_stage(const td_code_parameter *stage, td_vec *weights, s
 
 /* The very weights that the program computes, from codes in the low bits of each lane. */
 TD_INLINE void td_dequantise_codes(const td_code_format *format, const td_group_header *header,
-                                   const td_bits *codes, td_vec *weights, size_t vectors) {
+                                   const td_bits *codes, td_vec *weights, size_t vectors,
+                                   td_subnormal_weights subnormals) {
   TD_FOR_EACH_VECTOR(vectors)
   weights[vector] = td_biased_field(codes[vector], 0, format->bits) - header->offsets[vector];
   if (!format->has_whole_zeros) {
     TD_FOR_EACH_VECTOR(vectors) weights[vector] -= header->parameters[TD_ZERO_POINT][vector];
-    td_round_stage(&format->parameters[TD_ZERO_POINT], weights, vectors);
+    td_round_stage(&format->parameters[TD_ZERO_POINT], weights, vectors, subnormals);
   }
   TD_FOR_EACH_VECTOR(vectors) weights[vector] *= header->parameters[TD_SCALE][vector];
-  td_round_stage(&format->parameters[TD_SCALE], weights, vectors);
+  td_round_stage(&format->parameters[TD_SCALE], weights, vectors, subnormals);
   if (format->parameters[TD_MINIMUM].is_present) {
     TD_FOR_EACH_VECTOR(vectors) weights[vector] += header->parameters[TD_MINIMUM][vector];
-    td_round_stage(&format->parameters[TD_MINIMUM], weights, vectors);
+    td_round_stage(&format->parameters[TD_MINIMUM], weights, vectors, subnormals);
   }
 }
 
@@ -149,7 +161,7 @@ TD_INLINE void td_dequantise_term(const td_narrow_block *block, const td_group_h
   td_bits codes[TD_PANEL_VECTORS];
   TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS)
   codes[vector] = (td_bits)td_load(words + vector * TD_VECTOR_BYTES) >> ((td_bits){0} + shift);
-  td_dequantise_codes(format, header, codes, weights, TD_PANEL_VECTORS);
+  td_dequantise_codes(format, header, codes, weights, TD_PANEL_VECTORS, TD_IGNORE_SUBNORMALS);
 }
 
 #endif

@@ -18,6 +18,21 @@ TD_INLINE void fetch_header(prefetcher *ahead, const td_code_format *format, td_
     fetch_ahead(ahead, 2 * PANEL_WIDTH);
 }
 
+/* Adds the first terms of a row of words. */
+TD_INLINE void add_words(const stream *s, size_t rows, const td_code_format *format,
+                         const td_group_header *header, const char *words, size_t first,
+                         size_t terms, td_panel_row *sums) {
+  td_bits codes[TD_PANEL_VECTORS];
+  TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS)
+  codes[vector] = (td_bits)td_load(words + vector * TD_VECTOR_BYTES);
+  for (size_t term = first; term < first + terms; term++) {
+    td_panel_row weights;
+    td_dequantise_codes(format, header, codes, weights, TD_PANEL_VECTORS, TD_IGNORE_SUBNORMALS);
+    add_term(s, rows, term, weights, sums);
+    TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS) codes[vector] >>= (td_bits){0} + (uint32_t)format->bits;
+  }
+}
+
 TD_INLINE void add_dequantised(stream *s, size_t rows, const td_narrow_block *block, size_t first) {
   const td_code_format *format = block->format;
   size_t most = td_code_subtotal(format);
@@ -31,12 +46,11 @@ TD_INLINE void add_dequantised(stream *s, size_t rows, const td_narrow_block *bl
     prefetcher ahead = s->fetch.ahead;
     fetch_header(&ahead, format, next);
     clear_subtotals(sums, 1, rows);
-    for (size_t i = 0; i < td_min(most, block->terms - first); i++) {
-      td_panel_row weights;
-      if (i * format->bits % TD_WORD_BITS == 0)
-        fetch_ahead(&ahead, WORD_ROW_SIZE);
-      td_dequantise_term(block, &header, next.group, next.term + i, weights);
-      add_term(s, rows, first + i, weights, sums[0]);
+    const char *words = next.group + td_word_offset(format, next.term) * block->width;
+    size_t end = td_min(first + most, block->terms), per_word = TD_WORD_BITS / format->bits;
+    for (size_t term = first; term < end; term += per_word, words += TD_WORD_SIZE * block->width) {
+      fetch_ahead(&ahead, WORD_ROW_SIZE);
+      add_words(s, rows, format, &header, words, term, td_min(per_word, end - term), sums[0]);
     }
     add_to_totals(s, rows, sums[0]);
     keep_prefetcher(s, ahead);
@@ -63,10 +77,11 @@ typedef struct {
   bool has_zeros; /* for each column */
 } code_reader;
 
-/* One way's part of a group. A word is shifted once for two codes, so there are two biases. */
+/* One way's part of a group. Without a table, a word is shifted once for two codes, so there are
+ * two biases to take off with the zero points. */
 typedef struct {
   const char *group, *words;
-  td_panel_row offsets[2];
+  td_panel_row zeros, offsets[2];
   td_bits loaded[TD_PANEL_VECTORS]; /* a row of words */
 } code_run;
 
@@ -76,11 +91,11 @@ TD_INLINE void start_run(code_reader reader, const td_narrow_block *block, td_co
   run->words = at.group + (block->format->header_size + at.term * reader.bits / 8) * block->width;
   if (!reader.has_zeros)
     return;
-  td_panel_row zeros;
-  td_load_parameter(block, at.group, TD_ZERO_POINT, zeros);
+  float lowest = block->format->lowest;
+  td_load_parameter(block, at.group, TD_ZERO_POINT, run->zeros);
   TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS) {
-    run->offsets[0][vector] = zeros[vector] + (td_code_bias(0) - block->format->lowest);
-    run->offsets[1][vector] = zeros[vector] + (td_code_bias(reader.bits) - block->format->lowest);
+    run->offsets[0][vector] = run->zeros[vector] + (td_code_bias(0) - lowest);
+    run->offsets[1][vector] = run->zeros[vector] + (td_code_bias(reader.bits) - lowest);
   }
 }
 
@@ -95,8 +110,10 @@ TD_INLINE td_vec read_code(code_reader reader, const code_run *run, float lowest
                            size_t index) {
   td_bits words = run->loaded[vector];
 #ifdef TD_HAS_NIBBLE_TABLE
-  if (reader.bits == 4 && !reader.has_zeros)
-    return td_look_up_nibbles((td_vec){TD_LANE_NUMBERS} + lowest, words >> index * reader.bits);
+  if (reader.bits == 4) {
+    td_vec code = td_look_up_nibbles((td_vec){TD_LANE_NUMBERS} + lowest, words >> index * 4);
+    return reader.has_zeros ? code - run->zeros[vector] : code;
+  }
 #endif
   size_t place = index % 2 * reader.bits;
   td_vec biased = td_biased_field(words >> (index * reader.bits - place), place, reader.bits);

@@ -89,7 +89,7 @@ TD_INLINE void widen_column(float *out, const td_narrow_block *block, size_t col
       size_t count = td_min(terms - term, TD_LANES);
       td_bits codes = load_column_codes(top, block->width, term, count, bits);
       td_vec weights;
-      td_dequantise_codes(format, &header, &codes, &weights, 1);
+      td_dequantise_codes(format, &header, &codes, &weights, 1, TD_KEEP_SUBNORMALS);
       td_store_n(out + term, weights, count);
     }
     out += terms;

@@ -145,12 +145,13 @@ static bool describe_zeros(packer *p, td_integer_range codes) {
          (format->has_whole_zeros && td_range_fits(differences, dtype));
 }
 
-static bool are_finite(const plane *parameter) {
+/* So far from overflow that the kernels need not look for infinities or NaN. */
+static bool are_bounded(const plane *parameter) {
   const float *values = parameter->source->data;
-  bool finite = true;
+  bool bounded = true;
   for (size_t i = 0; i < count_floats(parameter); i++)
-    finite &= fabsf(values[i]) <= 0x1p100F; /* and far enough from overflow that no NaN can arise */
-  return finite;
+    bounded &= fabsf(values[i]) <= 0x1p50F;
+  return bounded;
 }
 
 static bool describe_parameters(packer *p) {
@@ -161,7 +162,7 @@ static bool describe_parameters(packer *p) {
     *parameter = (td_code_parameter){.stored_as = TD_F32, .rounds_to = TD_F32};
     if (!each->node)
       continue;
-    if (!are_finite(each))
+    if (!are_bounded(each))
       return false;
     *parameter =
         (td_code_parameter){.is_present = true,
