@@ -254,14 +254,26 @@ size_t td_find_group_terms(td_graph *graph, const td_quantised *whole) {
 
 /* ---- Tables ---------------------------------------------------------------------------------- */
 
+/* Axes of size 1 may lie anywhere. */
+static bool has_window_last(const td_node *gather) {
+  bool has_begun = false;
+  for (int axis = 0; axis < gather->type.rank; axis++) {
+    if (gather->type.dims[axis] == 1)
+      continue;
+    bool is_window = td_has_axis(&gather->indexing->window_axes, axis);
+    if (has_begun && !is_window)
+      return false;
+    has_begun = is_window;
+  }
+  return true;
+}
+
 bool td_gathers_rows(const td_node *gather) {
   const td_indexing *indexing = gather->indexing;
   const td_type *table = &gather->operands[0]->type;
-  const td_axes *window = &indexing->window_axes;
   if (table->rank < 2 || indexing->index_to_operand.count != 1 ||
       indexing->index_to_operand.at[0] || indexing->operand_batch_axes.count ||
-      indexing->slice_sizes[0] != 1 ||
-      (window->count && window->at[0] != gather->type.rank - window->count))
+      indexing->slice_sizes[0] != 1 || !has_window_last(gather))
     return false;
   for (int axis = 1; axis < table->rank; axis++)
     if (indexing->slice_sizes[axis] != table->dims[axis])

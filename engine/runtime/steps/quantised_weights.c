@@ -273,6 +273,20 @@ static void unpack_codes(const td_code_format *format, const char *panel, size_t
   }
 }
 
+void td_unpack_column(uint8_t *out, const td_narrow_block *block, size_t column) {
+  td_code_format format = *block->format;
+  size_t per_word = TD_WORD_BITS / format.bits;
+  uint32_t mask = (1U << format.bits) - 1;
+  for (size_t first = 0; first < block->terms; first += per_word) {
+    const char *words = block->panel + words_offset(&format, block->width, first);
+    uint32_t word;
+    memcpy(&word, words + column * sizeof word, sizeof word);
+    size_t end = td_min(first + per_word, block->terms);
+    for (size_t term = first; term < end; term++, word >>= format.bits)
+      out[term] = (uint8_t)((word & mask) + format.lowest_byte);
+  }
+}
+
 void td_unpack_plane(const td_packed_weights *packed, const char *panel, size_t width,
                      const td_writable_matrix *out) {
   const td_code_format *format = &packed->format;

@@ -15,4 +15,7 @@ TD_NODISCARD bool td_keep_quantised(td_planner *planner, td_packed_weights *pack
 void td_unpack_plane(const td_packed_weights *packed, const char *panel, size_t width,
                      const td_writable_matrix *out);
 
+/* Writes the codes of one column of a whole panel as bytes. */
+void td_unpack_column(uint8_t *out, const td_narrow_block *block, size_t column);
+
 #endif

@@ -242,6 +242,20 @@ static td_node *build_tied_embeddings(td_graph *graph, uint64_t *seed) {
   return multiply(graph, rows, table, false);
 }
 
+/* The program gathers the codes themselves, which may need only 4 bits. */
+static td_node *build_tied_codes(td_graph *graph, uint64_t *seed) {
+  memset(&drawn, 0, sizeof drawn);
+  td_type shape = {random_between(seed, 0, 1) ? TD_I8 : TD_U8, 2, {131, 67}};
+  int64_t lowest = td_dtype_lowest(shape.dtype), span = RANDOM_CHOICE(seed, 15, 255);
+  td_node *codes = random_constant(graph, shape, lowest, lowest + span, 1, seed);
+  td_node *rows = td_build_convert(graph, look_up(graph, codes, 5), TD_F32);
+  td_node *wide =
+      td_build_reshape(graph, td_build_convert(graph, codes, TD_F32), F32_TYPE(131, 1, 67));
+  td_node *weights = apply(graph, TD_OP_MULTIPLY, wide, TD_F16, 0.25, seed);
+  return multiply(graph, td_build_with_number(graph, TD_OP_REMAINDER, rows, 7),
+                  td_build_reshape(graph, weights, &shape), false);
+}
+
 /* Powers of two, for each place along one axis of x. */
 static td_node *factors_along(td_graph *graph, const td_node *x, int64_t axis) {
   td_type line = {TD_I32, 1, {x->type.dims[axis]}};
@@ -338,8 +352,9 @@ static void tables_are_looked_up(void **state) {
   (void)state;
   graph_builder *builders[] = {build_lookup,           build_tied_embeddings,
                                build_slice_of_one_row, build_gathered_nibbles,
-                               build_rescaled_lookup,  build_lookup_along_last_axis};
-  for (uint64_t seed = 0; seed < seed_count(108); seed++) {
+                               build_rescaled_lookup,  build_lookup_along_last_axis,
+                               build_tied_codes};
+  for (uint64_t seed = 0; seed < seed_count(112); seed++) {
     graph_builder *build = builders[seed % TD_COUNT_OF(builders)];
     assert_non_null(strstr(check_against_reference(build, seed, 0).kernels, "lookup"));
   }
