@@ -77,11 +77,10 @@ typedef struct {
   bool has_zeros; /* for each column */
 } code_reader;
 
-/* One way's part of a group. Without a table, a word is shifted once for two codes, so there are
- * two biases to take off with the zero points. */
+/* One way's part of a group. A word is shifted once for two codes, so there are two biases. */
 typedef struct {
   const char *group, *words;
-  td_panel_row zeros, offsets[2];
+  td_panel_row offsets[2];
   td_bits loaded[TD_PANEL_VECTORS]; /* a row of words */
 } code_run;
 
@@ -91,11 +90,11 @@ TD_INLINE void start_run(code_reader reader, const td_narrow_block *block, td_co
   run->words = at.group + (block->format->header_size + at.term * reader.bits / 8) * block->width;
   if (!reader.has_zeros)
     return;
-  float lowest = block->format->lowest;
-  td_load_parameter(block, at.group, TD_ZERO_POINT, run->zeros);
+  td_panel_row zeros;
+  td_load_parameter(block, at.group, TD_ZERO_POINT, zeros);
   TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS) {
-    run->offsets[0][vector] = run->zeros[vector] + (td_code_bias(0) - lowest);
-    run->offsets[1][vector] = run->zeros[vector] + (td_code_bias(reader.bits) - lowest);
+    run->offsets[0][vector] = zeros[vector] + (td_code_bias(0) - block->format->lowest);
+    run->offsets[1][vector] = zeros[vector] + (td_code_bias(reader.bits) - block->format->lowest);
   }
 }
 
@@ -110,10 +109,8 @@ TD_INLINE td_vec read_code(code_reader reader, const code_run *run, float lowest
                            size_t index) {
   td_bits words = run->loaded[vector];
 #ifdef TD_HAS_NIBBLE_TABLE
-  if (reader.bits == 4) {
-    td_vec code = td_look_up_nibbles((td_vec){TD_LANE_NUMBERS} + lowest, words >> index * 4);
-    return reader.has_zeros ? code - run->zeros[vector] : code;
-  }
+  if (reader.bits == 4 && !reader.has_zeros)
+    return td_look_up_nibbles((td_vec){TD_LANE_NUMBERS} + lowest, words >> index * reader.bits);
 #endif
   size_t place = index % 2 * reader.bits;
   td_vec biased = td_biased_field(words >> (index * reader.bits - place), place, reader.bits);
