@@ -18,6 +18,21 @@ TD_INLINE void fetch_header(prefetcher *ahead, const td_code_format *format, td_
     fetch_ahead(ahead, 2 * PANEL_WIDTH);
 }
 
+/* Adds the first terms of a row of words. */
+TD_INLINE void add_words(const stream *s, size_t rows, const td_code_format *format,
+                         const td_group_header *header, const char *words, size_t first,
+                         size_t terms, td_panel_row *sums) {
+  td_bits codes[TD_PANEL_VECTORS];
+  TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS)
+  codes[vector] = (td_bits)td_load(words + vector * TD_VECTOR_BYTES);
+  for (size_t term = first; term < first + terms; term++) {
+    td_panel_row weights;
+    td_dequantise_codes(format, header, codes, weights, TD_PANEL_VECTORS, TD_IGNORE_SUBNORMALS);
+    add_term(s, rows, term, weights, sums);
+    TD_FOR_EACH_VECTOR(TD_PANEL_VECTORS) codes[vector] >>= (td_bits){0} + (uint32_t)format->bits;
+  }
+}
+
 TD_INLINE void add_dequantised(stream *s, size_t rows, const td_narrow_block *block, size_t first) {
   const td_code_format *format = block->format;
   size_t most = td_code_subtotal(format);
@@ -31,12 +46,11 @@ TD_INLINE void add_dequantised(stream *s, size_t rows, const td_narrow_block *bl
     prefetcher ahead = s->fetch.ahead;
     fetch_header(&ahead, format, next);
     clear_subtotals(sums, 1, rows);
-    for (size_t i = 0; i < td_min(most, block->terms - first); i++) {
-      td_panel_row weights;
-      if (i * format->bits % TD_WORD_BITS == 0)
-        fetch_ahead(&ahead, WORD_ROW_SIZE);
-      td_dequantise_term(block, &header, next.group, next.term + i, weights);
-      add_term(s, rows, first + i, weights, sums[0]);
+    const char *words = next.group + td_word_offset(format, next.term) * block->width;
+    size_t end = td_min(first + most, block->terms), per_word = TD_WORD_BITS / format->bits;
+    for (size_t term = first; term < end; term += per_word, words += TD_WORD_SIZE * block->width) {
+      fetch_ahead(&ahead, WORD_ROW_SIZE);
+      add_words(s, rows, format, &header, words, term, td_min(per_word, end - term), sums[0]);
     }
     add_to_totals(s, rows, sums[0]);
     keep_prefetcher(s, ahead);

@@ -9,10 +9,7 @@
 #include "engine/runtime/stand_in.h"
 #include "engine/runtime/steps/exact_floats.h"
 
-enum {
-  LARGEST_GROUP = 1024, /* terms, unless it has them all */
-  NIBBLE_VALUES = 16,
-};
+enum { NIBBLE_VALUES = 16 };
 
 /* It ends the blob, where later compiles find it. */
 typedef struct {
@@ -54,24 +51,6 @@ static td_fingerprint find_planes(packer *p) {
     td_fingerprint_add(&key, (uint64_t)part->rounds_to << 1 | part->is_negated);
   }
   return key;
-}
-
-static bool all_repeat(const packer *p, size_t group_terms) {
-  for (td_code_stage stage = 0; stage < TD_STAGE_COUNT; stage++)
-    if (p->planes[stage].node && !td_repeats_in_groups(p->planes[stage].node, group_terms))
-      return false;
-  return true;
-}
-
-/* The largest that the parameters allow, or 0. */
-static size_t find_group_terms(const packer *p) {
-  size_t all = td_round_up(p->packed->terms, TD_CODE_SUBTOTAL);
-  if (all_repeat(p, all))
-    return all;
-  size_t terms = td_min(all, LARGEST_GROUP);
-  while (terms > 0 && !all_repeat(p, terms))
-    terms -= TD_GROUP_STEP;
-  return terms;
 }
 
 /* The first term of each group, in f32. */
@@ -166,12 +145,13 @@ static bool describe_zeros(packer *p, td_integer_range codes) {
          (format->has_whole_zeros && td_range_fits(differences, dtype));
 }
 
-static bool are_finite(const plane *parameter) {
+/* So far from overflow that the kernels need not look for infinities or NaN. */
+static bool are_bounded(const plane *parameter) {
   const float *values = parameter->source->data;
-  bool finite = true;
+  bool bounded = true;
   for (size_t i = 0; i < count_floats(parameter); i++)
-    finite &= fabsf(values[i]) <= 0x1p100F; /* and far enough from overflow that no NaN can arise */
-  return finite;
+    bounded &= fabsf(values[i]) <= 0x1p50F;
+  return bounded;
 }
 
 static bool describe_parameters(packer *p) {
@@ -182,7 +162,7 @@ static bool describe_parameters(packer *p) {
     *parameter = (td_code_parameter){.stored_as = TD_F32, .rounds_to = TD_F32};
     if (!each->node)
       continue;
-    if (!are_finite(each))
+    if (!are_bounded(each))
       return false;
     *parameter =
         (td_code_parameter){.is_present = true,
@@ -293,6 +273,20 @@ static void unpack_codes(const td_code_format *format, const char *panel, size_t
   }
 }
 
+void td_unpack_column(uint8_t *out, const td_narrow_block *block, size_t column) {
+  td_code_format format = *block->format;
+  size_t per_word = TD_WORD_BITS / format.bits;
+  uint32_t mask = (1U << format.bits) - 1;
+  for (size_t first = 0; first < block->terms; first += per_word) {
+    const char *words = block->panel + words_offset(&format, block->width, first);
+    uint32_t word;
+    memcpy(&word, words + column * sizeof word, sizeof word);
+    size_t end = td_min(first + per_word, block->terms);
+    for (size_t term = first; term < end; term++, word >>= format.bits)
+      out[term] = (uint8_t)((word & mask) + format.lowest_byte);
+  }
+}
+
 void td_unpack_plane(const td_packed_weights *packed, const char *panel, size_t width,
                      const td_writable_matrix *out) {
   const td_code_format *format = &packed->format;
@@ -347,7 +341,7 @@ static bool offer_planes(const packer *p, td_blob *blob) {
 }
 
 static bool pack_anew(packer *p, td_fingerprint key, const td_blob **panels) {
-  p->packed->format.group_terms = find_group_terms(p);
+  p->packed->format.group_terms = td_find_group_terms(p->planner->graph, &p->found);
   if (!p->packed->format.group_terms)
     return true;
   for (td_weights_plane which = 0; which < TD_PLANE_COUNT; which++)
