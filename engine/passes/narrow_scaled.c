@@ -53,11 +53,41 @@ static scaled_integers from_multiply(td_graph *graph, const td_node *product, in
   return (scaled_integers){0};
 }
 
+/* Weights with a scale for each channel mostly come with as many zero points, all of them 0. */
+static bool is_all_zeros(td_graph *graph, const td_node *x) {
+  while (x->kind == TD_NODE_VIEW || td_is_op(x, TD_OP_CONVERT))
+    x = x->operands[0];
+  if (x->kind != TD_NODE_CONSTANT)
+    return false;
+  td_arena holder = {0};
+  td_error err;
+  const char *bytes = td_read_constant(x, &holder, &err);
+  if (!bytes)
+    td_build_fail_with(graph, &err);
+  bool is_zero = bytes != NULL;
+  for (size_t i = 0, size = td_type_bytes(&x->type); is_zero && i < size; i++)
+    is_zero = bytes[i] == 0;
+  td_arena_free(&holder);
+  return is_zero;
+}
+
+static scaled_integers from_convert(td_graph *graph, const td_node *conversion) {
+  td_node *integers = conversion->operands[0];
+  if (td_dtype_is(integers->type.dtype, TD_INTEGER) && td_is_op(integers, TD_OP_SUBTRACT) &&
+      is_all_zeros(graph, integers->operands[1]))
+    integers = integers->operands[0];
+  if (td_magnitude_bits(integers) > SMALL_BITS)
+    return (scaled_integers){0};
+  return (scaled_integers){.integers = td_build_convert(graph, integers, TD_I32)};
+}
+
 /* A zero point that is taken off after converting. */
 static scaled_integers from_subtract(td_graph *graph, const td_node *difference, int search) {
   scaled_integers left = take_apart(graph, difference->operands[0], search);
   if (!left.integers || left.scale_count)
     return (scaled_integers){0};
+  if (is_all_zeros(graph, difference->operands[1]))
+    return left;
   double value;
   scaled_integers right = take_apart(graph, difference->operands[1], search);
   if (td_splat_value(difference->operands[1], &value) && value == trunc(value) &&
@@ -73,8 +103,8 @@ static scaled_integers take_apart(td_graph *graph, td_node *x, int search) {
   if (search == 0)
     return (scaled_integers){0};
   search--;
-  if (td_is_op(x, TD_OP_CONVERT) && td_magnitude_bits(x->operands[0]) <= SMALL_BITS)
-    return (scaled_integers){.integers = td_build_convert(graph, x->operands[0], TD_I32)};
+  if (td_is_op(x, TD_OP_CONVERT))
+    return from_convert(graph, x);
   if (td_is_op(x, TD_OP_MULTIPLY))
     return from_multiply(graph, x, search);
   if (td_is_op(x, TD_OP_SUBTRACT))

@@ -243,6 +243,38 @@ static void tiny_scales_leave_a_product_in_integers(void **state) {
                   sizeof(int16_t[32][32]));
 }
 
+/* The weights have a zero point for each channel, which is taken off in i32 or in f32. */
+static td_node *build_with_zero_points(td_graph *graph, uint64_t *seed, int32_t last_zero) {
+  td_type *type = F32_TYPE(32, 32);
+  td_dtype wide = (td_dtype)RANDOM_CHOICE(seed, TD_I32, TD_F32);
+  int32_t zeros[32] = {[31] = last_zero};
+  td_node *line = td_build_constant(graph, &(td_type){TD_I32, 1, {32}}, zeros);
+  td_node *w =
+      td_build_convert(graph, as_bytes(graph, random_weights(graph, type, seed), TD_I8), wide);
+  w = td_build_binary(graph, TD_OP_SUBTRACT, w,
+                      td_build_broadcast(graph, td_build_convert(graph, line, wide), type, NULL));
+  td_node *x = dequantised(graph, as_bytes(graph, td_build_parameter(graph, type), TD_U8), seed);
+  x = td_build_contract(graph, x, times(graph, td_build_convert(graph, w, TD_F32), 0.5));
+  return quantise(graph, x, 256, seed);
+}
+
+static td_node *build_symmetric_channels(td_graph *graph, uint64_t *seed) {
+  return build_with_zero_points(graph, seed, 0);
+}
+
+static td_node *build_asymmetric_channel(td_graph *graph, uint64_t *seed) {
+  return build_with_zero_points(graph, seed, 100);
+}
+
+static void zero_points_of_zero_leave_a_product_in_integers(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < 6; seed++) {
+    plan_summary plan = check_against_reference(build_symmetric_channels, seed, 0);
+    assert_string_equal(last_kernel(&plan), "gemm+epilogue");
+    check_against_reference(build_asymmetric_channel, seed, 0);
+  }
+}
+
 /* Some windows lie wholly in the padding, and some scales turn the order round. */
 static td_node *build_quantised_pool(td_graph *graph, uint64_t *seed) {
   td_node *x = td_build_parameter(graph, F32_TYPE(2, 7, 6, 5));
@@ -377,6 +409,7 @@ int main(void) {
       cmocka_unit_test(kernel_goes_from_sums_to_bytes),
       cmocka_unit_test(requantising_keeps_ties_and_nans),
       cmocka_unit_test(tiny_scales_leave_a_product_in_integers),
+      cmocka_unit_test(zero_points_of_zero_leave_a_product_in_integers),
       cmocka_unit_test(max_pool_of_dequantised_bytes_is_exact),
       cmocka_unit_test(results_are_rounded_to_bf16_as_the_reference_does),
       cmocka_unit_test(sums_that_integers_would_get_wrong_stay_floats),
