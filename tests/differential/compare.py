@@ -48,8 +48,9 @@ class Report:
 class Runner:
     """The C program that runs each engine. See runner.c for what the two say to each other."""
 
-    def __init__(self) -> None:
-        self.process = subprocess.Popen([RUNNER], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    def __init__(self, precision: str = "f32") -> None:
+        command = [str(RUNNER), precision]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def close(self) -> int:
         self.process.communicate()

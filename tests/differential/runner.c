@@ -4,7 +4,7 @@
  * number of requests), the text, then for each input the bytes of all the requests. It answers in
  * lines: "node KIND", "kernel NAME" and "batch SIZE" for what ran, "engine NAME" before the
  * bytes of each request's outputs in turn, and at last "done" or "failed CAUSE". That threads and
- * batching leave every bit alone is checked here. */
+ * batching leave every bit alone is checked here. Its one argument, if any, is a precision. */
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +20,7 @@ static const char *const isas[] = {"portable", "avx2", "avx512", "neon"};
 
 typedef struct {
   td_arena arena;
+  td_precision precision;
   char *text;
   size_t text_size, requests, output_count;
   td_tensor *inputs[MAX_REQUESTS];
@@ -157,6 +158,7 @@ static void print_outputs(job *work, const char *engine) {
 
 static bool run_on(job *work, td_engine *engine, bool reference) {
   td_model_options options = {.scheduling = {work->requests, .max_queue_delay_us = 10000000},
+                              .precision = work->precision,
                               .reference = reference};
   td_program *program = td_program_read(work->text, work->text_size, NULL, &work->err);
   td_model *model = program ? td_model_create(engine, program, &options, &work->err) : NULL;
@@ -194,7 +196,15 @@ static bool run_job(job *work, size_t input_size, td_engine **engines, size_t en
   return ok;
 }
 
-int main(void) {
+static td_precision find_precision(const char *name) {
+  for (td_precision precision = 0; precision < TD_PRECISION_COUNT; precision++)
+    if (strcmp(name, td_precision_names[precision]) == 0)
+      return precision;
+  abort();
+}
+
+int main(int argc, char **argv) {
+  td_precision precision = argc > 1 ? find_precision(argv[1]) : TD_PRECISION_F32;
   td_engine *engines[TD_COUNT_OF(isas) * MAX_THREADS];
   size_t count = 0;
   for (size_t i = 0; i < TD_COUNT_OF(engines); i++) {
@@ -203,7 +213,8 @@ int main(void) {
     count += engines[count] != NULL; /* unless this CPU lacks the instruction set */
   }
   for (uint64_t sizes[3]; count && fread(sizes, sizeof sizes, 1, stdin) == 1; fflush(stdout)) {
-    job work = {.text_size = sizes[0], .requests = td_min(sizes[2], MAX_REQUESTS)};
+    job work = {
+        .precision = precision, .text_size = sizes[0], .requests = td_min(sizes[2], MAX_REQUESTS)};
     if (run_job(&work, sizes[1], engines, count))
       puts("done");
     else
