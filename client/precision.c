@@ -121,10 +121,16 @@ bool td_compare_other_inputs(td_precision_report *report, const td_version *vers
 
 static void print_counts(const td_precision_report *report) {
   const td_product_counts *counts = &report->counts;
+  bool is_int8 = report->precision == TD_PRECISION_INT8;
+  size_t products = is_int8 ? counts->integer_products : counts->bf16_products;
+  double flops = is_int8 ? counts->integer_flops : counts->bf16_flops;
   printf("  precision %s: %zu of %zu products are %s, with %.0f%% of the multiplications\n",
-         td_precision_names[report->precision], counts->narrow_products, counts->products,
-         report->precision == TD_PRECISION_INT8 ? "quantised" : "rounded",
-         counts->flops > 0 ? 100 * counts->narrow_flops / counts->flops : 0);
+         td_precision_names[report->precision], products, counts->products,
+         is_int8 ? "quantised" : "rounded", counts->flops > 0 ? 100 * flops / counts->flops : 0);
+  if (is_int8 && counts->bf16_products > 0)
+    printf("    bf16 takes %zu of the others\n", counts->bf16_products);
+  if (products < counts->products)
+    printf("    %s\n", td_explain_precision(report->precision));
 }
 
 static void print_error(const td_tensor_info *output, const output_error *worst) {

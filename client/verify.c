@@ -150,9 +150,8 @@ int td_verify_command(int count, char *const *arguments) {
       "Does all that a load does: checks the signature (with --trusted-key), config and weights,\n"
       "compiles, warms up and runs the samples. PATH is a program, a version's folder, a model's\n"
       "folder or a repository. Exits with 1, and gives the reasons, if any version in it fails.\n"
-      "Warns of heavy steps that have no tuned kernel. For a precision of bf16 or int8, it "
-      "reports\n"
-      "how many products are rounded, and each output's error against f32.",
+      "Warns of heavy steps that have no tuned kernel. For a precision of bf16 or int8, it\n"
+      "reports how many products are rounded, and each output's error against f32.",
       groups, .group_count = TD_COUNT_OF(groups)};
   return td_command_run(&line, count, arguments, verify, &settings);
 }

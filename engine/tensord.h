@@ -329,8 +329,8 @@ TD_NODISCARD bool td_model_list_steps(td_model *model, const td_tensor *inputs,
  * integers, whether the program or the model's precision asked for it. One in a loop counts once.
  */
 typedef struct {
-  size_t products, narrow_products;
-  double flops, narrow_flops;
+  size_t products, bf16_products, integer_products;
+  double flops, bf16_flops, integer_flops;
 } td_product_counts;
 
 /* Compiles as td_model_prepare does. Callable from any thread. */

@@ -47,6 +47,15 @@ bool td_version_count_products(const td_version *version, const td_tensor *input
          loaded->kind->count_products(loaded->servable, inputs, counts, err);
 }
 
+const char *td_explain_precision(td_precision precision) {
+  if (precision == TD_PRECISION_INT8)
+    return "A product is quantised only if its weights are constant and that is clearly faster, "
+           "which it is not for small, thin, sparse or depthwise ones, nor for most on a CPU "
+           "without VNNI or AMX";
+  return "A product is rounded only if that is faster, which it is not for small, thin or "
+         "depthwise ones, nor on a CPU without AMX or fast AVX-512 BF16";
+}
+
 /* ---- Beginning and end ----------------------------------------------------------------------- */
 
 td_loaded_version *td_version_create(td_error *err) {

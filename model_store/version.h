@@ -36,6 +36,14 @@ TD_NODISCARD bool td_version_run(const td_version *version, const td_tensor *inp
 TD_NODISCARD bool td_version_count_products(const td_version *version, const td_tensor *inputs,
                                             td_product_counts *counts, td_error *err);
 
+/* Whether a precision may have changed a run, unless the program asked for these products. */
+static inline bool td_may_have_rounded(const td_product_counts *counts) {
+  return counts->bf16_products > 0 || counts->integer_products > 0;
+}
+
+/* A sentence for users, which says why bf16 or int8 may leave a product as it is. */
+const char *td_explain_precision(td_precision precision);
+
 /* The main file's digest as "sha256:HEX". NULL while it is still being computed, or if the version
  * has no such file. */
 const char *td_version_digest(const td_version *version);

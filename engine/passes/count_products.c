@@ -7,9 +7,14 @@ static void count_product(const td_node *product, td_product_counts *counts) {
   double flops = 2 * (double)td_type_elements(&product->type) * (double)td_terms_in(product);
   counts->products++;
   counts->flops += flops;
-  if (td_has_narrow_operands(product) && td_is_packed_product(product)) {
-    counts->narrow_products++;
-    counts->narrow_flops += flops;
+  if (!td_has_narrow_operands(product) || !td_is_packed_product(product))
+    return;
+  if (td_dtype_is(product->type.dtype, TD_INTEGER)) {
+    counts->integer_products++;
+    counts->integer_flops += flops;
+  } else {
+    counts->bf16_products++;
+    counts->bf16_flops += flops;
   }
 }
 

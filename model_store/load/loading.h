@@ -14,7 +14,8 @@ typedef struct td_loading {
   td_package package; /* read the version's files through this, so that the signature is checked */
   td_config config;   /* the model's and the version's together, with the notices so far */
   td_loaded_version *result;
-  td_arena scratch; /* freed when the load ends */
+  bool never_rounds; /* the warm-up found that no request will have a narrow product */
+  td_arena scratch;  /* freed when the load ends */
   td_error *err;
 } td_loading;
 

@@ -65,12 +65,13 @@ typedef struct {
  * the output as a whole must also keep its direction. */
 static const allowance for_rounded_products = {.tolerance = 0.2, .least_cosine = 0.99};
 
-static allowance choose_allowance(const td_loading *loading, td_dtype dtype) {
+static allowance choose_allowance(const td_loading *loading, td_precision precision,
+                                  td_dtype dtype) {
   if (!td_dtype_is(dtype, TD_INEXACT))
     return (allowance){0, -INFINITY};
   if (loading->config.sample_tolerance >= 0)
     return (allowance){loading->config.sample_tolerance, -INFINITY};
-  if (loading->result->version.precision != TD_PRECISION_F32)
+  if (precision != TD_PRECISION_F32)
     return for_rounded_products;
   return (allowance){td_dtype_size(dtype) >= 4 ? 1e-4 : 2e-2, -INFINITY};
 }
@@ -89,14 +90,14 @@ static void blame_precision(td_precision precision, const td_tensor *actual,
                        ". 'tensorctl verify' compares the two");
 }
 
-static bool check_output(const td_loading *loading, const td_tensor *actual,
+static bool check_output(const td_loading *loading, td_precision precision, const td_tensor *actual,
                          const td_tensor *expected) {
   td_error *err = loading->err;
   if (!td_same_shape(&actual->type, &expected->type) ||
       td_tensor_number_count(actual) != td_tensor_number_count(expected))
     return td_fail(err, TD_INVALID, "it is %s, but the sample expects %s",
                    td_type_text(&actual->type).text, td_type_text(&expected->type).text);
-  allowance allowed = choose_allowance(loading, actual->type.dtype);
+  allowance allowed = choose_allowance(loading, precision, actual->type.dtype);
   td_comparison result = td_tensor_compare(actual, expected);
   if (result.largest_error > allowed.tolerance * result.largest_expected)
     td_fail(err, TD_INVALID,
@@ -110,9 +111,18 @@ static bool check_output(const td_loading *loading, const td_tensor *actual,
             allowed.least_cosine);
   else
     return true;
-  if (loading->result->version.precision != TD_PRECISION_F32)
-    blame_precision(loading->result->version.precision, actual, &result, err);
+  if (precision != TD_PRECISION_F32)
+    blame_precision(precision, actual, &result, err);
   return false;
+}
+
+/* A run in which no product was rounded has no excuse for differing from f32. */
+static bool find_precision_used(const td_dry_run *run, td_precision *precision, td_error *err) {
+  td_product_counts counts;
+  if (!td_version_count_products(run->version, run->inputs, &counts, err))
+    return false;
+  *precision = td_may_have_rounded(&counts) ? run->version->precision : TD_PRECISION_F32;
+  return true;
 }
 
 static bool check_sample(const td_loading *loading, td_dry_run *run) {
@@ -121,14 +131,17 @@ static bool check_sample(const td_loading *loading, td_dry_run *run) {
   for (size_t i = 0; i < s->input_count; i++)
     if (!run->inputs[i].data)
       return td_fail(err, TD_INVALID, "the input %s.npy is missing", s->inputs[i].name);
-  if (!td_dry_run_compute(run, td_now_ns() + td_loader_timeout_ms(loading->loader) * 1000000, err))
+  uint64_t deadline_ns = td_now_ns() + td_loader_timeout_ms(loading->loader) * 1000000;
+  td_precision precision;
+  if (!td_dry_run_compute(run, deadline_ns, err) || !find_precision_used(run, &precision, err))
     return false;
   if (loading->options.on_sample)
     loading->options.on_sample(loading->options.context, run);
   size_t checked = 0;
   for (size_t i = 0; i < s->output_count; i++) {
     checked += run->expected[i].data != NULL;
-    if (run->expected[i].data && !check_output(loading, &run->outputs[i], &run->expected[i]))
+    if (run->expected[i].data &&
+        !check_output(loading, precision, &run->outputs[i], &run->expected[i]))
       return td_wrap(err, "output '%s'", s->outputs[i].name);
   }
   return checked > 0 || td_fail(err, TD_INVALID, "no file gives an expected output (%s)",
@@ -187,10 +200,20 @@ static bool run_sample(td_loading *loading, size_t first, bool *is_taken) {
   return ok;
 }
 
-static bool notice_if_unguarded(td_loading *loading) {
+/* A precision is worth a warning if it does nothing, or if nothing checks what it does. */
+static bool notice_precision(td_loading *loading) {
   td_precision precision = loading->result->version.precision;
-  return precision == TD_PRECISION_F32 || loading->result->sample_count > 0 ||
-         td_loading_notice(loading, td_precision_names[precision],
+  const char *name = td_precision_names[precision];
+  if (precision == TD_PRECISION_F32)
+    return true;
+  if (loading->never_rounds) {
+    const char *text =
+        td_arena_format(&loading->scratch, loading->err, "precision has no effect here. %s",
+                        td_explain_precision(precision));
+    return text && td_loading_notice(loading, name, text);
+  }
+  return loading->result->sample_count > 0 ||
+         td_loading_notice(loading, name,
                            "precision changes answers, and the version has no samples to show by "
                            "how much; record some in f32, and put them in samples/");
 }
@@ -207,5 +230,5 @@ bool td_loading_run_samples(td_loading *loading) {
       return false;
     loading->result->sample_count++;
   }
-  return notice_if_unguarded(loading);
+  return notice_precision(loading);
 }

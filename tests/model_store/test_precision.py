@@ -2,24 +2,22 @@
 
 import json
 import re
-from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 from tests.support import client, mlir
-from tests.support.engines import multiplies_bytes
+from tests.support.cpu import HAS_FAST_BF16, needs_avx2
 from tests.support.versions import write_files
 
-HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
-ROWS, DEPTH, COLUMNS = 256, 96, 200
+FEW_ROWS, DEPTH, COLUMNS = 12, 384, 200
 
 
-def product_program(weights):
+def product_program(rows, weights):
     """x @ weights and x @ y, of which the second is packed for each request."""
-    x, w = mlir.tensor_type((ROWS, DEPTH)), mlir.tensor_type(weights.shape)
-    result = mlir.tensor_type((ROWS, COLUMNS))
+    x, w = mlir.tensor_type((rows, len(weights))), mlir.tensor_type(weights.shape)
+    result = mlir.tensor_type((rows, weights.shape[1]))
     product = f"contracting_dims = [1] x [0] : ({x}, {w}) -> {result}"
     return f"""
 func.func @main(%x: {x} loc("x"), %y: {w} loc("y")) -> ({result}, {result}) {{
@@ -31,16 +29,22 @@ func.func @main(%x: {x} loc("x"), %y: {w} loc("y")) -> ({result}, {result}) {{
 
 
 @pytest.mark.parametrize("config", [{}, {"precision": "f32"}, {"precision": "bf16"}])
-def test_operands_are_rounded_only_on_request(serve, repository, config):
+def test_operands_are_rounded_only_on_request(serve, tensorctl, repository, config):
+    """Whatever the CPU, the answers are rounded just if verify says so."""
     random = np.random.default_rng(0)
-    x = random.standard_normal((ROWS, DEPTH), np.float32)
-    weights = random.standard_normal((DEPTH, COLUMNS), np.float32)
-    program = mlir.write_model(repository, "net", product_program(weights))
+    x = random.standard_normal((256, 96), np.float32)
+    weights = random.standard_normal((96, COLUMNS), np.float32)
+    program = mlir.write_model(repository, "net", product_program(len(x), weights))
     program.with_name("config.json").write_text(json.dumps(config))
     server = serve(f"--model-repository={repository}")
     outputs = client.infer(server, "net", {"x": x, "y": weights})
 
-    operands = ml_dtypes.bfloat16 if HAS_BF16 and config.get("precision") == "bf16" else np.float32
+    is_rounded = "2 of 2 products are rounded" in tensorctl("verify", repository).stdout
+    if config.get("precision") != "bf16":
+        assert not is_rounded
+    elif HAS_FAST_BF16:
+        assert is_rounded
+    operands = ml_dtypes.bfloat16 if is_rounded else np.float32
     expected = x.astype(operands).astype(float) @ weights.astype(operands).astype(float)
     assert len(outputs) == 2
     for output in outputs.values():
@@ -55,17 +59,16 @@ def test_an_unknown_precision_is_refused_with_the_choices(verify):
     assert '"f32", "bf16" or "int8"' in verify(files, fails=True)
 
 
-needs_bytes = pytest.mark.skipif(not multiplies_bytes(), reason="nothing would be quantised here")
 INT8 = {"precision": "int8"}
 
 
-def version(config, outlier=0.0, has_sample=True):
+def version(config, outlier=0.0, has_sample=True, depth=DEPTH):
     """The outlier meets weights of zero. It changes nothing in f32, but widens int8's steps."""
     random = np.random.default_rng(0)
-    x = random.standard_normal((ROWS, DEPTH), np.float32)
-    weights = random.standard_normal((DEPTH, COLUMNS), np.float32)
+    x = random.standard_normal((FEW_ROWS, depth), np.float32)
+    weights = random.standard_normal((depth, COLUMNS), np.float32)
     x[:, 0], weights[0] = outlier, 0
-    files = {"model.mlir": product_program(weights), "config.json": config}
+    files = {"model.mlir": product_program(FEW_ROWS, weights), "config.json": config}
     sample = {"x": x, "y": weights, "output_0": x @ weights}
     return files | {f"samples/{name}.npy": array for name, array in sample.items() if has_sample}
 
@@ -80,21 +83,42 @@ def test_samples_from_f32_pass_by_default(verify, precision):
     assert "samples 1 passed" in report
     assert f"precision {precision}:" in report
     assert "against f32, on 1 sample:" in report
-    assert "warning" not in report
+    assert ("warning" in report) == ("0 of 2 products" in report)
 
 
-@needs_bytes
+def test_a_precision_that_rounds_nothing_says_why(verify, serve, repository):
+    files = version(INT8, has_sample=False, depth=4)
+    report = verify(files)
+    assert "changes answers" not in report
+    assert "0 of 2 products are quantised" in report
+    assert "quantised only if its weights are constant and that is clearly faster" in report
+    write_files(repository / "net/1", files)
+    serve(f"--model-repository={repository}").wait_for_log("int8 precision has no effect here")
+
+
+def test_a_precision_that_rounds_nothing_excuses_no_error(verify):
+    files = version(INT8, depth=4)
+    files["samples/output_0.npy"] *= 1.01
+    report = verify(files, fails=True)
+    assert "sample_tolerance allows 0.0001" in report
+    assert "likely cause" not in report
+
+
+@needs_avx2
 def test_verify_reports_each_output_against_f32(verify, tensorctl, tmp_path):
     files = version(INT8)
     report = verify(files)
     assert "1 of 2 products are quantised, with 50% of the multiplications" in report
+    assert "quantised only if" in report
+    assert "warning" not in report
     folder = tmp_path / "m"
     inputs = f"--input_file={folder}/samples/x.npy,{folder}/samples/y.npy"
     outputs = f"--output_file={tmp_path}/0.npy,{tmp_path}/1.npy"
     tensorctl("infer", f"--model_file={folder}", inputs, outputs)
     expected = files["samples/output_0.npy"]
     error = np.abs(np.load(tmp_path / "0.npy") - expected).max() / np.abs(expected).max()
-    assert errors_in(report) == [pytest.approx(error, rel=0.06), 0]
+    second_error = pytest.approx(0.003, abs=0.002) if "bf16 takes 1" in report else 0
+    assert errors_in(report) == [pytest.approx(error, rel=0.06), second_error]
 
     given = verify(files, inputs)
     assert "on the given inputs" in given
@@ -112,7 +136,7 @@ def test_the_flag_is_refused_for_a_server(tensorctl):
     assert "--precision needs --model_file" in result.stderr
 
 
-@needs_bytes
+@needs_avx2
 @pytest.mark.parametrize(
     ("outlier", "reason"), [(1e4, "sample_tolerance allows 0.2"), (66, "similarity to the sample")]
 )
@@ -123,14 +147,14 @@ def test_a_model_that_quantising_breaks_is_refused(verify, outlier, reason):
     assert errors_in(report)[0] > 0.1
 
 
-@needs_bytes
+@needs_avx2
 def test_a_stated_tolerance_is_obeyed_both_ways(verify):
     strict = verify(version(INT8 | {"sample_tolerance": 1e-4}), fails=True)
     assert "sample_tolerance allows 0.0001" in strict
     verify(version(INT8 | {"sample_tolerance": 1.5}, outlier=1e4))
 
 
-@needs_bytes
+@needs_avx2
 def test_without_samples_verify_warns_and_makes_inputs_up(verify):
     report = verify(version(INT8, has_sample=False))
     assert "has no samples" in report
@@ -138,7 +162,7 @@ def test_without_samples_verify_warns_and_makes_inputs_up(verify):
     assert 0 < errors_in(report)[0] < 0.02
 
 
-@needs_bytes
+@needs_avx2
 def test_the_old_version_serves_on_if_the_samples_fail(serve, repository):
     write_files(repository / "net/1", version(INT8, has_sample=False))
     server = serve(f"--model-repository={repository}")

@@ -1,7 +1,6 @@
 """Runs a few lines of MLIR on every engine, through the `runner` fixture."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -9,11 +8,6 @@ from tests.differential.compare import Runner
 from tests.differential.program import COMPLEX_DTYPES, DTYPES, tensor_type
 
 NAMES = {np.dtype(dtype): name for name, dtype in (DTYPES | COMPLEX_DTYPES).items()}
-
-
-def multiplies_bytes() -> bool:
-    """Whether this CPU is fast enough on bytes for the precision int8 to take most products."""
-    return "avx512_vnni" in Path("/proc/cpuinfo").read_text()
 
 
 def type_of(array: np.ndarray) -> str:

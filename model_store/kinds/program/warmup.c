@@ -31,6 +31,7 @@ typedef struct {
 
   TD_LIST(td_tensor *) recent; /* inputs, which have data only if their values are sizes */
   bool is_out_of_memory, has_failed;
+  bool rounds_nothing; /* in the plan that was last prepared */
   td_arena *arena;
   td_error *err;
 } warmer;
@@ -48,7 +49,12 @@ static bool fill_with_zeros(td_dry_run *run, td_error *err) {
 
 /* Compiles the plan, and checks that a run of it would fit in memory once old has gone. */
 static bool prepare(warmer *w, const td_dry_run *run, bool is_expected) {
-  return td_model_prepare(w->model, run->inputs, is_expected, w->freed_bytes, w->err);
+  td_product_counts counts;
+  if (!td_model_prepare(w->model, run->inputs, is_expected, w->freed_bytes, w->err) ||
+      !td_model_count_products(w->model, run->inputs, &counts, w->err))
+    return false;
+  w->rounds_nothing = !td_may_have_rounded(&counts);
+  return true;
 }
 
 static uint64_t warmup_deadline_ns(const warmer *w) {
@@ -267,6 +273,13 @@ static bool warm_up_all(warmer *w) {
   return knows_a_shape || warm_up_smallest(w);
 }
 
+static bool has_static_inputs(const td_signature *signature) {
+  for (size_t i = 0; i < signature->input_count; i++)
+    if (!td_type_is_static(&signature->inputs[i].type))
+      return false;
+  return true;
+}
+
 bool td_warm_up_program(td_loading *loading, void *servable) {
   warmer w = {.version = &loading->result->version,
               .model = ((td_program_servable *)servable)->model,
@@ -277,5 +290,6 @@ bool td_warm_up_program(td_loading *loading, void *servable) {
   set_demands(&w, loading);
   bool ok = warm_up_all(&w);
   loading->result->failed_warmup = w.has_failed;
+  loading->never_rounds = w.rounds_nothing && has_static_inputs(&w.version->signature);
   return ok && (!loading->options.names_slow_steps || td_name_slow_steps(loading, w.model));
 }

@@ -113,7 +113,7 @@ static void check_quantised(graph_builder *build, uint64_t seeds) {
     td_graph *graph = optimised(build, seed);
     td_product_counts counts = {0};
     assert_true(td_count_products(graph, &counts, &(td_error){0}));
-    quantised += counts.narrow_products > 0;
+    quantised += counts.integer_products > 0;
     td_graph_destroy(graph);
     check_at_precision(favouring_integers, TD_PRECISION_INT8, build, seed, tolerance);
   }

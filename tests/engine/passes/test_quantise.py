@@ -6,11 +6,12 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from tests.support.engines import constant, multiplies_bytes, type_of
+from tests.support.cpu import needs_avx2, needs_vnni
+from tests.support.engines import constant, type_of
 
-pytestmark = pytest.mark.skipif(not multiplies_bytes(), reason="few products would gain here")
+pytestmark = needs_avx2
 
-ROWS, DEPTH, COLUMNS = 32, 200, 150
+ROWS, DEPTH, COLUMNS = 12, 450, 190
 HIGHEST = ", precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
 
 
@@ -109,15 +110,18 @@ def test_each_row_and_each_column_has_its_own_range(product):
 def test_ranges_near_the_ends_of_f32(product, largest, factor):
     x, weights = normal(ROWS, DEPTH), factor * normal(DEPTH, COLUMNS)
     x = x / np.abs(x).max() * np.float32(largest)
-    actual = product(weights).run(x)
-    assert_within_noise(actual, x, weights)
+    net = product(weights)
+    assert net.quantised == 1
+    assert_within_noise(net.run(x), x, weights)
 
 
 def test_inputs_that_have_no_sign_get_all_eight_bits(product):
     x, weights = normal(ROWS, DEPTH), np.sign(normal(DEPTH, COLUMNS))
     positive = np.maximum(x, 0).astype(float)
     noise = positive.max(1, keepdims=True) / 255 * np.sqrt(DEPTH / 12)
-    actual = product(weights, relu=True).run(x)
+    net = product(weights, relu=True)
+    assert net.quantised == 1
+    actual = net.run(x)
     errors = np.abs(actual - np.maximum(positive @ weights, 0)) / noise
     assert errors.max() < 4
 
@@ -158,9 +162,10 @@ def test_no_sum_wraps(program, depth, quantised):
     np.testing.assert_allclose(actual, depth, rtol=1e-6)
 
 
+@needs_vnni
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
 def test_narrow_floats_are_quantised_too(product, dtype):
-    x, weights = normal(ROWS, DEPTH).astype(dtype), normal(DEPTH, COLUMNS).astype(dtype)
+    x, weights = normal(ROWS, DEPTH).astype(dtype), normal(DEPTH, 512).astype(dtype)
     net = product(weights)
     assert net.quantised == 1
     expected = x.astype(float) @ weights.astype(float)
@@ -168,6 +173,12 @@ def test_narrow_floats_are_quantised_too(product, dtype):
     np.testing.assert_allclose(actual, expected, atol=0.02 * np.abs(expected).max())
 
 
+def test_a_product_left_in_bf16_is_not_counted_as_quantised(program):
+    x_type = "tensor<256x256xbf16>"
+    assert program("%y = stablehlo.dot %x, %x : (!x, !x) -> !y", x_type, x_type).quantised == 0
+
+
+@needs_vnni
 def test_a_row_has_the_same_answer_among_any_number_of_rows(product):
     x, weights = normal(70, DEPTH), normal(DEPTH, COLUMNS)
     net = product(weights, rows="?")
@@ -204,6 +215,7 @@ def test_a_product_in_a_loop(program):
     np.testing.assert_allclose(actual, expected, atol=0.03)
 
 
+@needs_vnni
 def test_each_image_has_its_own_range(convolution):
     x = normal(3, 6, 7, 48) * np.float32([1e-6, 1, 1e6]).reshape(3, 1, 1, 1)
     weights = normal(2, 2, 48, 96)
