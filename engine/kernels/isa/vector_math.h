@@ -149,13 +149,18 @@ TD_INLINE td_vec td_erfc(td_vec x) {
 /* The two activations are x times a gate from 0 to 1. They bound the gate's absolute error, at
  * 3e-7, and so spend nothing on the digits of a gate that is all but shut. */
 
-/* For x from -127 to 128. It is 0 or subnormal at the one end, and infinite at the other. */
-TD_INLINE td_vec td_exp2(td_vec x) {
-  td_vec shifted = x + (TD_SHIFTER + 127);
-  td_vec fraction = x - (shifted - (TD_SHIFTER + 127));
-  return TD_POLYNOMIAL(fraction, 0.00132647145F, 0.00967151206F, 0.0555073395F, 0.240222424F,
-                       0.693147004F, 1) *
-         (td_vec)((td_bits)shifted << 23);
+/* Adding this leaves the nearest integer in the low bits, with the bias of an exponent. */
+#define TD_EXPONENT_SHIFTER (TD_SHIFTER + 127)
+
+/* 2^n, from n + TD_EXPONENT_SHIFTER. It is 0 for -127, and infinite for 128. */
+TD_INLINE td_vec td_exp2_of_whole(td_vec shifted) {
+  return (td_vec)((td_bits)shifted << 23);
+}
+
+/* For x from -0.5 to 0.5. */
+TD_INLINE td_vec td_exp2_of_fraction(td_vec x) {
+  return TD_POLYNOMIAL(x, 0.00132647145F, 0.00967151206F, 0.0555073395F, 0.240222424F, 0.693147004F,
+                       1);
 }
 
 #ifdef TD_HAS_TABLES_OF_16
@@ -192,11 +197,12 @@ TD_INLINE td_vec td_normal_tail(td_vec a) {
 
 #else
 
-/* The normal distribution's tail beyond a >= 0. The polynomial is its log2, and -127 at the bound.
- */
+/* The normal distribution's tail beyond a >= 0. Its log2 is -127 at the bound, which gives 0. */
 TD_INLINE td_vec td_normal_tail(td_vec a) {
-  return td_exp2(TD_POLYNOMIAL(td_at_most(td_splat(12.29F), a), 1.77581987e-05F, -0.000647778681F,
-                               0.00772409467F, -0.0529267937F, -0.459082723F, -1.15111685F, -1));
+  td_vec power = TD_POLYNOMIAL(td_at_most(td_splat(12.29F), a), 1.77581987e-05F, -0.000647778681F,
+                               0.00772409467F, -0.0529267937F, -0.459082723F, -1.15111685F, -1);
+  td_vec shifted = power + TD_EXPONENT_SHIFTER;
+  return td_exp2_of_fraction(power - (shifted - TD_EXPONENT_SHIFTER)) * td_exp2_of_whole(shifted);
 }
 
 #endif
@@ -206,9 +212,13 @@ TD_INLINE td_vec td_gelu(td_vec x) {
   return x * td_select(x < 0, tail, 1.0F - tail);
 }
 
+/* x / (1 + e^-x), in which e^-x is lost beside 1 at the upper bound, and infinite at the lower. */
 TD_INLINE td_vec td_silu(td_vec x) {
-  td_vec power = td_at_most(td_splat(128), td_at_least(td_splat(-30), x * -1.44269504F));
-  return x / (1.0F + td_exp2(power));
+  td_vec bounded = td_at_most(td_splat(20), td_at_least(td_splat(-88.7F), x));
+  td_vec to_base_2 = td_splat(-1.44269504F);
+  td_vec shifted = td_fma(bounded, to_base_2, td_splat(TD_EXPONENT_SHIFTER));
+  td_vec fraction = td_fma(bounded, to_base_2, TD_EXPONENT_SHIFTER - shifted);
+  return x / td_fma(td_exp2_of_fraction(fraction), td_exp2_of_whole(shifted), td_splat(1));
 }
 
 #endif
