@@ -10,8 +10,7 @@ enum { TD_STRIP_LINES = 2, TD_WIDEST_TILE = 8, TD_WIDEST_SLIDE = 7 };
 /* Some neighbouring pixels of a depthwise convolution in f32, on one line or two:
  *
  *   out[line][pixel][c] = sum over row, tap of
- *                         inputs[line * shift + row][pixel * stride + tap][c] *
- * weights[row][tap][c]
+ *       inputs[line * shift + row][pixel * stride + tap][c] * weights[row][tap][c]
  *
  * summed in that order, in subtotals if the window is large. The kernel may read the inputs of up
  * to TD_WIDEST_TILE - 1 pixels more than it stores. */
@@ -36,6 +35,12 @@ static inline size_t td_tile_pixels(size_t pixels) {
   size_t narrower = TD_WIDEST_TILE - 1;
   return td_round_up(pixels, narrower) < td_round_up(pixels, TD_WIDEST_TILE) ? narrower
                                                                              : TD_WIDEST_TILE;
+}
+
+/* The pointers that the kernel may follow in each row of inputs. */
+static inline size_t td_inputs_in_row(const td_strip *strip) {
+  size_t last_pixel = strip->pixels - 1 + (TD_WIDEST_TILE - 1);
+  return last_pixel * strip->stride + strip->width;
 }
 
 #endif

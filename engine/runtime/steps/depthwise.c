@@ -72,7 +72,7 @@ static void point_at_rows(const depthwise_step *depthwise, const td_strip *strip
                           const td_pixel *first, size_t first_row, const float **table) {
   const td_patches *patches = depthwise->patches;
   const td_patch_axis *axes = patches->axes;
-  size_t count = (strip->pixels + TD_WIDEST_TILE - 2) * strip->stride + strip->width;
+  size_t count = td_inputs_in_row(strip);
   int64_t step = strip->width > 1 ? 1 : axes[ACROSS].window.stride;
   size_t row = 0;
   for (int64_t plane = 0; plane < axes[PLANES].window.size; plane++)
@@ -260,7 +260,7 @@ static size_t lay_out_scratch(td_product *product) {
   strip->stores_bf16 = product->narrowing != NULL;
   product->sums_in_scratch &= !strip->stores_bf16;
   strip->pixels = tiles * tile;
-  strip->input_stride = (strip->pixels + TD_WIDEST_TILE - 2) * strip->stride + strip->width;
+  strip->input_stride = td_inputs_in_row(strip);
   size_t rows = strip->height + (strip->lines - 1) * strip->shift;
   depthwise->sums_offset = td_round_up(rows * strip->input_stride * sizeof(float *), TD_ALIGNMENT);
   if (!product->sums_in_scratch)
