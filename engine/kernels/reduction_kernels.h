@@ -1,4 +1,4 @@
-/* Kernels for picking, sorting, scans, softmax and norms.
+/* Kernels for picking, sorting, scans, and the formulas of vector programs.
  * kernels.h has the rules that all kernels keep. */
 #ifndef TD_KERNELS_REDUCTION_KERNELS_H
 #define TD_KERNELS_REDUCTION_KERNELS_H
@@ -58,6 +58,7 @@ typedef struct {
   /* A norm: x / sqrt(mean(x * x) + epsilon) * in[1] + in[2], where x is in[0] or that less its
    * mean. */
   bool subtracts_mean, has_gain, has_bias;
+  bool subtracts_squared_mean; /* the variance is max(0, mean(in[0]^2) - mean(in[0])^2) instead */
   float epsilon;
 } td_row_formula;
 
@@ -68,6 +69,18 @@ struct td_row_call {
   td_block_call block; /* with no splats */
   float *work;         /* aligned room for TD_ROW_WORK floats, and for a row in whole vectors */
 };
+
+/* ---- Hardswish, in f32 ----------------------------------------------------------------------- */
+
+/* Its spellings round differently, so each has a kernel with the bits of its ops. */
+typedef enum {
+  TD_HARDSWISH_DIVIDING_PRODUCT, /* x * clamp(x + 3, 0, 6) / 6 */
+  TD_HARDSWISH_SCALING_PRODUCT,  /* x * clamp(x + 3, 0, 6) * (1 / 6) */
+  TD_HARDSWISH_DIVIDING_GATE,    /* x * (clamp(x + 3, 0, 6) / 6) */
+  TD_HARDSWISH_SCALING_GATE,     /* x * (clamp(x + 3, 0, 6) * (1 / 6)) */
+  TD_HARDSWISH_SCALING_INPUT,    /* x * clamp(x * (1 / 6) + 0.5, 0, 1) */
+  TD_HARDSWISH_SPELLINGS
+} td_hardswish_spelling;
 
 /* ---- The table ------------------------------------------------------------------------------- */
 
@@ -96,6 +109,7 @@ typedef struct td_reduction_kernels {
 
   void (*softmax)(const td_row_call *call);
   void (*normalise)(const td_row_call *call);
+  td_block_fn *const *hardswish; /* for each spelling */
 } td_reduction_kernels;
 
 /* Floats are in IEEE 754's total order. dtype has four or eight bytes. */

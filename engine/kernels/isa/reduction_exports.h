@@ -8,6 +8,7 @@
 extern const td_pick_kernels TD_PER_ISA(td_pick_32);
 extern const td_pick_kernels TD_PER_ISA(td_pick_64);
 extern const td_scan_kernel TD_PER_ISA(td_scans)[];
+extern td_block_fn *const TD_PER_ISA(td_hardswish)[TD_HARDSWISH_SPELLINGS];
 
 void TD_PER_ISA(td_sort_few)(const td_sort_entry *entries, size_t count, td_sort_entry *sorted);
 void TD_PER_ISA(td_make_keys)(const td_ranking *ranking, const void *elements, size_t count,

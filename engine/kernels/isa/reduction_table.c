@@ -10,4 +10,5 @@ const td_reduction_kernels TD_PER_ISA(td_reduction_kernels) = {
     .scans = TD_PER_ISA(td_scans),
     .softmax = TD_PER_ISA(td_softmax_rows),
     .normalise = TD_PER_ISA(td_normalise_rows),
+    .hardswish = TD_PER_ISA(td_hardswish),
 };

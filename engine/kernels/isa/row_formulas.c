@@ -214,6 +214,14 @@ TD_INLINE td_vec normalise(norm_row row, size_t at, size_t count) {
   return row.bias ? x + td_load_n(row.bias + at, count) : x;
 }
 
+TD_INLINE td_vec find_variance(const td_row_call *call, const float *in, td_vec mean) {
+  size_t columns = call->block.columns;
+  if (!call->formula.subtracts_squared_mean)
+    return find_moment(in, columns, &mean);
+  td_vec zero = td_splat(0);
+  return td_at_least(zero, find_moment(in, columns, &zero) - mean * mean);
+}
+
 static void norm_of_group(const td_row_call *call, size_t first, size_t count) {
   const td_block_call *block = &call->block;
   size_t columns = block->columns, in_whole_vectors = columns - columns % TD_LANES;
@@ -223,8 +231,7 @@ static void norm_of_group(const td_row_call *call, size_t first, size_t count) {
     means[i] = call->formula.subtracts_mean ? find_moment(in, columns, NULL) : td_splat(0);
   }
   for (size_t i = 0; i < count; i++) {
-    td_vec mean = means[i];
-    td_vec variance = find_moment(td_input_row(block, 0, first + i), columns, &mean);
+    td_vec variance = find_variance(call, td_input_row(block, 0, first + i), means[i]);
     factors[i] = td_splat(1 / sqrtf(variance[0] + call->formula.epsilon));
   }
   for (size_t i = 0; i < count; i++) {

@@ -24,6 +24,7 @@ typedef struct {
   size_t out_register;
   const td_buffer *out;   /* where its value is stored, if it is; the last always has one */
   td_operation operation; /* APPLY and REDUCE */
+  bool is_joined; /* the operation's kernel does several ops, of which op is only the last */
   td_row_formula formula;
   const td_buffer *buffer; /* LOAD and SEED */
   int64_t offset;
@@ -77,7 +78,7 @@ TD_NODISCARD bool td_join_instructions(td_map *map, td_arena *arena, td_error *e
 
 /* If an instruction is the result of a formula, makes it compute all of that. uses has a count for
  * each instruction, in which being stored is one use. */
-bool td_match_row_formula(td_map *map, const size_t *uses, size_t index);
+bool td_match_formula(td_map *map, const size_t *uses, size_t index);
 
 typedef struct {
   size_t request;

@@ -7,7 +7,7 @@ typedef struct {
 } joiner;
 
 static bool applies(const td_map_instruction *instruction, td_scalar_op op, td_dtype dtype) {
-  return instruction->action == TD_MAP_APPLY && !instruction->per_row &&
+  return instruction->action == TD_MAP_APPLY && !instruction->per_row && !instruction->is_joined &&
          instruction->operation.op == op &&
          td_kernel_type(op, instruction->operation.from) == dtype;
 }
@@ -47,6 +47,7 @@ static bool join_at(const joiner *j, const td_compound_kernel *compound, size_t 
   if (!match(j, compound, compound->op_count, last, &joined, links) ||
       td_kernel_type(joined.operation.op, joined.operation.to) != compound->to)
     return false;
+  joined.is_joined = true;
   joined.operation.kernel = compound->run;
   joined.operation.arity = joined.input_count;
   joined.operation.input_sizes[0] = td_dtype_size(compound->from);
@@ -89,7 +90,7 @@ bool td_join_instructions(td_map *map, td_arena *arena, td_error *err) {
     return false;
   count_uses(&j, count);
   for (size_t i = count; i-- > 0;)
-    if (j.uses[i] && td_match_row_formula(map, j.uses, i))
+    if (j.uses[i] && td_match_formula(map, j.uses, i))
       count_uses(&j, count);
   for (size_t i = count; i-- > 0;) {
     if (j.uses[i] == 0)

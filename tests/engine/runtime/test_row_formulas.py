@@ -1,4 +1,4 @@
-"""Softmax, the norms and GELU's approximation, as frameworks spell them, against NumPy in f64."""
+"""Softmax, the norms and activations, as frameworks spell them, against NumPy."""
 
 import ml_dtypes
 import numpy as np
@@ -110,6 +110,68 @@ def test_norms(runner, columns, centres, divides, result):
       %y = stablehlo.convert %{result} : !y"""
     for engine, actual in run_everywhere(runner, body, [x, gain[0], bias], x).items():
         np.testing.assert_allclose(actual, expected[result], 4 * ULP, 4 * ULP, err_msg=engine)
+
+
+@pytest.mark.parametrize("columns", LENGTHS)
+def test_the_layer_norm_of_flax(runner, columns):
+    rng = np.random.default_rng(columns)
+    x, gain = rng.uniform(-1, 2, (2, ROWS, columns)).astype(np.float32)
+    x[1], x[2, -1], x[3, 0] = 0.5, np.nan, np.inf
+    x[4] = 2.0**70  # whose square overflows, where its distance from the mean would not
+    with np.errstate(invalid="ignore"):
+        wide = x.astype(np.float64)
+        expected = (wide - wide.mean(1, keepdims=True)) / np.sqrt(wide.var(1, keepdims=True) + 1e-3)
+    expected[4] = np.nan
+    body = f"""
+      %count = stablehlo.constant dense<{columns}.0> : {LINE}
+      %epsilon = stablehlo.constant dense<1.0e-3> : {LINE}
+      %zero = stablehlo.constant dense<0.0> : {LINE}
+      %squares = stablehlo.multiply %x0, %x0 : !x0
+      {mean("mean", "%x0")} {spread("m", "%mean")} {mean("moment", "%squares")}
+      %square = stablehlo.multiply %mean, %mean : {LINE}
+      %difference = stablehlo.subtract %moment, %square : {LINE}
+      %variance = stablehlo.maximum %zero, %difference : {LINE}
+      %radicand = stablehlo.add %variance, %epsilon : {LINE}
+      %root = stablehlo.rsqrt %radicand : {LINE} {spread("r", "%root")}
+      %factor = stablehlo.multiply %r, %x1 : !x0
+      %centred = stablehlo.subtract %x0, %m : !x0
+      %y = stablehlo.multiply %centred, %factor : !x0"""
+    for engine, actual in run_everywhere(runner, body, [x, gain], x).items():
+        np.testing.assert_allclose(actual, expected * gain, 4 * ULP, 4 * ULP, err_msg=engine)
+
+
+NUMBERS = {"zero": 0, "sixth": 1 / 6, "half": 0.5, "one": 1, "three": 3, "six": 6}
+OPS = {"add": np.add, "multiply": np.multiply, "divide": np.divide}
+OPS |= {"maximum": np.maximum, "minimum": np.minimum}
+RELU6 = "add three, maximum zero, minimum six"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        f"{RELU6}, multiply x0, divide six",
+        f"{RELU6}, multiply x0, multiply sixth",
+        f"{RELU6}, divide six, multiply x0",
+        f"{RELU6}, multiply sixth, multiply x0",
+        "add three, divide six, minimum one, maximum zero, multiply x0",
+        "multiply sixth, add half, minimum one, maximum zero, multiply x0",
+    ],
+)
+def test_hardswish_has_the_bits_of_its_ops(runner, steps):
+    edges = [0, 1e-40, 3, np.nextafter(np.float32(3), 0), 1e38, np.inf, np.nan]
+    x = np.concatenate([np.linspace(-4, 4, 1001), edges, np.negative(edges)]).astype(np.float32)
+    values = {name: np.float32(number) for name, number in NUMBERS.items()}
+    body = "".join(f"%{k} = stablehlo.constant dense<{v:.9e}> : !y\n" for k, v in values.items())
+    expected, last = x, "%x0"
+    for i, (op, operand) in enumerate(map(str.split, steps.split(","))):
+        with np.errstate(invalid="ignore", over="ignore"):
+            expected = OPS[op](expected, values.get(operand, x))
+        body += f"%v{i} = stablehlo.{op} {last}, %{operand} : !y\n"
+        last = f"%v{i}"
+    body += f"%y = stablehlo.convert {last} : !y"
+    for engine, actual in run_everywhere(runner, body, [x], x).items():
+        np.testing.assert_array_equal(actual, expected, engine)
+        assert np.all((np.signbit(actual) == np.signbit(expected)) | np.isnan(expected)), engine
 
 
 @pytest.mark.parametrize("cube", ["power %x0, %three", "multiply %x0, %square"])
