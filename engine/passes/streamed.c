@@ -70,7 +70,8 @@ static td_node *multiply(td_rewriter *rewriter, td_node *rows, td_node *matrix) 
 
 /* ---- Heads that share a matrix --------------------------------------------------------------- */
 
-/* The length of a broadcast that a reshape has merged with another axis, or 1. */
+/* The length of a broadcast that a reshape has merged with another axis, or 1. It looks behind at
+ * most so many elementwise ops. This is only a guess, which without_repeats checks. */
 static int64_t find_hidden_repeats(td_node *x, int ops) {
   for (; x->kind == TD_NODE_VIEW; x = x->operands[0]) {
     const td_node *inner = x->operands[0];
@@ -144,7 +145,8 @@ static bool may_be_quantised(td_node *x) {
           !td_dtype_is(source->operands[0]->type.dtype, TD_FLOAT));
 }
 
-/* PyTorch scales the keys, as well as the queries. */
+/* PyTorch scales the keys, as well as the queries. The number is modest, so only rows near the
+ * limits of f32 can overflow or vanish where the matrix would not have. */
 static td_node *scale_rows_instead(td_rewriter *rewriter, streamed_product p) {
   const td_node *scaled = behind_views(p.matrix);
   if (scaled->type.dtype != TD_F32 || !td_is_op(scaled, TD_OP_MULTIPLY))
@@ -178,7 +180,7 @@ static int find_joined_axis(td_node *matrix) {
   return -1;
 }
 
-/* The stretch of a concatenated matrix that one part makes. */
+/* One part of a concatenated matrix, with its axes in the matrix's order. */
 static td_node *view_part(td_graph *graph, td_node *matrix, int joined, td_node *part) {
   td_viewed viewed = td_as_view(matrix);
   td_type shape = matrix->type;
@@ -256,7 +258,8 @@ static td_node *repeat_line(td_graph *graph, td_node *x, int axis, const td_type
 }
 
 /* A scale that is the same for all terms goes to the sums, and one that is the same for all of a
- * term's products goes to the other operand. */
+ * term's products goes to the other operand. An infinite scale may then give an infinite sum, where
+ * the program has a NaN. */
 static td_node *multiply_dequantised(td_graph *graph, td_node *product, size_t side,
                                      size_t factor) {
   td_node *matrix = product->operands[side], *other = product->operands[1 - side];
@@ -264,7 +267,9 @@ static td_node *multiply_dequantised(td_graph *graph, td_node *product, size_t s
   td_node *scale = operand_behind(graph, matrix, 1 - factor);
   if (!integers || !scale || !may_be_quantised(integers))
     return NULL;
-  int last = product->type.rank - 1, terms = last - (int)side, kept = last - 1 + (int)side;
+  int last = product->type.rank - 1;
+  int terms = side == 0 ? last : last - 1; /* the matrix's two axes */
+  int kept = side == 0 ? last - 1 : last;
   td_view view = td_as_view(scale).view;
   td_node *operands[2];
   operands[side] = integers;

@@ -10,8 +10,8 @@
 
 typedef struct {
   td_dtype cache, sums;
-  int64_t queries, heads,
-      group; /* heads are the cache's, and each serves a group of the queries' */
+  int64_t queries;
+  int64_t heads, group; /* each head of the cache serves a group of the queries' heads */
   int64_t positions, width;
   bool heads_are_inner; /* the cache is [positions, heads, width] */
   bool is_scaled, is_appended_to;
