@@ -2,6 +2,7 @@
 
 #include "engine/graph/quantised.h"
 #include "engine/passes/indexing_rules.h"
+#include "engine/passes/products.h"
 
 enum { MOST_OPS = 4, MOST_PARTS = 8 };
 
@@ -9,23 +10,6 @@ static const td_node *source_of(const td_node *x) {
   while (x->kind == TD_NODE_VIEW)
     x = x->operands[0];
   return x;
-}
-
-/* An operand of x's elementwise source, in the shape of x. */
-static td_node *operand_of(td_graph *graph, const td_node *x, size_t index) {
-  if (x->kind != TD_NODE_VIEW)
-    return x->operands[index];
-  return td_build_view(graph, operand_of(graph, x->operands[0], index), &x->type, x->view);
-}
-
-static td_node *transpose_matrices(td_graph *graph, td_node *x) {
-  int last = x->type.rank - 1;
-  int64_t order[TD_MAX_RANK];
-  for (int axis = 0; axis < last - 1; axis++)
-    order[axis] = axis;
-  order[last - 1] = last;
-  order[last] = last - 1;
-  return td_build_transpose(graph, x, order);
 }
 
 static bool repeats_along(td_node *x, int axis) {
@@ -68,8 +52,8 @@ static td_node *apply_to_rows(td_graph *graph, td_scalar_op op, td_node *x, td_n
 /* A factor for each column goes to the sums, and one for each term to the inputs. */
 static td_node *move_factors(td_graph *graph, td_node *x, td_node *weights, size_t side, int ops) {
   td_scalar_op op = source_of(weights)->op;
-  td_node *inner = operand_of(graph, weights, side);
-  td_node *factors = operand_of(graph, weights, 1 - side);
+  td_node *inner = td_operand_behind(graph, weights, side);
+  td_node *factors = td_operand_behind(graph, weights, 1 - side);
   if (!inner || !factors)
     return NULL;
   int last = weights->type.rank - 1;
@@ -78,14 +62,14 @@ static td_node *move_factors(td_graph *graph, td_node *x, td_node *weights, size
     return NULL;
   if (is_by_column)
     return apply_to_rows(graph, op, multiply(graph, x, inner, ops), factors);
-  td_node *scaled = apply_to_rows(graph, op, x, transpose_matrices(graph, factors));
+  td_node *scaled = apply_to_rows(graph, op, x, td_transpose_matrices(graph, factors));
   return multiply(graph, scaled, inner, ops);
 }
 
 /* Matrices side by side, such as those of queries, keys and values, get a product each. */
 static td_node *multiply_parts(td_graph *graph, td_node *x, td_node *weights, int ops) {
   bool is_transposed = weights->kind == TD_NODE_VIEW;
-  const td_node *whole = is_transposed ? transpose_matrices(graph, weights) : weights;
+  const td_node *whole = is_transposed ? td_transpose_matrices(graph, weights) : weights;
   if (whole && td_converted_from(whole) != TD_F32 && td_is_op(whole, TD_OP_CONVERT))
     whole = whole->operands[0];
   int last = weights->type.rank - 1;
@@ -96,7 +80,7 @@ static td_node *multiply_parts(td_graph *graph, td_node *x, td_node *weights, in
   for (size_t i = 0; i < whole->operand_count; i++) {
     td_node *part = td_build_convert(graph, whole->operands[i], TD_F32);
     if (part && is_transposed)
-      part = transpose_matrices(graph, part);
+      part = td_transpose_matrices(graph, part);
     sums[i] = multiply(graph, x, part, ops);
     if (!sums[i])
       return NULL;
@@ -160,7 +144,7 @@ static td_node *gather_parameter(td_graph *graph, td_node *matrix, td_node *indi
 static td_node *look_up(td_graph *graph, td_node *table, td_node *indices, int ops) {
   if (!table)
     return NULL;
-  if (fits_format(graph, transpose_matrices(graph, table))) {
+  if (fits_format(graph, td_transpose_matrices(graph, table))) {
     td_node *rows = gather_rows(graph, td_build_convert(graph, table, TD_F32), indices);
     return td_build_convert(graph, rows, table->type.dtype);
   }
@@ -169,8 +153,8 @@ static td_node *look_up(td_graph *graph, td_node *table, td_node *indices, int o
     return NULL;
   for (size_t side = 0; side < source->operand_count; side++) {
     td_node *rows[3] = {0};
-    rows[side] = look_up(graph, operand_of(graph, table, side), indices, ops - 1);
-    td_node *other = source->operand_count == 2 ? operand_of(graph, table, 1 - side) : NULL;
+    rows[side] = look_up(graph, td_operand_behind(graph, table, side), indices, ops - 1);
+    td_node *other = source->operand_count == 2 ? td_operand_behind(graph, table, 1 - side) : NULL;
     if (rows[side] && other)
       rows[1 - side] = gather_parameter(graph, other, indices);
     if (rows[0] && rows[source->operand_count - 1])

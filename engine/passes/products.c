@@ -1,6 +1,7 @@
 #include "engine/passes/products.h"
 
 #include "engine/base/common.h"
+#include "engine/graph/build.h"
 #include "engine/graph/product_form.h"
 #include "engine/graph/view.h"
 
@@ -34,6 +35,24 @@ enum {
 
 bool td_has_narrow_operands(const td_node *product) {
   return product->operands[0]->type.dtype != product->type.dtype;
+}
+
+td_node *td_operand_behind(td_graph *graph, const td_node *x, size_t index) {
+  if (x->kind != TD_NODE_VIEW)
+    return x->operands[index];
+  return td_build_view(graph, td_operand_behind(graph, x->operands[0], index), &x->type, x->view);
+}
+
+td_node *td_transpose_matrices(td_graph *graph, td_node *x) {
+  if (!x)
+    return NULL;
+  int last = x->type.rank - 1;
+  int64_t order[TD_MAX_RANK];
+  for (int axis = 0; axis < last - 1; axis++)
+    order[axis] = axis;
+  order[last - 1] = last;
+  order[last] = last - 1;
+  return td_build_transpose(graph, x, order);
 }
 
 /* ---- Contractions ---------------------------------------------------------------------------- */

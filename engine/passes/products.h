@@ -36,4 +36,10 @@ td_vector_axis td_choose_vector_axis(const td_node *convolution);
 /* The axis of the result, other than the features, that is best taken a vector at a time. */
 int td_longest_position_axis(const td_node *convolution);
 
+/* For rules that rearrange a product's operands. They fail as builders do. The first gives an
+ * operand of the elementwise op behind x, seen through the same views. The second swaps the last
+ * two axes. */
+td_node *td_operand_behind(td_graph *graph, const td_node *x, size_t index);
+td_node *td_transpose_matrices(td_graph *graph, td_node *x);
+
 #endif

@@ -20,27 +20,8 @@ static td_node *behind_views(td_node *x) {
   return x;
 }
 
-/* An operand of the elementwise op behind x, seen through the same views. */
-static td_node *operand_behind(td_graph *graph, td_node *x, size_t index) {
-  if (x->kind != TD_NODE_VIEW)
-    return x->operands[index];
-  return td_build_view(graph, operand_behind(graph, x->operands[0], index), &x->type, x->view);
-}
-
 static td_node *before_converting(td_graph *graph, td_node *x) {
-  return td_is_op(behind_views(x), TD_OP_CONVERT) ? operand_behind(graph, x, 0) : x;
-}
-
-static td_node *transpose_matrices(td_graph *graph, td_node *x) {
-  if (!x)
-    return NULL;
-  int last = x->type.rank - 1;
-  int64_t order[TD_MAX_RANK];
-  for (int axis = 0; axis < last - 1; axis++)
-    order[axis] = axis;
-  order[last - 1] = last;
-  order[last] = last - 1;
-  return td_build_transpose(graph, x, order);
+  return td_is_op(behind_views(x), TD_OP_CONVERT) ? td_operand_behind(graph, x, 0) : x;
 }
 
 /* The rules see every product as rows times the matrix, and transpose one that is the other way. */
@@ -57,8 +38,8 @@ static bool as_streamed(td_graph *graph, td_node *product, streamed_product *p) 
       td_type_elements(&p->matrix->type) < LARGE_MATRIX)
     return false;
   if (p->is_transposed) {
-    p->rows = transpose_matrices(graph, p->rows);
-    p->matrix = transpose_matrices(graph, p->matrix);
+    p->rows = td_transpose_matrices(graph, p->rows);
+    p->matrix = td_transpose_matrices(graph, p->matrix);
   }
   return p->rows && p->matrix;
 }
@@ -106,7 +87,7 @@ static td_node *without_repeats(td_graph *graph, td_node *x, int64_t group, int 
     return NULL;
   td_node *operands[3] = {0};
   for (size_t i = 0; i < source->operand_count; i++) {
-    operands[i] = without_repeats(graph, operand_behind(graph, x, i), group, ops - 1);
+    operands[i] = without_repeats(graph, td_operand_behind(graph, x, i), group, ops - 1);
     if (!operands[i])
       return NULL;
   }
@@ -158,7 +139,7 @@ static td_node *scale_rows_instead(td_rewriter *rewriter, streamed_product p) {
         !may_be_quantised(scaled->operands[side]))
       return multiply(rewriter,
                       td_build_with_number(rewriter->graph, TD_OP_MULTIPLY, p.rows, scale),
-                      operand_behind(rewriter->graph, p.matrix, side));
+                      td_operand_behind(rewriter->graph, p.matrix, side));
   }
   return NULL;
 }
@@ -231,7 +212,7 @@ td_node *td_multiply_uncopied(td_rewriter *rewriter, td_node *product) {
   for (size_t i = 0; i < TD_COUNT_OF(rules); i++) {
     td_node *sums = rules[i](rewriter, p);
     if (sums)
-      return p.is_transposed ? transpose_matrices(rewriter->graph, sums) : sums;
+      return p.is_transposed ? td_transpose_matrices(rewriter->graph, sums) : sums;
   }
   return NULL;
 }
@@ -247,7 +228,7 @@ static td_node *multiply_narrow(td_graph *graph, const td_node *product, size_t 
   if (!td_is_op(source, TD_OP_CONVERT) ||
       !td_thin_kernels_widen(source->operands[0]->type.dtype, product->type.dtype))
     return NULL;
-  operands[side] = operand_behind(graph, operands[side], 0);
+  operands[side] = td_operand_behind(graph, operands[side], 0);
   td_node *narrow = td_build_copy(graph, product, operands, NULL);
   return narrow && td_widens_as_it_reads(narrow) ? narrow : NULL;
 }
@@ -263,8 +244,8 @@ static td_node *repeat_line(td_graph *graph, td_node *x, int axis, const td_type
 static td_node *multiply_dequantised(td_graph *graph, td_node *product, size_t side,
                                      size_t factor) {
   td_node *matrix = product->operands[side], *other = product->operands[1 - side];
-  td_node *integers = operand_behind(graph, matrix, factor);
-  td_node *scale = operand_behind(graph, matrix, 1 - factor);
+  td_node *integers = td_operand_behind(graph, matrix, factor);
+  td_node *scale = td_operand_behind(graph, matrix, 1 - factor);
   if (!integers || !scale || !may_be_quantised(integers))
     return NULL;
   int last = product->type.rank - 1;
@@ -281,7 +262,7 @@ static td_node *multiply_dequantised(td_graph *graph, td_node *product, size_t s
   }
   if (view.strides[kept] != 0)
     return NULL;
-  td_node *for_terms = repeat_line(graph, transpose_matrices(graph, scale), terms, &other->type);
+  td_node *for_terms = repeat_line(graph, td_transpose_matrices(graph, scale), terms, &other->type);
   operands[1 - side] = td_build_binary(graph, TD_OP_MULTIPLY, other, for_terms);
   return multiply_narrow(graph, product, side, operands);
 }

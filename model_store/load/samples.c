@@ -1,5 +1,4 @@
 /* Runs a version's samples, and compares what it answers with what they expect. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,26 +53,14 @@ static bool read_sample_file(td_dry_run *run, td_package *package, const td_entr
   return ok || td_wrap(err, "%s", file->path);
 }
 
-/* How far an output may be from its sample. */
-typedef struct {
-  double tolerance; /* as a share of the largest expected value */
-  double least_cosine;
-} allowance;
-
-/* Samples come from f32, and rounding a sound model's products may move single elements far. A
- * bound that allows for that would pass any error in the small elements beside one huge one, so
- * the output as a whole must also keep its direction. */
-static const allowance for_rounded_products = {.tolerance = 0.2, .least_cosine = 0.99};
-
-static allowance choose_allowance(const td_loading *loading, td_precision precision,
-                                  td_dtype dtype) {
+/* A precision does not loosen the default: how much error will do is for the model's owner to say.
+ */
+static double choose_tolerance(const td_loading *loading, td_dtype dtype) {
   if (!td_dtype_is(dtype, TD_INEXACT))
-    return (allowance){0, -INFINITY};
+    return 0;
   if (loading->config.sample_tolerance >= 0)
-    return (allowance){loading->config.sample_tolerance, -INFINITY};
-  if (precision != TD_PRECISION_F32)
-    return for_rounded_products;
-  return (allowance){td_dtype_size(dtype) >= 4 ? 1e-4 : 2e-2, -INFINITY};
+    return loading->config.sample_tolerance;
+  return td_dtype_size(dtype) >= 4 ? 1e-4 : 2e-2;
 }
 
 static void blame_precision(td_precision precision, const td_tensor *actual,
@@ -97,26 +84,21 @@ static bool check_output(const td_loading *loading, td_precision precision, cons
       td_tensor_number_count(actual) != td_tensor_number_count(expected))
     return td_fail(err, TD_INVALID, "it is %s, but the sample expects %s",
                    td_type_text(&actual->type).text, td_type_text(&expected->type).text);
-  allowance allowed = choose_allowance(loading, precision, actual->type.dtype);
+  double tolerance = choose_tolerance(loading, actual->type.dtype);
   td_comparison result = td_tensor_compare(actual, expected);
-  if (result.largest_error > allowed.tolerance * result.largest_expected)
-    td_fail(err, TD_INVALID,
-            "element %zu is %.9Lg, but the sample expects %.9Lg (sample_tolerance allows %g of the "
-            "largest value, %g)",
-            result.worst_index, td_tensor_number(actual, result.worst_index),
-            td_tensor_number(expected, result.worst_index), allowed.tolerance,
-            result.largest_expected);
-  else if (result.cosine_similarity < allowed.least_cosine)
-    td_fail(err, TD_INVALID, "its cosine similarity to the sample is under %g",
-            allowed.least_cosine);
-  else
+  if (result.largest_error <= tolerance * result.largest_expected)
     return true;
+  td_fail(err, TD_INVALID,
+          "element %zu is %.9Lg, but the sample expects %.9Lg (sample_tolerance allows %g of the "
+          "largest value, %g)",
+          result.worst_index, td_tensor_number(actual, result.worst_index),
+          td_tensor_number(expected, result.worst_index), tolerance, result.largest_expected);
   if (precision != TD_PRECISION_F32)
     blame_precision(precision, actual, &result, err);
   return false;
 }
 
-/* A run in which no product was rounded has no excuse for differing from f32. */
+/* A precision that rounded no product is not to blame for anything. */
 static bool find_precision_used(const td_dry_run *run, td_precision *precision, td_error *err) {
   td_product_counts counts;
   if (!td_version_count_products(run->version, run->inputs, &counts, err))

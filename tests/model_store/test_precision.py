@@ -59,7 +59,7 @@ def test_an_unknown_precision_is_refused_with_the_choices(verify):
     assert '"f32", "bf16" or "int8"' in verify(files, fails=True)
 
 
-INT8 = {"precision": "int8"}
+INT8 = {"precision": "int8", "sample_tolerance": 0.05}
 
 
 def version(config, outlier=0.0, has_sample=True, depth=DEPTH):
@@ -78,8 +78,8 @@ def errors_in(report):
 
 
 @pytest.mark.parametrize("precision", ["bf16", "int8"])
-def test_samples_from_f32_pass_by_default(verify, precision):
-    report = verify(version({"precision": precision}))
+def test_samples_from_f32_pass_within_a_stated_tolerance(verify, precision):
+    report = verify(version({"precision": precision, "sample_tolerance": 0.05}))
     assert "samples 1 passed" in report
     assert f"precision {precision}:" in report
     assert "against f32, on 1 sample:" in report
@@ -96,8 +96,8 @@ def test_a_precision_that_rounds_nothing_says_why(verify, serve, repository):
     serve(f"--model-repository={repository}").wait_for_log("int8 precision has no effect here")
 
 
-def test_a_precision_that_rounds_nothing_excuses_no_error(verify):
-    files = version(INT8, depth=4)
+def test_a_precision_that_rounds_nothing_is_not_blamed(verify):
+    files = version({"precision": "int8"}, depth=4)
     files["samples/output_0.npy"] *= 1.01
     report = verify(files, fails=True)
     assert "sample_tolerance allows 0.0001" in report
@@ -137,20 +137,19 @@ def test_the_flag_is_refused_for_a_server(tensorctl):
 
 
 @needs_avx2
-@pytest.mark.parametrize(
-    ("outlier", "reason"), [(1e4, "sample_tolerance allows 0.2"), (66, "similarity to the sample")]
-)
-def test_a_model_that_quantising_breaks_is_refused(verify, outlier, reason):
+@pytest.mark.parametrize("outlier", [1e4, 66])
+def test_a_model_that_quantising_breaks_is_refused(verify, outlier):
     report = verify(version(INT8, outlier), fails=True)
-    assert reason in report
+    assert "sample_tolerance allows 0.05" in report
     assert 'The likely cause is the precision "int8"' in report
     assert errors_in(report)[0] > 0.1
 
 
 @needs_avx2
-def test_a_stated_tolerance_is_obeyed_both_ways(verify):
-    strict = verify(version(INT8 | {"sample_tolerance": 1e-4}), fails=True)
+def test_only_a_stated_tolerance_allows_for_quantising(verify):
+    strict = verify(version({"precision": "int8"}), fails=True)
     assert "sample_tolerance allows 0.0001" in strict
+    assert "If that will do, set sample_tolerance" in strict
     verify(version(INT8 | {"sample_tolerance": 1.5}, outlier=1e4))
 
 
