@@ -128,7 +128,7 @@ def test_verify_reports_each_output_against_f32(verify, tensorctl, tmp_path):
 
 def test_the_flag_stands_in_for_the_config(verify):
     assert "precision" not in verify(version(INT8, outlier=1e4), "--precision=f32")
-    assert "precision int8:" in verify(version({}), "--precision=int8")
+    assert "precision int8:" in verify(version(INT8 | {"precision": "f32"}), "--precision=int8")
 
 
 def test_the_flag_is_refused_for_a_server(tensorctl):
