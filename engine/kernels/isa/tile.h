@@ -22,7 +22,7 @@
 #ifdef FEW_TILES
 #define UNROLL_TERMS _Pragma("GCC unroll 1")
 #else
-#define UNROLL_TERMS _Pragma("GCC unroll 4")
+#define UNROLL_TERMS _Pragma("GCC unroll 2")
 #endif
 
 typedef input_type input_vector __attribute__((vector_size(TD_VECTOR_BYTES)));
@@ -63,7 +63,7 @@ TD_INLINE void add_products(tile *t, const td_panel_call *panel, term_cursor *ne
     for (size_t row = 0; row < t->rows; row++)
       in[row] = next->inputs[row];
     size_t end = td_min(next->k + terms, end_of_tap);
-    /* Unrolling leaves so few iterations that the CPU learns to predict each subtotal's end.
+    /* Unrolling four times or more is slower, since each subtotal must first find its remainder.
      * The loop's form matters to gcc: with `k < end` it copies narrow types' sums from register to
      * register, and if the body steps the weights it loads a single row's out of order. */
     UNROLL_TERMS

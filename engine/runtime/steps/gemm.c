@@ -51,17 +51,12 @@ static td_panel_call call_on_inputs(const td_gemm_task *task, td_depth_block blo
                          .taps = block.taps,
                          .depth = block.depth,
                          .subtotal_terms = gemm->subtotal_terms,
+.resume = block.index > 0,
                          .inputs =
                              (const void *const *)task->scratch + block.first_tap * task->rows,
                          .tap_stride = task->rows,
                          .input_offset = group_start + block.first_k,
                          .packed_inputs = task->scratch + gemm->in_scratch.packed_inputs};
-}
-
-static void pack_inputs(const td_gemm_task *task, td_depth_block block) {
-  td_panel_call call = call_on_inputs(task, block);
-  task->gemm->weights.method->unit->pack_inputs(
-      task->scratch + task->gemm->in_scratch.packed_inputs, &call);
 }
 
 static td_weights_block weights_at(const td_gemm_task *task, size_t column, td_depth_block block) {
@@ -93,23 +88,35 @@ static const void *guess_upcoming(const td_gemm_task *task, size_t column, td_de
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */
 
+/* call is the block's, and keeps from one panel to the next what they have in common. */
 static void run_panel(const td_gemm_task *task, size_t column, td_depth_block block,
-                      td_depth_block next) {
+                      td_depth_block next, td_panel_call *call) {
   const td_gemm *gemm = task->gemm;
-  const td_product_method *method = gemm->weights.method;
+  const td_packed_weights *weights = &gemm->weights;
   bool is_last = next.taps == 0;
-  td_panel_call panel = call_on_inputs(task, block);
-  panel.columns = td_panel_columns(&gemm->weights, column);
-  panel.resume = block.index > 0;
-  panel.upcoming = guess_upcoming(task, column, block, next);
-  if (panel.upcoming)
-    panel.upcoming_size =
-        td_weights_size(&gemm->weights, block.taps * block.depth, method->panel_width);
-  td_prepare_results(task, column, block.index, is_last, &panel);
-  td_multiply_block(&gemm->weights, task->packed, weights_at(task, column, block), &panel,
+  call->columns = td_panel_columns(weights, column);
+  call->upcoming = guess_upcoming(task, column, block, next);
+  size_t upcoming_terms = call->upcoming ? block.taps * block.depth : 0;
+  call->upcoming_size = td_weights_size(weights, upcoming_terms, weights->panel_width);
+  td_prepare_results(task, column, block.index, is_last, call);
+  td_multiply_block(weights, task->packed, weights_at(task, column, block), call,
                     task->scratch + gemm->in_scratch.widened_weights);
   if (is_last && gemm->product.map)
-    td_run_epilogue_program(task, column, &panel);
+    td_run_epilogue_program(task, column, call);
+}
+
+static void run_block(const td_gemm_task *task, td_depth_block block, td_depth_block next) {
+  const td_product_method *method = task->gemm->weights.method;
+  td_panel_call call = call_on_inputs(task, block);
+  if (method->unit)
+    method->unit->pack_inputs(task->scratch + task->gemm->in_scratch.packed_inputs, &call);
+  /* The weights inside a loop may not all fit the cache. Every other iteration takes the panels in
+   * reverse, and so starts with those that are still there. */
+  size_t panels = td_divide_up(task->end_column - task->first_column, method->panel_width);
+  for (size_t i = 0; i < panels; i++) {
+    size_t panel = task->frame->is_odd_iteration ? panels - 1 - i : i;
+    run_panel(task, task->first_column + panel * method->panel_width, block, next, &call);
+  }
 }
 
 static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
@@ -136,21 +143,12 @@ static void run_panels(const td_gemm *gemm, const td_frame *frame, td_band band,
   point_at_inputs(&task);
   if (product->computed.row_scale.buffer)
     td_list_row_scales(&task);
-  size_t width = weights->method->panel_width;
-  size_t panels = td_divide_up(task.end_column - first_column, width);
   const td_matrix_unit *unit = weights->method->unit;
   if (unit)
     unit->acquire();
   for (td_depth_block block = gemm->first_block, next; block.taps; block = next) {
     next = next_block(gemm, block);
-    if (unit)
-      pack_inputs(&task, block);
-    /* The weights inside a loop may not all fit the cache. Every other iteration takes the panels
-     * in reverse, and so starts with those that are still there. */
-    for (size_t i = 0; i < panels; i++) {
-      size_t panel = frame->is_odd_iteration ? panels - 1 - i : i;
-      run_panel(&task, first_column + panel * width, block, next);
-    }
+    run_block(&task, block, next);
   }
   if (unit)
     unit->release();

@@ -112,6 +112,20 @@ static void join_adjacent_taps(td_patches *patches, size_t element_size) {
   }
 }
 
+/* In a pointwise convolution, lines that follow one another in memory are one long line. */
+static void join_adjacent_lines(td_patches *patches) {
+  td_patch_axis *last = &patches->axes[AXES - 1];
+  for (int i = AXES - 2; i >= 0; i--) {
+    td_patch_axis *outer = &patches->axes[i];
+    if (!td_window_is_trivial(&last->window) || !td_window_is_trivial(&outer->window) ||
+        outer->input_stride != last->input_size * last->input_stride)
+      return;
+    int64_t length = outer->input_size * last->input_size;
+    *last = describe_axis(&td_trivial_window, length, length, last->input_stride);
+    *outer = describe_axis(&td_trivial_window, 1, 1, 0);
+  }
+}
+
 static void list_tap_offsets(const td_patch_axis *axes, int64_t *offsets) {
   int64_t sizes[AXES];
   int64_t tap[AXES] = {0};
@@ -152,8 +166,10 @@ const td_patches *td_plan_patches(td_planner *planner, const td_node *convolutio
   patches->input = input.buffer;
   describe_axes(convolution, &input.view, patches);
   patches->depth = (size_t)type->dims[type->rank - 1] / groups;
-  if (groups == 1)
+  if (groups == 1) {
+    join_adjacent_lines(patches);
     join_adjacent_taps(patches, element_size);
+  }
   patches->taps = 1;
   for (int i = 0; i < AXES; i++)
     patches->taps *= (size_t)patches->axes[i].window.size;
