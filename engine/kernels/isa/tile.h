@@ -153,21 +153,33 @@ TD_INLINE void run_tile(const td_panel_call *panel, size_t first_row, size_t row
   finish_tile(&t, panel);
 }
 
-TD_INLINE void run_tiles(const td_panel_call *panel, size_t vectors, prefetcher *ahead) {
-  size_t left_over = panel->rows % TD_REGISTER_ROWS;
-  size_t in_whole_tiles = panel->rows - left_over;
-  for (size_t row = 0; row < in_whole_tiles; row += TD_REGISTER_ROWS)
-    run_tile(panel, row, TD_REGISTER_ROWS, vectors, ahead);
 #ifdef FEW_TILES
-  for (size_t row = in_whole_tiles; row < panel->rows; row++)
+TD_INLINE void run_tiles(const td_panel_call *panel, size_t vectors, prefetcher *ahead) {
+  size_t row = 0;
+  for (; row + TD_REGISTER_ROWS <= panel->rows; row += TD_REGISTER_ROWS)
+    run_tile(panel, row, TD_REGISTER_ROWS, vectors, ahead);
+  for (; row < panel->rows; row++)
     run_tile(panel, row, 1, vectors, ahead);
-#else
-  TD_UNROLL
-  for (size_t rows = 1; rows < TD_REGISTER_ROWS; rows++)
-    if (left_over == rows)
-      run_tile(panel, in_whole_tiles, rows, vectors, ahead);
-#endif
 }
+#else
+/* A tile of one or two rows waits for its weights, so the last two tiles share such rows. */
+TD_INLINE void run_tiles(const td_panel_call *panel, size_t vectors, prefetcher *ahead) {
+  enum { SHORTEST = 3 };
+  size_t row = 0;
+  for (; row + TD_REGISTER_ROWS + SHORTEST <= panel->rows || row + TD_REGISTER_ROWS == panel->rows;
+       row += TD_REGISTER_ROWS)
+    run_tile(panel, row, TD_REGISTER_ROWS, vectors, ahead);
+  while (row < panel->rows) {
+    size_t left = panel->rows - row;
+    size_t count = left > TD_REGISTER_ROWS ? left / 2 : left;
+    TD_UNROLL
+    for (size_t rows = 1; rows < TD_REGISTER_ROWS; rows++)
+      if (count == rows)
+        run_tile(panel, row, rows, vectors, ahead);
+    row += count;
+  }
+}
+#endif
 
 TD_INLINE void multiply_panel(const td_panel_call *panel) {
   size_t tiles = td_divide_up(panel->rows, TD_REGISTER_ROWS);
