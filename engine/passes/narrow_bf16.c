@@ -38,7 +38,8 @@ static bool saves_time(const td_rewriter *rewriter, const td_node *product,
   return after < before;
 }
 
-/* The precision int8 quantises only constant weights. Attention would then take much of the time. */
+/* The precision int8 quantises only constant weights. Attention would then take much of the time.
+ */
 static bool may_round(const td_rewriter *rewriter, const td_node *product) {
   if (rewriter->precision == TD_PRECISION_INT8)
     return product->kind == TD_NODE_CONTRACT && !td_is_constant(product->operands[0]) &&
@@ -48,8 +49,8 @@ static bool may_round(const td_rewriter *rewriter, const td_node *product) {
 
 td_node *td_multiply_in_bf16(const td_rewriter *rewriter, const td_node *product) {
   bool is_exact = was_bf16(product->operands[0]) && was_bf16(product->operands[1]);
-  if (!(is_exact || may_round(rewriter, product)) ||
-      !td_type_elements(&product->type) || td_is_thin(product))
+  if (!(is_exact || may_round(rewriter, product)) || !td_type_elements(&product->type) ||
+      td_is_thin(product))
     return NULL;
   td_product_form narrow = td_narrow_form(product, TD_BF16, TD_BF16, TD_F32);
   const td_product_method *method = td_choose_method(rewriter->kernels->product_methods, &narrow);

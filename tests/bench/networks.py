@@ -39,7 +39,10 @@ SUITES = {
     "batch": ([f"{name}_batch16" for name in NINE], [*FAST_PEERS, "tensord"]),
     "avx2": (NINE, ["onnxruntime-avx2", "openvino-avx2", "tensord-avx2"]),
     "bf16": (NINE, ["openvino-bf16", "tensord-bf16", "tensord"]),
-    "int8": (["resnet50_int8", "minilm_int8"], [*INT8_PEERS, "tensord", "tensord-bf16", "tensord-int8"]),
+    "int8": (
+        ["resnet50_int8", "minilm_int8"],
+        [*INT8_PEERS, "tensord", "tensord-bf16", "tensord-int8"],
+    ),
     "precisions": (QUANTISABLE, ["tensord", "tensord-bf16", "tensord-int8"]),
     "others": (["unet", "lstm", "gru", "detector"], [*FAST_PEERS, "tensord"]),
 }
@@ -59,7 +62,9 @@ Results = dict[str, Result]  # by contender
 
 # Each is a table, with a row for each network and a column for each contender.
 VIEWS: dict[str, Callable[[Result], str]] = {
-    "Median milliseconds (over the fastest peer's)": lambda r: f"{r.milliseconds:.2f} ({r.ratio:.2f})",
+    "Median milliseconds (over the fastest peer's)": lambda r: (
+        f"{r.milliseconds:.2f} ({r.ratio:.2f})"
+    ),
     "Share of the f32 FMA peak": lambda r: f"{r.share_of_peak:.0%}",
     "Error, as a share of the largest output": lambda r: f"{r.error:.1e}",
     "Peak megabytes (seconds to the first answer)": lambda r: (

@@ -54,11 +54,11 @@ def save_onnx(folder: Path, module: torch.nn.Module, inputs: Inputs) -> None:
 def from_pytorch(
     folder: Path, module: torch.nn.Module, inputs: Inputs, output: str, **options: Any
 ) -> None:
-    """A variant, which has options for the recipe, is not compared with other engines."""
+    """A variant, which has other options for the recipe than a tolerance, is not compared with other engines."""
     examples = {name: torch.from_numpy(array) for name, array in inputs.items()}
     export_pytorch.export(module, examples, [output], folder, **options)
     save_sample(folder, module, inputs, torch_networks.evaluate(module, inputs))
-    if not options:
+    if options.keys() <= {"tolerance"}:
         save_onnx(folder, module, inputs)
 
 
@@ -69,7 +69,11 @@ def numpy_state(module: torch.nn.Module) -> Inputs:
 def torch_classifier(
     folder: Path, create: Callable[[str], torch.nn.Module], name: str, batch: int = 1
 ) -> None:
-    from_pytorch(folder, create(name), {"images": samples.photograph().repeat(batch, 0)}, "logits")
+    """The recipe also compares on noise, which a seeded network magnifies, and a large batch has
+    room for a rare extreme. Each engine's answer to the photograph is checked as ever."""
+    options = {"tolerance": 0.05} if batch > 1 else {}
+    inputs = {"images": samples.photograph().repeat(batch, 0)}
+    from_pytorch(folder, create(name), inputs, "logits", **options)
 
 
 def jax_classifier(

@@ -51,7 +51,7 @@ static td_panel_call call_on_inputs(const td_gemm_task *task, td_depth_block blo
                          .taps = block.taps,
                          .depth = block.depth,
                          .subtotal_terms = gemm->subtotal_terms,
-.resume = block.index > 0,
+                         .resume = block.index > 0,
                          .inputs =
                              (const void *const *)task->scratch + block.first_tap * task->rows,
                          .tap_stride = task->rows,

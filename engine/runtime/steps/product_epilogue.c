@@ -219,8 +219,7 @@ bool td_plan_epilogue(td_planner *planner, const td_group *group, td_product *pr
   if (m.value->type.dtype == TD_I32 && !match_dequantiser(planner, &m, product))
     return false;
   if (m.value->type.dtype == TD_F32 && product->kind->name_with_epilogue &&
-      !(match_scale_and_bias(planner, &m, product) &&
-        plan_ending(planner, &m, product, out)))
+      !(match_scale_and_bias(planner, &m, product) && plan_ending(planner, &m, product, out)))
     return false;
   product->sums_in_scratch = product->narrowing != NULL;
   if (product->narrowing || m.taken == group->members.count)
