@@ -54,7 +54,7 @@ def save_onnx(folder: Path, module: torch.nn.Module, inputs: Inputs) -> None:
 def from_pytorch(
     folder: Path, module: torch.nn.Module, inputs: Inputs, output: str, **options: Any
 ) -> None:
-    """A variant, which has other options for the recipe than a tolerance, is not compared with other engines."""
+    """A variant, which has options other than a tolerance, is not compared with other engines."""
     examples = {name: torch.from_numpy(array) for name, array in inputs.items()}
     export_pytorch.export(module, examples, [output], folder, **options)
     save_sample(folder, module, inputs, torch_networks.evaluate(module, inputs))
