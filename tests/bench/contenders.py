@@ -153,12 +153,12 @@ def over_http(network: Network, threads: int) -> Iterator[Contender]:
         )
 
 
-WITHOUT_AVX512 = {"LD_PRELOAD": str(BUILD / "tests/bench/hide_avx512.so")}
+HIDE_AVX512 = str(BUILD / "tests/bench/hide_avx512.so")
 
 CONTENDERS: dict[str, Callable[[Network, int], Started]] = {
     **{name: partial(peer, name) for name in PEERS},
-    "onnxruntime-avx2": partial(peer, "onnxruntime", **WITHOUT_AVX512),
-    "openvino-avx2": partial(peer, "openvino", ONEDNN_MAX_CPU_ISA="AVX2", **WITHOUT_AVX512),
+    "onnxruntime-avx2": partial(peer, "onnxruntime", LD_PRELOAD=HIDE_AVX512),
+    "openvino-avx2": partial(peer, "openvino", ONEDNN_MAX_CPU_ISA="AVX2", LD_PRELOAD=HIDE_AVX512),
     "tensord": engine,
     "tensord-avx2": partial(engine, isa="avx2"),
     "tensord-bf16": partial(engine, precision="bf16"),
