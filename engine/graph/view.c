@@ -147,9 +147,14 @@ bool td_is_uniform(td_node *value, int varying_axis) {
   return true;
 }
 
-td_dtype td_converted_from(const td_node *value) {
+const td_node *td_behind_views(const td_node *value) {
   while (value->kind == TD_NODE_VIEW)
     value = value->operands[0];
+  return value;
+}
+
+td_dtype td_converted_from(const td_node *value) {
+  value = td_behind_views(value);
   bool converts = td_is_op(value, TD_OP_CONVERT);
   td_dtype from = converts ? value->operands[0]->type.dtype : value->type.dtype;
   bool widens = value->type.dtype == TD_F32 && (from == TD_F16 || from == TD_BF16);

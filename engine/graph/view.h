@@ -38,6 +38,9 @@ typedef struct {
 
 td_viewed td_as_view(td_node *node);
 
+/* The first node that is no view, even behind views of views that could not be merged. */
+const td_node *td_behind_views(const td_node *value);
+
 /* The one element of a constant in which all are the same by construction, or NULL. */
 const void *td_splat_element(const td_node *node);
 

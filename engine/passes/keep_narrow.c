@@ -6,12 +6,6 @@
 
 enum { MOST_OPS = 4, MOST_PARTS = 8 };
 
-static const td_node *source_of(const td_node *x) {
-  while (x->kind == TD_NODE_VIEW)
-    x = x->operands[0];
-  return x;
-}
-
 static bool repeats_along(td_node *x, int axis) {
   return td_as_view(x).view.strides[axis] == 0;
 }
@@ -30,7 +24,7 @@ static td_node *multiply(td_graph *graph, td_node *x, td_node *weights, int ops)
 /* Whether applying op with these factors can change places with a product. */
 static bool can_move(td_graph *graph, td_scalar_op op, td_node *factors) {
   td_tensor value;
-  if (!td_evaluate_if_cheap(graph, source_of(factors), &value))
+  if (!td_evaluate_if_cheap(graph, td_behind_views(factors), &value))
     return false;
   const float *values = value.data;
   size_t count = td_type_elements(&value.type);
@@ -51,7 +45,7 @@ static td_node *apply_to_rows(td_graph *graph, td_scalar_op op, td_node *x, td_n
 
 /* A factor for each column goes to the sums, and one for each term to the inputs. */
 static td_node *move_factors(td_graph *graph, td_node *x, td_node *weights, size_t side, int ops) {
-  td_scalar_op op = source_of(weights)->op;
+  td_scalar_op op = td_behind_views(weights)->op;
   td_node *inner = td_operand_behind(graph, weights, side);
   td_node *factors = td_operand_behind(graph, weights, 1 - side);
   if (!inner || !factors)
@@ -95,7 +89,7 @@ static td_node *multiply(td_graph *graph, td_node *x, td_node *weights, int ops)
     return td_build_contract(graph, x, weights);
   if (ops == 0)
     return NULL;
-  const td_node *source = source_of(weights);
+  const td_node *source = td_behind_views(weights);
   if (!td_is_op(source, TD_OP_MULTIPLY) && !td_is_op(source, TD_OP_DIVIDE))
     return multiply_parts(graph, x, weights, ops - 1);
   td_node *sums = move_factors(graph, x, weights, 0, ops - 1);
@@ -148,7 +142,7 @@ static td_node *look_up(td_graph *graph, td_node *table, td_node *indices, int o
     td_node *rows = gather_rows(graph, td_build_convert(graph, table, TD_F32), indices);
     return td_build_convert(graph, rows, table->type.dtype);
   }
-  const td_node *source = source_of(table);
+  const td_node *source = td_behind_views(table);
   if (ops == 0 || !is_arithmetic(source))
     return NULL;
   for (size_t side = 0; side < source->operand_count; side++) {

@@ -18,8 +18,7 @@ static bool is_capture(const td_graph *body, const td_node *x) {
 }
 
 static bool is_invariant(const td_graph *body, const td_node *x) {
-  while (x->kind == TD_NODE_VIEW)
-    x = x->operands[0];
+  x = td_behind_views(x);
   return x->graph != body || is_capture(body, x);
 }
 

@@ -14,14 +14,8 @@ enum {
 
 /* ---- Looking behind views -------------------------------------------------------------------- */
 
-static td_node *behind_views(td_node *x) {
-  while (x->kind == TD_NODE_VIEW)
-    x = x->operands[0];
-  return x;
-}
-
 static td_node *before_converting(td_graph *graph, td_node *x) {
-  return td_is_op(behind_views(x), TD_OP_CONVERT) ? td_operand_behind(graph, x, 0) : x;
+  return td_is_op(td_behind_views(x), TD_OP_CONVERT) ? td_operand_behind(graph, x, 0) : x;
 }
 
 /* The rules see every product as rows times the matrix, and transpose one that is the other way. */
@@ -82,7 +76,7 @@ static td_node *without_repeats(td_graph *graph, td_node *x, int64_t group, int 
     return NULL;
   if (td_as_view(groups).view.strides[heads + 1] == 0)
     return td_build_reshape(graph, td_build_slice_axis(graph, groups, heads + 1, 0, 1), &kept);
-  const td_node *source = behind_views(x);
+  const td_node *source = td_behind_views(x);
   if (source->kind != TD_NODE_ELEMENTWISE || ops == 0)
     return NULL;
   td_node *operands[3] = {0};
@@ -120,7 +114,7 @@ static td_node *share_matrices(td_rewriter *rewriter, streamed_product p) {
 /* Whether x may be integers on their way to being dequantised. The narrow pass needs such a value
  * to keep its scale. */
 static bool may_be_quantised(td_node *x) {
-  const td_node *source = behind_views(x);
+  const td_node *source = td_behind_views(x);
   return td_is_op(source, TD_OP_SUBTRACT) ||
          (td_is_op(source, TD_OP_CONVERT) &&
           !td_dtype_is(source->operands[0]->type.dtype, TD_FLOAT));
@@ -129,7 +123,7 @@ static bool may_be_quantised(td_node *x) {
 /* PyTorch scales the keys, as well as the queries. The number is modest, so only rows near the
  * limits of f32 can overflow or vanish where the matrix would not have. */
 static td_node *scale_rows_instead(td_rewriter *rewriter, streamed_product p) {
-  const td_node *scaled = behind_views(p.matrix);
+  const td_node *scaled = td_behind_views(p.matrix);
   if (scaled->type.dtype != TD_F32 || !td_is_op(scaled, TD_OP_MULTIPLY))
     return NULL;
   for (size_t side = 0; side < 2; side++) {

@@ -268,9 +268,7 @@ static td_packed_weights describe_under_f32(const td_planner *planner, td_dtype 
  * gone, the form in which it was packed tells. */
 static td_dtype find_exact_type(td_planner *planner, td_node *weights, size_t groups) {
   static const td_dtype narrow_types[] = {TD_BF16, TD_F16};
-  const td_node *source = weights;
-  while (source->kind == TD_NODE_VIEW)
-    source = source->operands[0];
+  const td_node *source = td_behind_views(weights);
   if (!source->weight || td_type_bytes(&weights->type) <= CACHED_WEIGHTS)
     return TD_F32;
   const float *values = td_weight_original(source->weight);
